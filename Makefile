@@ -1,0 +1,43 @@
+# `make help` lists the targets. Each part of the product adds its own rules in mk/.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PROFILE ?= examples/collatz.ini
+PYTHON ?= /usr/bin/python3
+JOBS ?= $(shell nproc)
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+include mk/core/compile.mk
+include $(sort $(wildcard mk/*.mk))
+include mk/core/link.mk
+include mk/core/check.mk
+
+.PHONY: all programs help setup run clean
+
+# With `setup` among the goals, nothing else starts until the packages are there.
+AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
+
+all: ## Build the programs into build/bin
+	@$(MAKE) $(PARALLEL) programs
+
+programs: $(PROGRAMS)
+	@:
+
+setup: ## Install the packages that the other goals need (asks for root only if some are missing)
+	@scripts/setup $(filter-out setup,$(MAKECMDGOALS))
+
+run: all ## Run PROFILE (examples/collatz.ini) and print the address of its status page
+	@exec $(BUILD)/bin/crunchbox run $(PROFILE)
+
+clean: ## Remove everything that was built
+	rm -rf $(BUILD)
+
+help: ## List these targets
+	@grep -h '^[a-z-]*:.* ## ' $(filter-out %.d,$(MAKEFILE_LIST)) | sort | \
+		awk -F ':.* ## ' '{ printf "  make %-12s %s\n", $$1, $$2 }'
+
+all test lint bench: | $(AFTER_SETUP)

@@ -1,0 +1,2 @@
+LIBRARIES += sqlite3
+$(eval $(call program,crunchbox,supervisor/cli/main.c))

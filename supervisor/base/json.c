@@ -1,0 +1,68 @@
+/* Jansson, with the values that it refuses made safe. */
+#include "base/json.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+/* Enough digits for any reading, and few enough that 0.06 prints as 0.06. */
+#define DUMP_FLAGS (JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
+
+json_t *json_text(const char *text)
+{
+    if (!text)
+        return json_null();
+
+    CLEANUP(freep) char *printable = text_printable(text, strlen(text));
+    return json_string(printable);
+}
+
+json_t *json_reading(double value)
+{
+    if (!isfinite(value))
+        return json_null();
+    if (value == trunc(value) && fabs(value) < 0x1p53)
+        return json_integer((json_int_t)value);
+    return json_real(value);
+}
+
+json_t *json_cpus(const struct cpuset *set)
+{
+    json_t *array = json_array();
+
+    CPUSET_FOREACH(cpu, set)
+        json_array_append_new(array, json_integer(cpu));
+    return array;
+}
+
+const char *json_get_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+double json_get_reading(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+bool json_get_flag(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}
+
+char *json_line(const json_t *document)
+{
+    char *line = json_dumps(document, DUMP_FLAGS | JSON_COMPACT);
+
+    return line ? line : xstrdup("null");
+}
+
+void json_print(const json_t *document)
+{
+    json_dumpf(document, stdout, DUMP_FLAGS | JSON_INDENT(2));
+    putchar('\n');
+}

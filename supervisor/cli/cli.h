@@ -1,0 +1,23 @@
+/* The commands of `crunchbox`. Each returns the exit status. */
+#pragma once
+
+#include <stdbool.h>
+
+#define EXIT_USAGE 2
+
+/* A command line, already checked against the command's row in main.c. Absent values are NULL. */
+struct invocation {
+    const char *command;
+    const char *operand;
+    const char *state;
+    const char *hardware;
+    const char *listen;
+    const char *task_user;
+    const char *web_user;
+    bool json;
+    bool strict;
+    bool until_done;
+};
+
+int cli_check(const struct invocation *invocation);
+int cli_probe(const struct invocation *invocation);

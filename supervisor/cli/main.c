@@ -1,0 +1,191 @@
+/* The `crunchbox` command line: one row for each command. */
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/cli.h"
+
+#define VERSION "0.1.0"
+
+enum option_bit {
+    OPTION_STATE = 1 << 8,
+    OPTION_HARDWARE = 1 << 9,
+    OPTION_LISTEN = 1 << 10,
+    OPTION_TASK_USER = 1 << 11,
+    OPTION_WEB_USER = 1 << 12,
+    OPTION_JSON = 1 << 13,
+    OPTION_STRICT = 1 << 14,
+    OPTION_UNTIL_DONE = 1 << 15,
+};
+
+enum operand_rule {
+    OPERAND_NONE,
+    OPERAND_OPTIONAL,
+    OPERAND_REQUIRED,
+};
+
+struct command {
+    const char *name;
+    const char *operand_text;
+    const char *summary;
+    enum operand_rule operand;
+    int options;
+    int (*run)(const struct invocation *invocation);
+    const char *program; /* In place of `run`: another of our programs takes the whole line. */
+};
+
+/* clang-format off */
+static const struct command commands[] = {
+    { "compute", "KERNEL [KEY=VALUE...]", "Run one unit in the foreground",
+      .program = "crunchbox-worker" },
+};
+/* clang-format on */
+
+static const struct {
+    const char *name;
+    const char *value_text;
+    enum option_bit bit;
+    const char *summary;
+} options[] = {
+    {"state", "DIR", OPTION_STATE, "The folder for results, logs and checkpoints"},
+    {"hardware", "FILE", OPTION_HARDWARE, "Use a rig described as by \"probe --json\""},
+    {"listen", "HOST:PORT", OPTION_LISTEN, "Serve the status page there; port 0 takes any"},
+    {"task-user", "NAME", OPTION_TASK_USER, "Run tasks as that user"},
+    {"web-user", "NAME", OPTION_WEB_USER, "Run the web process as that user"},
+    {"json", NULL, OPTION_JSON, "Print one JSON document"},
+    {"strict", NULL, OPTION_STRICT, "Fail on warnings too"},
+    {"until-done", NULL, OPTION_UNTIL_DONE, "Exit once no slot has work left"},
+};
+
+static void print_commands(FILE *stream)
+{
+    fputs("Usage: crunchbox COMMAND [OPTION...]\n\n", stream);
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+        fprintf(stream, "  %-9s %-22s %s\n", commands[i].name, commands[i].operand_text,
+                commands[i].summary);
+    fputs("\n\"crunchbox COMMAND --help\" lists a command's options.\n", stream);
+}
+
+static void print_command(const struct command *command)
+{
+    printf("Usage: crunchbox %s [OPTION...] %s\n%s.\n\n", command->name, command->operand_text,
+           command->summary);
+    for (size_t i = 0; i < ARRAY_SIZE(options); i++)
+        if (command->options & options[i].bit)
+            printf("  --%-10s %-10s %s\n", options[i].name, options[i].value_text ?: "",
+                   options[i].summary);
+}
+
+static void set_option(struct invocation *invocation, enum option_bit bit, const char *value)
+{
+    switch (bit) {
+    case OPTION_STATE:
+        invocation->state = value;
+        break;
+    case OPTION_HARDWARE:
+        invocation->hardware = value;
+        break;
+    case OPTION_LISTEN:
+        invocation->listen = value;
+        break;
+    case OPTION_TASK_USER:
+        invocation->task_user = value;
+        break;
+    case OPTION_WEB_USER:
+        invocation->web_user = value;
+        break;
+    case OPTION_JSON:
+        invocation->json = true;
+        break;
+    case OPTION_STRICT:
+        invocation->strict = true;
+        break;
+    case OPTION_UNTIL_DONE:
+        invocation->until_done = true;
+        break;
+    }
+}
+
+static int refuse(const struct command *command, const char *what, const char *word)
+{
+    log_error("%s %s %s; see \"crunchbox %s --help\"", command->name, what, word, command->name);
+    return EXIT_USAGE;
+}
+
+/* `argv[0]` is the command's name. */
+static int invoke(const struct command *command, int argc, char **argv)
+{
+    struct option allowed[ARRAY_SIZE(options) + 2] = {{"help", no_argument, NULL, 'h'}};
+    struct invocation invocation = {.command = command->name};
+    size_t n_allowed = 1;
+    int found;
+
+    for (size_t i = 0; i < ARRAY_SIZE(options); i++)
+        if (command->options & options[i].bit)
+            allowed[n_allowed++] = (struct option){options[i].name, options[i].value_text != NULL,
+                                                   NULL, options[i].bit};
+    while ((found = getopt_long(argc, argv, ":h", allowed, NULL)) >= 0) {
+        if (found == 'h') {
+            print_command(command);
+            return EXIT_SUCCESS;
+        }
+        if (found == '?')
+            return refuse(command, "has no option", argv[optind - 1]);
+        if (found == ':' || (optarg && !*optarg))
+            return refuse(command, "needs a value for", argv[optind - (found == ':' ? 1 : 2)]);
+        set_option(&invocation, found, optarg);
+    }
+    if (optind < argc && command->operand != OPERAND_NONE)
+        invocation.operand = argv[optind++];
+    if (optind < argc)
+        return refuse(command, "does not expect", argv[optind]);
+    if (!invocation.operand && command->operand == OPERAND_REQUIRED)
+        return refuse(command, "needs a", command->operand_text);
+    return command->run(&invocation);
+}
+
+static int hand_over(const struct command *command, char **argv)
+{
+    CLEANUP(freep) char *program = path_of_program(command->program);
+
+    argv[0] = program;
+    execv(program, argv);
+    log_error("cannot run %s: %s", program, strerror(errno));
+    return EXIT_FAILURE;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_commands(stderr);
+        return EXIT_USAGE;
+    }
+    if (text_equal(argv[1], "--help") || text_equal(argv[1], "-h") || text_equal(argv[1], "help")) {
+        print_commands(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (text_equal(argv[1], "--version")) {
+        puts("crunchbox " VERSION);
+        return EXIT_SUCCESS;
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+        if (text_equal(argv[1], commands[i].name))
+            return commands[i].program ? hand_over(&commands[i], argv)
+                                       : invoke(&commands[i], argc - 1, argv + 1);
+    log_error("there is no command \"%s\"; see \"crunchbox --help\"", argv[1]);
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    int status = dispatch(argc, argv);
+
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        log_error("cannot write the output: %s", strerror(errno));
+        return EXIT_FAILURE;
+    }
+    return status;
+}

@@ -1,0 +1,39 @@
+"""Where things are, and running one command."""
+
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build"
+# CRUNCHBOX_BIN=build/asan/bin runs the system tests under the sanitizers.
+BIN = ROOT / os.environ.get("CRUNCHBOX_BIN", "build/bin")
+SHARED_DATA = ROOT.parent / "shared" / "data"
+
+
+def crunchbox(*arguments, status=0, timeout=120, **options):
+    """Runs the command, checks its exit status, and returns the finished process."""
+    run = subprocess.run(
+        [BIN / "crunchbox", *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+        **options,
+    )
+    assert run.returncode == status, run.stdout + run.stderr
+    return run
+
+
+def crunchbox_json(*arguments, **options):
+    return json.loads(crunchbox(*arguments, "--json", **options).stdout)
+
+
+def wait_for(condition, timeout=60, explain=lambda: ""):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"waited {timeout} s in vain\n{explain()}"
+        time.sleep(0.03)
+    return value
