@@ -1,0 +1,48 @@
+/*
+ * What the supervisor knows of each kernel without loading it: its parameters, and how its work
+ * divides into units. Pure.
+ *
+ * A slot runs
+ *     crunchbox-worker serve KERNEL [--backend NAME] [--gpu PCI] [--simulated] -- KEY=VALUE...
+ * ARG... and the two exchange JSON lines on CHANNEL_FD. Numbers that can pass 2^53 are strings.
+ *
+ *   worker      {"type": "ready", "backend": "cuda", "device": NAME, "notice": a fallback or null}
+ *   worker      {"type": "next", "size": how large a unit it would like}
+ *   supervisor  {"type": "unit", "unit": {"start", "count"}, "checkpoint": the last one or null}
+ *   worker      {"type": "progress", "fraction": 0.4, "rate": a second}    only after real work
+ *   worker      {"type": "checkpoint", "checkpoint": {...}}     every 30 s, and on SIGTERM
+ *   worker      {"type": "result", "result": {...}, "seconds": over all runs}    and then "next"
+ *   worker      {"type": "error", "message": TEXT}              before it exits with status 1
+ *
+ * At the end of its input, or on SIGTERM or SIGINT, the worker exits with status 0.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/u128.h"
+
+/* The numbers from `start` up to, and not including, `end`. */
+struct kernel_range {
+    u128 start;
+    u128 end;       /* For an endless job, the kernel's own limit. */
+    u128 unit_size; /* 0: as each worker asks. */
+};
+
+struct kernel_info {
+    const char *name;
+    const char *rate_unit;         /* Such as "numbers/s". */
+    const char *const *parameters; /* Their names, ending with NULL. */
+
+    /* Each fails with -EINVAL, and "what is wrong; what to do" in `error`. */
+    int (*check_parameter)(const char *name, const char *value, char **error);
+    int (*check_args)(char *const *args, char **error);
+    /* From a job's list of NAME=VALUE. */
+    int (*range)(char *const *parameters, struct kernel_range *ret, char **error);
+};
+
+/* Ends with NULL. */
+extern const struct kernel_info *const catalog[];
+
+/* Ignores case. NULL if there is none. */
+const struct kernel_info *catalog_find(const char *name);

@@ -1,0 +1,62 @@
+/*
+ * Keeps the rig and its readings current, through children with deadlines or from a hardware file.
+ * It waits for nothing.
+ */
+#pragma once
+
+#include "hardware/rig.h"
+#include "loop/loop.h"
+
+struct monitor;
+
+/* As the sensors gave them, plausible or not. NaN where absent or stale. */
+struct gpu_readings {
+    double temp_c;
+    double power_w;
+    double load; /* 0 to 1 */
+    double memory_used_mib;
+    double power_limit_w;
+    const char *throttle; /* Why the card is slowing itself, or NULL. */
+};
+
+/* None is called from within a monitor function, and none may free the monitor. */
+struct monitor_handlers {
+    /* monitor_rig() is a new value, or monitor_settled() has changed. */
+    void (*rig_changed)(void *userdata);
+    void (*readings_changed)(void *userdata);
+    /* For the history: an Xid, a probe that hangs. `gpu` may be NULL; `priority` is syslog's. */
+    void (*event)(int priority, const struct pci_address *gpu, const char *message, void *userdata);
+    /* What the next run must be given: which card each index means, and limits to restore. */
+    void (*remember)(const json_t *memory, void *userdata);
+};
+
+/* `hardware_path` and `memory` may be NULL. Fails at once for a bad hardware file. */
+int monitor_new(struct loop *loop, const char *hardware_path, const json_t *memory,
+                const struct monitor_handlers *handlers, void *userdata, struct monitor **ret,
+                char **error);
+void monitor_free(struct monitor *monitor);
+
+/* NULL until the cores are known, which never waits for a GPU driver. Valid until `rig_changed`. */
+const struct rig *monitor_rig(const struct monitor *monitor);
+
+/* Whether the first search for cards has ended, in an answer or at its deadline. */
+bool monitor_settled(const struct monitor *monitor);
+
+struct gpu_readings monitor_gpu_readings(const struct monitor *monitor, struct pci_address pci);
+double monitor_cpu_temp_c(const struct monitor *monitor);
+
+/* Appends to a JSON array one sentence for each thing that is wrong now. */
+void monitor_add_notices(const struct monitor *monitor, json_t *notices);
+
+/* Holds a card at `limit_w`, also after it returns. NaN restores what it had. */
+void monitor_set_power_limit(struct monitor *monitor, struct pci_address pci, double limit_w);
+
+/* Forgets absent cards and numbers the rest in PCI order. */
+void monitor_renumber(struct monitor *monitor);
+
+/* Restores the power limits and ends the children. `done` follows within a few seconds. */
+void monitor_stop(struct monitor *monitor, void (*done)(void *userdata));
+
+/* For commands that have no loop yet: looks once, within the probe's deadline. */
+int monitor_look_once(const char *hardware_path, const json_t *memory, struct rig **ret,
+                      char **error);

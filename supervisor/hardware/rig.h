@@ -1,0 +1,56 @@
+/* The machine as a value: its cores and its compute cards. */
+#pragma once
+
+#include "base/cpuset.h"
+#include "base/json.h"
+#include "base/pci.h"
+
+enum core_kind {
+    CORE_PERFORMANCE,
+    CORE_EFFICIENCY,
+};
+
+/* A physical core with all its threads. */
+struct core {
+    struct cpuset cpus;
+    int node;
+    int l3; /* Equal for cores that share a last-level cache. */
+    enum core_kind kind;
+};
+
+enum gpu_vendor {
+    VENDOR_OTHER,
+    VENDOR_NVIDIA,
+    VENDOR_AMD,
+    VENDOR_INTEL,
+};
+
+struct gpu {
+    struct pci_address pci;
+    unsigned index; /* As profiles name it. Unique, and not always its place in the list. */
+    char *absence;  /* Why it can take no work now: gone, or without a driver. NULL if it can. */
+    char *uuid;     /* May be NULL. */
+    char *name;
+    enum gpu_vendor vendor;
+    uint64_t memory_mib; /* 0 if unknown. */
+    int node;            /* -1 if unknown. */
+    char **device_nodes; /* The files in /dev that lead to this card and no other. */
+};
+
+struct rig {
+    struct core *cores; /* In order of their lowest cpus. */
+    size_t n_cores;
+    struct gpu *gpus; /* In PCI order, absent ones included. */
+    size_t n_gpus;
+    bool simulated;
+};
+
+/* Reads a hardware description. Without "cpus" the rig has no cores. Indexes follow PCI order. */
+int rig_from_json(const json_t *description, struct rig **ret, char **error);
+json_t *rig_to_json(const struct rig *rig);
+
+/* NULL if there is no such card. */
+const struct gpu *rig_find_gpu(const struct rig *rig, struct pci_address pci);
+
+void rig_free(struct rig *rig);
+DEFINE_CLEANUP(struct rig *, rig_free)

@@ -1,0 +1,15 @@
+/* Showing a task its own cards and no other. */
+#pragma once
+
+#include "hardware/rig.h"
+
+/* Sets every vendor's selector in a list of NAME=VALUE so that only `cards` show. None is fine. */
+void visibility_set_environment(const struct rig *rig, const struct pci_address *cards,
+                                size_t n_cards, char ***environment);
+
+/* The number that a task which sees only `card` knows it by. */
+unsigned visibility_gpu_number(const struct rig *rig, struct pci_address card);
+
+/* Allocates the list of the device nodes of all other cards. */
+char **visibility_foreign_nodes(const struct rig *rig, const struct pci_address *cards,
+                                size_t n_cards);

@@ -1,0 +1,21 @@
+/* The output of a slot's tasks, on disk and capped. */
+#pragma once
+
+#include "base/json.h"
+
+struct logbook;
+
+/* Cannot fail: a file that will not open shows in logbook_flush(). */
+struct logbook *logbook_new(const char *state_folder, const char *slot_id);
+
+/* Keeps one line of any bytes in bounded memory. In a flood the newest stay, with a count. */
+void logbook_add(struct logbook *logbook, const char *line, size_t size);
+
+/* Writes what is kept. Costs nothing if that is nothing. A failure loses no earlier line. */
+int logbook_flush(struct logbook *logbook);
+
+/* An array of the last lines as printable strings, oldest first, those not yet written included. */
+json_t *logbook_tail(struct logbook *logbook, size_t max_lines);
+
+/* Flushes first. */
+void logbook_free(struct logbook *logbook);

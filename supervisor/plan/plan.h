@@ -1,0 +1,57 @@
+/* Dividing a rig among a profile's jobs. Pure: the same inputs give the same plan. */
+#pragma once
+
+#include "hardware/rig.h"
+#include "profile/profile.h"
+
+/* A card's [gpu] sections, merged. */
+struct gpu_plan {
+    struct pci_address pci;
+    bool enabled;
+    double max_temp_c;
+    double resume_temp_c;
+    double power_limit_w; /* NaN: as it is. */
+};
+
+struct slot_plan {
+    char *id; /* job/N */
+    char *job;
+    unsigned number;
+    unsigned borrower_number; /* The fallback job's {slot} here, unique within that job. */
+    char *waiting;            /* Why it cannot run and what to do, or NULL if it is placed. */
+    bool has_gpu;             /* False too when it waits for a card that was never seen. */
+    struct pci_address gpu;
+    struct cpuset cpus;
+    double cores_planned;
+    bool share_is_auto;
+    bool idle_priority; /* CPU work on a core that also feeds a card. */
+};
+
+/* Holds no pointer into the profile or the rig. */
+struct plan {
+    struct gpu_plan *gpus; /* One for each of the rig's, in its order. */
+    size_t n_gpus;
+    struct slot_plan *slots; /* By job in the profile's order, then by number. */
+    size_t n_slots;
+};
+
+/*
+ * `memory` is plan_memory() of the previous plan: nothing moves that can stay, and a slot's number
+ * stays with its card. `shares` maps a job's name to the cores that one of its GPU tasks was
+ * measured to use. Either may be NULL. A slot that waits adds a warning. Fails with -EINVAL on an
+ * error.
+ */
+int plan_build(const struct profile *profile, const struct rig *rig, const json_t *memory,
+               const json_t *shares, struct plan **ret, struct problems *problems);
+
+/* What the next plan needs of this one. It is stored, so later releases must read it. */
+json_t *plan_memory(const struct plan *plan);
+
+/* The members that `check` and `status` share: id, job, gpu, cpus, cores_planned and the like. */
+json_t *slot_plan_to_json(const struct slot_plan *slot);
+
+/* The card that a GPU ID names, as in `pause gpu:ID`. */
+int plan_resolve_gpu(const struct rig *rig, const char *id, const struct gpu **ret, char **error);
+
+void plan_free(struct plan *plan);
+DEFINE_CLEANUP(struct plan *, plan_free)

@@ -1,0 +1,24 @@
+/* What this system lets us hold tasks with. There is one for a supervisor. */
+#pragma once
+
+#include "base/json.h"
+#include "base/user.h"
+#include "loop/loop.h"
+
+struct confinement;
+
+/*
+ * Finds the strongest means at hand, ends any task that an earlier run on `state_folder` left, and
+ * sees to it that none of ours outlives this process. Call it before starting any other child.
+ * `task_user` is borrowed for good; with NULL, tasks run as we do.
+ */
+int confinement_new(struct loop *loop, const char *state_folder, const struct user *task_user,
+                    struct confinement **ret, char **error);
+
+/*
+ * The level in force: {"level": "cgroup" | "affinity", "cpus": "cpuset" | "affinity", "memory":
+ * "cgroup" | ..., "devices": "landlock" | "environment", "user": NAME, "reason": why not more}.
+ */
+json_t *confinement_to_json(const struct confinement *confinement);
+
+void confinement_free(struct confinement *confinement);

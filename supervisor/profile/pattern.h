@@ -1,0 +1,21 @@
+/* The `progress` and `idle` patterns: PCRE2, with a bound on the work that one line may cost. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/macros.h"
+
+struct pattern;
+
+int pattern_new(const char *text, struct pattern **ret, char **error);
+
+/*
+ * Searches one line of any bytes. On a match, `*ret_start` and `*ret_end` bound the first group, or
+ * the whole match if that took no part. Both may be NULL.
+ */
+bool pattern_search(struct pattern *pattern, const char *line, size_t size, size_t *ret_start,
+                    size_t *ret_end);
+
+void pattern_free(struct pattern *pattern);
+DEFINE_CLEANUP(struct pattern *, pattern_free)

@@ -1,0 +1,84 @@
+/* A profile as a value, with presets and defaults applied. It knows nothing of the hardware. */
+#pragma once
+
+#include "base/cpuset.h"
+#include "base/pci.h"
+#include "base/problems.h"
+
+#define PROFILE_SIZE_MAX ((size_t)1024 * 1024)
+#define SLOTS_MAX 4096
+
+enum job_kind {
+    JOB_COMMAND,
+    JOB_KERNEL,
+};
+
+enum restart_rule {
+    RESTART_ALWAYS,
+    RESTART_ON_FAILURE,
+    RESTART_NEVER,
+};
+
+/* A job's watchdog keys. The patterns are known to compile. */
+struct watch_rules {
+    char *progress;      /* NULL: none. */
+    char *progress_file; /* NULL: none. With placeholders, and not yet resolved. */
+    double min_rate;     /* 0: none. */
+    uint64_t stall_timeout_usec;
+    uint64_t start_timeout_usec;
+    int stop_signal;
+    uint64_t stop_timeout_usec;
+    enum restart_rule restart;
+    uint64_t min_runtime_usec;
+    unsigned max_failures;
+    char *idle; /* NULL: none. */
+    uint64_t idle_retry_usec;
+};
+
+/* Lists of words are split and unquoted, and still hold their placeholders. */
+struct job {
+    char *name; /* In lower case, and safe as a file name. */
+    unsigned line;
+    bool enabled;
+    bool standby;
+    const struct job *fallback; /* NULL: none. */
+
+    enum job_kind kind;
+    char **command;
+    char **args;
+    char *kernel;
+    char *backend;      /* NULL: the worker chooses. */
+    char **parameters;  /* The kernel's, as NAME=VALUE. */
+    char *directory;    /* NULL: its own under the state folder. */
+    char **environment; /* NAME=VALUE */
+    char **companion;   /* NULL: none. */
+    char **locks;       /* Glob patterns for lock files that a crash leaves in the directory. */
+    uint64_t memory_max_bytes; /* For each task. 0: no limit. */
+
+    struct watch_rules watch;
+};
+
+struct profile {
+    char *folder;          /* Absolute. */
+    char *name;            /* NULL: the host's name. */
+    double cpu_max_temp_c; /* NaN: no limit. */
+    bool reboot_when_stuck;
+    char **alert; /* NULL: none. */
+    char *listen; /* HOST:PORT */
+
+    struct job *jobs; /* In the file's order, disabled ones included. */
+    size_t n_jobs;
+};
+
+/* Reads the file's bytes. A failure is added to `problems`. -ENOENT if it is missing. */
+int profile_read(const char *path, char **ret, size_t *ret_size, struct problems *problems);
+
+/* Adds every mistake to `problems`, and fails with -EINVAL if any is an error. */
+int profile_parse(const char *bytes, size_t size, const char *folder, struct profile **ret,
+                  struct problems *problems);
+
+/* Ignores case. NULL if there is none. */
+const struct job *profile_find_job(const struct profile *profile, const char *name);
+
+void profile_free(struct profile *profile);
+DEFINE_CLEANUP(struct profile *, profile_free)
