@@ -1,0 +1,46 @@
+/* dlopen() and dlsym(), driven by a table. */
+#include "drivers/loader.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/text.h"
+
+static int open_one(const char *file, const struct loader_symbol *symbols, void *table,
+                    char **error)
+{
+    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+
+    if (!library) {
+        const char *reason = dlerror();
+        const char *rest = text_after(reason, file);
+
+        /* The same words about another file mean that a library which this one needs is absent. */
+        if (rest && strstr(rest, strerror(ENOENT)))
+            return -ENOENT;
+        return fail(error, -ELIBBAD, "%s cannot be loaded (%s); install it again", file, reason);
+    }
+    for (const struct loader_symbol *symbol = symbols; symbol->name; symbol++) {
+        void *address = dlsym(library, symbol->name);
+
+        if (!address && !symbol->optional)
+            return fail(error, -ELIBBAD, "%s lacks %s; install a newer one", file, symbol->name);
+        memcpy((char *)table + symbol->offset, &address, sizeof(address));
+    }
+    return 0;
+}
+
+int loader_open(const char *const *files, const struct loader_symbol *symbols, void *table,
+                char **error)
+{
+    CLEANUP(freep) char *first_fault = NULL;
+
+    for (const char *const *file = files; *file; file++)
+        if (open_one(*file, symbols, table, first_fault ? NULL : &first_fault) == 0)
+            return 0;
+    if (first_fault)
+        return fail(error, -ELIBBAD, "%s", first_fault);
+    return fail(error, -ENOENT, "%s is not installed", files[0]);
+}

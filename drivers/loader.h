@@ -1,0 +1,22 @@
+/* Vendors' libraries, opened at run time into tables of functions, so that none is linked. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* One member of a table, and the library's name for it. A list of them ends with a NULL name. */
+struct loader_symbol {
+    const char *name;
+    size_t offset;
+    bool optional; /* Its member is NULL if the library lacks it. */
+};
+
+/*
+ * Opens the first of `files` (ending with NULL) that has the symbols, and fills `table` from it.
+ * The library stays loaded: drivers start threads and do not survive being unloaded.
+ *
+ * Fails with -ENOENT if none is installed, and -ELIBBAD if one is but cannot be used. `table` then
+ * holds nothing of use.
+ */
+int loader_open(const char *const *files, const struct loader_symbol *symbols, void *table,
+                char **error);
