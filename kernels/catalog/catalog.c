@@ -1,0 +1,16 @@
+/* The built-in kernels. */
+#include "kernels/catalog/catalog.h"
+
+#include <strings.h>
+
+#include "kernels/collatz/parameters.h"
+
+const struct kernel_info *const catalog[] = {&collatz_info, NULL};
+
+const struct kernel_info *catalog_find(const char *name)
+{
+    for (const struct kernel_info *const *info = catalog; *info; info++)
+        if (strcasecmp((*info)->name, name) == 0)
+            return *info;
+    return NULL;
+}
