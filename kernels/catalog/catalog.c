@@ -1,6 +1,7 @@
 /* The built-in kernels. */
 #include "kernels/catalog/catalog.h"
 
+#include <stddef.h>
 #include <strings.h>
 
 #include "kernels/collatz/parameters.h"
