@@ -5,6 +5,9 @@
 #include "base/json.h"
 #include "base/pci.h"
 
+#define GPUS_MAX 1024
+#define DESCRIPTION_SIZE_MAX (4 * 1024 * 1024)
+
 enum core_kind {
     CORE_PERFORMANCE,
     CORE_EFFICIENCY,
@@ -35,6 +38,9 @@ struct gpu {
     uint64_t memory_mib; /* 0 if unknown. */
     int node;            /* -1 if unknown. */
     char **device_nodes; /* The files in /dev that lead to this card and no other. */
+    /* Both come from this run's probe, may be NULL, and are never written out. */
+    char *selector; /* What its vendor's runtime calls it, where that is not `uuid`. */
+    char *rusticl;  /* "radeonsi:1", if only Rusticl drives it. */
 };
 
 struct rig {
@@ -51,6 +57,15 @@ json_t *rig_to_json(const struct rig *rig);
 
 /* NULL if there is no such card. */
 const struct gpu *rig_find_gpu(const struct rig *rig, struct pci_address pci);
+
+bool rig_equal(const struct rig *a, const struct rig *b);
+
+/* Puts the cards in PCI order. */
+void rig_sort_gpus(struct rig *rig);
+
+/* As descriptions spell them: "performance", "nvidia". */
+const char *core_kind_name(enum core_kind kind);
+const char *gpu_vendor_name(enum gpu_vendor vendor);
 
 void rig_free(struct rig *rig);
 DEFINE_CLEANUP(struct rig *, rig_free)

@@ -10,6 +10,9 @@ void visibility_set_environment(const struct rig *rig, const struct pci_address 
 /* The number that a task which sees only `card` knows it by. */
 unsigned visibility_gpu_number(const struct rig *rig, struct pci_address card);
 
-/* Allocates the list of the device nodes of all other cards. */
+/*
+ * Allocates the list of the device nodes of all other cards. Only NVIDIA's runtime is known to pass
+ * over a card that it cannot open, so a task on another vendor's card keeps that vendor's nodes.
+ */
 char **visibility_foreign_nodes(const struct rig *rig, const struct pci_address *cards,
                                 size_t n_cards);

@@ -1,0 +1,129 @@
+/* Each vendor's way of hiding cards. */
+#include "hardware/visibility.h"
+
+#include "base/alloc.h"
+#include "base/strv.h"
+#include "base/text.h"
+
+/* Intel's runtime takes an empty mask to mean every card, and passes over a number it lacks. */
+#define NO_INTEL_CARD "9999"
+
+struct selection {
+    char *by_vendor[VENDOR_INTEL + 1];
+    char *hip;
+    char *rusticl;
+    unsigned n_hip;
+};
+
+static bool is_among(struct pci_address pci, const struct pci_address *cards, size_t n_cards)
+{
+    for (size_t i = 0; i < n_cards; i++)
+        if (pci_equal(cards[i], pci))
+            return true;
+    return false;
+}
+
+static unsigned place_within_vendor(const struct rig *rig, const struct gpu *gpu)
+{
+    unsigned place = 0;
+
+    for (const struct gpu *other = rig->gpus; other < gpu; other++)
+        place += other->vendor == gpu->vendor && !other->absence;
+    return place;
+}
+
+static char *selector_of(const struct rig *rig, const struct gpu *gpu)
+{
+    if (gpu->selector)
+        return xstrdup(gpu->selector);
+    if (gpu->vendor == VENDOR_NVIDIA && gpu->uuid)
+        return xstrdup(gpu->uuid);
+    return xasprintf("%u", place_within_vendor(rig, gpu));
+}
+
+static void list_add(char **list, const char *item)
+{
+    text_append(list, "%s%s", *list ? "," : "", item);
+}
+
+static void select_card(struct selection *selection, const struct rig *rig, const struct gpu *gpu)
+{
+    if (gpu->rusticl) {
+        list_add(&selection->rusticl, gpu->rusticl);
+        return;
+    }
+
+    CLEANUP(freep) char *selector = selector_of(rig, gpu);
+    list_add(&selection->by_vendor[gpu->vendor], selector);
+    /* HIP counts what ROCr leaves it, and would obey CUDA's list if it had none of its own. */
+    if (gpu->vendor == VENDOR_AMD)
+        text_append(&selection->hip, "%s%u", selection->hip ? "," : "", selection->n_hip++);
+}
+
+static void unset(char **environment, const char *prefix)
+{
+    size_t n_kept = 0;
+
+    if (!environment)
+        return;
+    for (char **item = environment; *item; item++) {
+        if (text_after(*item, prefix))
+            free(*item);
+        else
+            environment[n_kept++] = *item;
+    }
+    environment[n_kept] = NULL;
+}
+
+void visibility_set_environment(const struct rig *rig, const struct pci_address *cards,
+                                size_t n_cards, char ***environment)
+{
+    struct selection selection = {0};
+
+    for (size_t i = 0; i < n_cards; i++) {
+        const struct gpu *gpu = rig_find_gpu(rig, cards[i]);
+
+        /* The number of a card that is gone now means its neighbour. */
+        if (gpu && !gpu->absence)
+            select_card(&selection, rig, gpu);
+    }
+    strv_set(environment, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+    strv_set(environment, "CUDA_VISIBLE_DEVICES", selection.by_vendor[VENDOR_NVIDIA] ?: "");
+    strv_set(environment, "ROCR_VISIBLE_DEVICES", selection.by_vendor[VENDOR_AMD] ?: "");
+    strv_set(environment, "HIP_VISIBLE_DEVICES", selection.hip ?: "");
+    strv_set(environment, "ZE_AFFINITY_MASK", selection.by_vendor[VENDOR_INTEL] ?: NO_INTEL_CARD);
+    strv_set(environment, "RUSTICL_ENABLE", selection.rusticl ?: "");
+    /* It would pick again among the cards that ROCr leaves. */
+    unset(*environment, "GPU_DEVICE_ORDINAL=");
+
+    for (size_t i = 0; i < ARRAY_SIZE(selection.by_vendor); i++)
+        free(selection.by_vendor[i]);
+    free(selection.hip);
+    free(selection.rusticl);
+}
+
+unsigned visibility_gpu_number(const struct rig *rig, struct pci_address card)
+{
+    const struct gpu *gpu = rig_find_gpu(rig, card);
+
+    if (!gpu || gpu->vendor != VENDOR_OTHER)
+        return 0;
+
+    CLEANUP(freep) char *selector = selector_of(rig, gpu);
+    return strtoul(selector, NULL, 10);
+}
+
+char **visibility_foreign_nodes(const struct rig *rig, const struct pci_address *cards,
+                                size_t n_cards)
+{
+    bool keeps_vendor[VENDOR_INTEL + 1] = {0};
+    char **nodes = NULL;
+
+    for (size_t i = 0; i < rig->n_gpus; i++)
+        if (is_among(rig->gpus[i].pci, cards, n_cards))
+            keeps_vendor[rig->gpus[i].vendor] = rig->gpus[i].vendor != VENDOR_NVIDIA;
+    for (size_t i = 0; i < rig->n_gpus; i++)
+        if (!is_among(rig->gpus[i].pci, cards, n_cards) && !keeps_vendor[rig->gpus[i].vendor])
+            strv_extend(&nodes, rig->gpus[i].device_nodes);
+    return nodes;
+}
