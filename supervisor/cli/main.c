@@ -39,6 +39,8 @@ struct command {
 
 /* clang-format off */
 static const struct command commands[] = {
+    { "probe", "", "Describe this rig's cores and cards",
+      .options = OPTION_HARDWARE | OPTION_JSON, .run = cli_probe },
     { "compute", "KERNEL [KEY=VALUE...]", "Run one unit in the foreground",
       .program = "crunchbox-worker" },
 };

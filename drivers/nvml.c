@@ -1,0 +1,70 @@
+/* Loading NVML. */
+#include "drivers/nvml.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/log.h"
+#include "drivers/loader.h"
+
+#define AT(member) offsetof(struct nvml, member)
+
+/* A suffix fixes the layout of the structures that the function fills. */
+static const struct loader_symbol symbols[] = {
+    {"nvmlInit_v2", AT(init), false},
+    {"nvmlShutdown", AT(shutdown), false},
+    {"nvmlDeviceGetCount_v2", AT(device_count), false},
+    {"nvmlDeviceGetHandleByIndex_v2", AT(device_by_index), false},
+    {"nvmlDeviceGetHandleByPciBusId_v2", AT(device_by_bus_id), false},
+    {"nvmlDeviceGetPciInfo_v3", AT(pci_info), false},
+    {"nvmlErrorString", AT(error_string), true},
+    {"nvmlDeviceGetName", AT(name), true},
+    {"nvmlDeviceGetUUID", AT(uuid), true},
+    {"nvmlDeviceGetMinorNumber", AT(minor_number), true},
+    {"nvmlDeviceGetMemoryInfo", AT(memory), true},
+    {"nvmlDeviceGetTemperature", AT(temperature), true},
+    {"nvmlDeviceGetPowerUsage", AT(power), true},
+    {"nvmlDeviceGetUtilizationRates", AT(utilization), true},
+    {"nvmlDeviceGetCurrentClocksThrottleReasons", AT(throttle_reasons), true},
+    {"nvmlDeviceGetPowerManagementLimit", AT(power_limit), true},
+    {"nvmlDeviceGetPowerManagementLimitConstraints", AT(power_limit_range), true},
+    {"nvmlDeviceSetPowerManagementLimit", AT(set_power_limit), true},
+    {"nvmlEventSetCreate", AT(event_set_new), true},
+    {"nvmlEventSetFree", AT(event_set_free), true},
+    {"nvmlDeviceRegisterEvents", AT(register_events), true},
+    {"nvmlEventSetWait_v2", AT(event_wait), true},
+    {0},
+};
+
+const char *nvml_explain(const struct nvml *nvml, int result)
+{
+    const char *reason = nvml->error_string ? nvml->error_string(result) : NULL;
+
+    return reason ?: "the driver gives no reason";
+}
+
+int nvml_load(struct nvml *ret, char **error)
+{
+    static const char *const files[] = {"libnvidia-ml.so.1", NULL};
+    struct nvml nvml;
+
+    int r = loader_open(files, symbols, &nvml, error);
+    if (r < 0)
+        return r;
+
+    int result = nvml.init();
+    if (result != 0)
+        return fail(error, -EIO, "NVML cannot start (error %d): %s", result,
+                    nvml_explain(&nvml, result));
+    *ret = nvml;
+    return 0;
+}
+
+int nvml_find(const struct nvml *nvml, struct pci_address pci, void **ret)
+{
+    char bus_id[32];
+
+    snprintf(bus_id, sizeof(bus_id), "%08X:%02X:%02X.%X", pci.domain, pci.bus, pci.device,
+             pci.function);
+    return nvml->device_by_bus_id(bus_id, ret);
+}

@@ -1,0 +1,2 @@
+LIBRARIES += hwloc
+$(eval $(call program,crunchbox-probe,probe/main.c))

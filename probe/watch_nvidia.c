@@ -1,0 +1,188 @@
+/* NVIDIA's sensors, through one NVML session that is renewed while a card is missing from it. */
+#include <math.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "drivers/nvml.h"
+#include "probe/watch.h"
+#include "probe/xid.h"
+
+#define RENEWAL_MIN_USEC (2 * USEC_PER_SEC)
+#define RENEWAL_MAX_USEC USEC_PER_MIN
+#define EVENTS_MAX 256
+
+struct card {
+    struct pci_address pci;
+    void *device; /* NULL while the session does not reach it. */
+    bool was_found;
+    bool is_lost;
+};
+
+static struct {
+    struct nvml nvml;
+    bool is_open;
+    void *event_set;
+    struct card *cards;
+    size_t n_cards;
+    uint64_t opened_usec;
+    uint64_t renewal_usec;
+} session;
+
+static void renew_session(void)
+{
+    const struct nvml *nvml = &session.nvml;
+
+    if (session.event_set)
+        NVML_CALL(nvml, event_set_free, TAKE(session.event_set));
+    if (session.is_open)
+        nvml->shutdown();
+    for (size_t i = 0; i < session.n_cards; i++)
+        session.cards[i].device = NULL;
+    session.is_open = nvml_load(&session.nvml, NULL) == 0;
+    if (session.is_open)
+        NVML_CALL(nvml, event_set_new, &session.event_set);
+    session.opened_usec = clock_now_usec();
+    session.renewal_usec = MIN(MAX(2 * session.renewal_usec, RENEWAL_MIN_USEC), RENEWAL_MAX_USEC);
+}
+
+static void read_events(json_t *events)
+{
+    struct nvml_event event = {0};
+
+    for (unsigned n = 0; session.event_set && n < EVENTS_MAX; n++) {
+        if (NVML_CALL(&session.nvml, event_wait, session.event_set, &event, 0) != 0)
+            return;
+        for (size_t i = 0; i < session.n_cards; i++)
+            if (session.cards[i].device == event.device && event.type == NVML_EVENT_XID)
+                xid_add(events, session.cards[i].pci, event.data);
+    }
+}
+
+static void begin(json_t *report)
+{
+    json_t *events = json_array();
+    bool is_whole = session.is_open;
+
+    xid_read_kernel_log(events);
+    read_events(events);
+    json_object_set_new(report, "events", events);
+
+    for (size_t i = 0; i < session.n_cards; i++)
+        is_whole = is_whole && session.cards[i].device;
+    if (is_whole)
+        session.renewal_usec = RENEWAL_MIN_USEC;
+    else if (clock_now_usec() - session.opened_usec >= session.renewal_usec)
+        renew_session();
+}
+
+static struct card *card_at(struct pci_address pci)
+{
+    for (size_t i = 0; i < session.n_cards; i++)
+        if (pci_equal(session.cards[i].pci, pci))
+            return &session.cards[i];
+
+    struct card *card = ARRAY_APPEND(session.cards, session.n_cards);
+    card->pci = pci;
+    return card;
+}
+
+/* Any other error is the sensor's own, and says nothing of the card. */
+static void note_result(struct card *card, int result)
+{
+    if (result == NVML_GPU_IS_LOST || (result == NVML_NOT_FOUND && card->was_found)) {
+        card->is_lost = true;
+        card->device = NULL;
+    }
+}
+
+static void reach(struct card *card)
+{
+    void *device;
+
+    if (card->device || !session.is_open)
+        return;
+
+    int result = nvml_find(&session.nvml, card->pci, &device);
+    note_result(card, result);
+    if (result != 0)
+        return;
+    *card = (struct card){card->pci, device, .was_found = true};
+    if (session.event_set)
+        NVML_CALL(&session.nvml, register_events, device, NVML_EVENT_XID, session.event_set);
+}
+
+static const char *throttle_text(unsigned long long reasons)
+{
+    if (reasons & NVML_THROTTLE_HEAT)
+        return "heat";
+    if (reasons & NVML_THROTTLE_POWER_BRAKE)
+        return "power supply";
+    if (reasons & NVML_THROTTLE_HARDWARE)
+        return "hardware protection";
+    return reasons & NVML_THROTTLE_POWER_CAP ? "power limit" : NULL;
+}
+
+static void read_sensors(struct card *card, json_t *readings)
+{
+    const struct nvml *nvml = &session.nvml;
+    struct nvml_utilization utilization;
+    struct nvml_memory memory;
+    unsigned long long reasons;
+    unsigned value;
+
+    int result = NVML_CALL(nvml, temperature, card->device, NVML_TEMPERATURE_GPU, &value);
+    note_result(card, result);
+    if (!card->device)
+        return;
+    if (result == 0)
+        json_object_set_new(readings, "temp_c", json_integer(value));
+    if (NVML_CALL(nvml, power, card->device, &value) == 0)
+        json_object_set_new(readings, "power_w", json_reading(value / 1000.0));
+    if (NVML_CALL(nvml, utilization, card->device, &utilization) == 0)
+        json_object_set_new(readings, "load", json_reading(utilization.gpu_percent / 100.0));
+    if (NVML_CALL(nvml, memory, card->device, &memory) == 0)
+        json_object_set_new(readings, "memory_used_mib", json_integer(memory.used >> 20));
+    if (NVML_CALL(nvml, throttle_reasons, card->device, &reasons) == 0)
+        json_object_set_new(readings, "throttle", json_text(throttle_text(reasons)));
+}
+
+static void read_card(struct pci_address pci, json_t *readings)
+{
+    struct card *card = card_at(pci);
+
+    reach(card);
+    if (card->device)
+        read_sensors(card, readings);
+    if (card->is_lost)
+        json_object_set_new(readings, "lost", json_true());
+}
+
+static struct power_limit get_limit(struct pci_address pci)
+{
+    struct power_limit limit = {NAN, NAN, NAN};
+    void *device = card_at(pci)->device;
+    unsigned now_mw;
+    unsigned min_mw;
+    unsigned max_mw;
+
+    if (!device || NVML_CALL(&session.nvml, power_limit, device, &now_mw) != 0)
+        return limit;
+    limit.now_w = now_mw / 1000.0;
+    if (NVML_CALL(&session.nvml, power_limit_range, device, &min_mw, &max_mw) == 0) {
+        limit.min_w = min_mw / 1000.0;
+        limit.max_w = max_mw / 1000.0;
+    }
+    return limit;
+}
+
+static const char *set_limit(struct pci_address pci, double limit_w)
+{
+    unsigned limit_mw = (unsigned)fmin(round(limit_w * 1000), UINT32_MAX);
+    int result = NVML_CALL(&session.nvml, set_power_limit, card_at(pci)->device, limit_mw);
+
+    if (result == NVML_NO_PERMISSION)
+        return "that needs root";
+    return result == 0 ? NULL : nvml_explain(&session.nvml, result);
+}
+
+const struct watch_driver watch_nvidia = {begin, read_card, get_limit, set_limit};

@@ -1,0 +1,53 @@
+/* The stored form of what the monitor remembers. */
+#include "hardware/memory.h"
+
+#include "base/text.h"
+#include "hardware/roster.h"
+
+#define MEMORY_VERSION 1
+
+static json_t *load_originals(const json_t *stored, const char *boot_id)
+{
+    json_t *originals_w = json_object();
+    const char *address;
+    json_t *watts;
+
+    if (!text_same(json_get_text(stored, "boot_id"), boot_id))
+        return originals_w;
+    json_object_foreach(json_object_get(stored, "original_limits_w"), address, watts)
+        if (json_number_value(watts) > 0)
+            json_object_set(originals_w, address, watts);
+    return originals_w;
+}
+
+void memory_load(struct memory *memory, const json_t *stored, bool simulated, const char *boot_id)
+{
+    memory->is_foreign = json_get_reading(stored, "version") > MEMORY_VERSION;
+    if (memory->is_foreign)
+        stored = NULL;
+
+    json_t *real = roster_load(json_object_get(stored, "cards"));
+    json_t *simulation = roster_load(json_object_get(stored, "simulated_cards"));
+    memory->roster = simulated ? simulation : real;
+    memory->originals_w = load_originals(stored, boot_id);
+    memory->document = json_pack("{s:i, s:o, s:o, s:o, s:o}", "version", MEMORY_VERSION, "cards",
+                                 real, "simulated_cards", simulation, "boot_id", json_text(boot_id),
+                                 "original_limits_w", memory->originals_w);
+    memory->stored = json_deep_copy(memory->document);
+}
+
+const json_t *memory_take_change(struct memory *memory)
+{
+    if (memory->is_foreign || json_equal(memory->document, memory->stored))
+        return NULL;
+    json_decref(memory->stored);
+    memory->stored = json_deep_copy(memory->document);
+    return memory->stored;
+}
+
+void memory_clear(struct memory *memory)
+{
+    json_decref(memory->document);
+    json_decref(memory->stored);
+    *memory = (struct memory){0};
+}

@@ -1,0 +1,28 @@
+/*
+ * What one run hands to the next. Stored as
+ *
+ *   {"version": 1, "cards": ROSTER, "simulated_cards": ROSTER,
+ *    "boot_id": TEXT, "original_limits_w": {ADDRESS: WATTS}}
+ */
+#pragma once
+
+#include "base/json.h"
+
+struct memory {
+    json_t *roster;
+    json_t *originals_w; /* The power limit of each card from before we changed it. */
+    bool is_foreign;     /* A later release stored it: it is neither read nor replaced. */
+    json_t *document;    /* Owns the two above. */
+    json_t *stored;
+};
+
+/*
+ * `stored` may be NULL. A simulated rig has a roster of its own, so that trying one out cannot
+ * renumber the real cards. Limits from another boot are dropped: the cards have forgotten them too.
+ */
+void memory_load(struct memory *memory, const json_t *stored, bool simulated, const char *boot_id);
+
+/* The document, borrowed, if it has changed since it was loaded or last taken. Else NULL. */
+const json_t *memory_take_change(struct memory *memory);
+
+void memory_clear(struct memory *memory);

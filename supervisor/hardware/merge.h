@@ -1,0 +1,23 @@
+/* One list of cards from what the bus and each driver say. Pure. */
+#pragma once
+
+#include "base/json.h"
+
+enum finding_kind {
+    FINDING_BUS,
+    FINDING_CUDA,
+    FINDING_NVML,
+    FINDING_OPENCL,
+};
+
+/* All that is known from one source. */
+struct finding {
+    enum finding_kind kind;
+    json_t *cards; /* Its last answer, by address. NULL before the first. */
+    char *trouble; /* Why its last search gave none, or NULL. */
+    bool missing;  /* Its library is not installed. */
+    bool heard;    /* Its first search has ended. */
+};
+
+/* Allocates the "gpus" of a description. `lost` has the addresses that the sensors have lost. */
+json_t *merge_findings(const struct finding *const *findings, size_t count, const json_t *lost);

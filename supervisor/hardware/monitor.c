@@ -1,0 +1,360 @@
+/* Puts the search, the sensors, a hardware file and the roster together into one current rig. */
+#include "hardware/monitor.h"
+
+#include <errno.h>
+#include <math.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "hardware/memory.h"
+#include "hardware/roster.h"
+#include "hardware/search.h"
+#include "hardware/sensors.h"
+#include "hardware/simulation.h"
+#include "loop/timer.h"
+
+struct monitor {
+    struct loop *loop;
+    const struct monitor_handlers *handlers;
+    void *userdata;
+    struct simulation *simulation; /* NULL on a real rig. */
+    struct search *search;         /* NULL while a hardware file says it all, and once stopping. */
+    struct sensors *sensors;
+    struct memory memory;
+    json_t *limits_w;
+    struct timer *refresh;
+    struct rig *rig;
+    char *refusal; /* Why the drivers' last answers made no rig. */
+    bool settled;
+    bool renumbering;
+    bool readings_are_new;
+    bool looks_once;
+    void (*stopped)(void *userdata); /* Set once stopping. */
+};
+
+/* All changes pass through one timer, which gathers them and keeps handlers out of our calls. */
+static void refresh_soon(void *userdata)
+{
+    struct monitor *monitor = userdata;
+
+    timer_set_after(monitor->refresh, 0);
+}
+
+static void on_file_changed(void *userdata)
+{
+    struct monitor *monitor = userdata;
+
+    monitor->readings_are_new = true;
+    refresh_soon(monitor);
+}
+
+static void on_trouble(const char *message, void *userdata)
+{
+    struct monitor *monitor = userdata;
+
+    monitor->handlers->event(LOG_WARNING, NULL, message, monitor->userdata);
+}
+
+static void remember(void *userdata)
+{
+    struct monitor *monitor = userdata;
+    const json_t *document = memory_take_change(&monitor->memory);
+
+    if (document)
+        monitor->handlers->remember(document, monitor->userdata);
+}
+
+static void on_report(json_t *report, void *userdata)
+{
+    struct monitor *monitor = userdata;
+    struct pci_address pci;
+    const json_t *event;
+    size_t i;
+
+    json_array_foreach(json_object_get(report, "events"), i, event)
+        if (pci_parse(json_get_text(event, "pci") ?: "", &pci, NULL) == 0)
+            monitor->handlers->event(LOG_ERR, &pci, json_get_text(event, "message") ?: "",
+                                     monitor->userdata);
+    if (monitor->search)
+        search_take_report(monitor->search, report);
+    monitor->handlers->readings_changed(monitor->userdata);
+}
+
+static void start_search(struct monitor *monitor)
+{
+    static const struct search_handlers handlers = {refresh_soon, on_trouble};
+
+    if (!monitor->search)
+        monitor->search = search_new(monitor->loop, !monitor->simulation, &handlers, monitor);
+}
+
+/* Allocates the description of the rig, or returns NULL while its cores are not known. */
+static json_t *describe(struct monitor *monitor)
+{
+    json_t *file = monitor->simulation ? simulation_description(monitor->simulation) : NULL;
+
+    if (json_is_array(json_object_get(file, "cpus")))
+        return json_incref(file);
+    start_search(monitor);
+    if (!search_cpus(monitor->search))
+        return NULL;
+
+    json_t *description =
+        file ? json_copy(file) : json_pack("{s:o*}", "gpus", search_gpus(monitor->search));
+    json_object_set(description, "cpus", search_cpus(monitor->search));
+    return description;
+}
+
+static void forget_absent_cards(struct monitor *monitor)
+{
+    json_object_clear(monitor->memory.roster);
+    monitor->renumbering = false;
+}
+
+static struct rig *build_rig(struct monitor *monitor, json_t *description)
+{
+    struct rig *rig = NULL;
+
+    free(TAKE(monitor->refusal));
+    if (rig_from_json(description, &rig, &monitor->refusal) < 0) {
+        /* Whatever a driver claims, the cores can work. */
+        json_object_del(description, "gpus");
+        if (monitor->rig || rig_from_json(description, &rig, NULL) < 0)
+            return NULL;
+    }
+    rig->simulated = monitor->simulation != NULL;
+    if (rig->simulated || json_object_get(description, "gpus")) {
+        if (monitor->renumbering)
+            forget_absent_cards(monitor);
+        roster_apply(monitor->memory.roster, rig);
+    }
+    return rig;
+}
+
+static void watch_real_rig(struct monitor *monitor)
+{
+    const struct rig *rig = monitor->rig;
+    bool awaited = false;
+
+    if (monitor->simulation || monitor->looks_once || !monitor->search || !rig)
+        return;
+    for (size_t i = 0; i < rig->n_gpus; i++)
+        awaited = awaited || rig->gpus[i].absence;
+    search_await_cards(monitor->search, awaited);
+    sensors_update(monitor->sensors, rig, search_found_nvml(monitor->search),
+                   search_found_sysfs(monitor->search));
+}
+
+static void on_refresh(void *userdata)
+{
+    struct monitor *monitor = userdata;
+    CLEANUP(json_decrefp) json_t *description = monitor->stopped ? NULL : describe(monitor);
+
+    if (!description)
+        return;
+
+    /* The old rig outlives the handler, which may compare the two. */
+    CLEANUP(rig_freep) struct rig *spare = build_rig(monitor, description);
+    bool settled = monitor->simulation || search_settled(monitor->search);
+    bool changed = settled != monitor->settled;
+    if (spare && (!monitor->rig || !rig_equal(spare, monitor->rig))) {
+        struct rig *old = monitor->rig;
+
+        monitor->rig = spare;
+        spare = old;
+        changed = true;
+    }
+    monitor->settled = settled;
+    remember(monitor);
+    if (changed)
+        monitor->handlers->rig_changed(monitor->userdata);
+    if (monitor->readings_are_new)
+        monitor->handlers->readings_changed(monitor->userdata);
+    monitor->readings_are_new = false;
+    watch_real_rig(monitor);
+}
+
+static char *read_boot_id(void)
+{
+    char *id = NULL;
+
+    if (file_read("/proc/sys/kernel/random/boot_id", 64, &id, NULL) < 0)
+        return NULL;
+    id[strcspn(id, "\n")] = '\0';
+    return id;
+}
+
+int monitor_new(struct loop *loop, const char *hardware_path, const json_t *memory,
+                const struct monitor_handlers *handlers, void *userdata, struct monitor **ret,
+                char **error)
+{
+    static const struct sensors_handlers sensors_handlers = {on_report, on_trouble, remember};
+    CLEANUP(freep) char *boot_id = read_boot_id();
+    struct monitor *monitor = NEW(struct monitor);
+
+    monitor->loop = loop;
+    monitor->handlers = handlers;
+    monitor->userdata = userdata;
+    monitor->limits_w = json_object();
+    memory_load(&monitor->memory, memory, hardware_path != NULL, boot_id);
+    monitor->refresh = timer_new(loop, on_refresh, monitor);
+    monitor->sensors = sensors_new(loop, monitor->limits_w, monitor->memory.originals_w,
+                                   &sensors_handlers, monitor);
+    if (hardware_path) {
+        int r = simulation_new(loop, hardware_path, on_file_changed, monitor, &monitor->simulation,
+                               error);
+        if (r < 0) {
+            monitor_free(monitor);
+            return r;
+        }
+        monitor->readings_are_new = true;
+    }
+    refresh_soon(monitor);
+    *ret = monitor;
+    return 0;
+}
+
+void monitor_free(struct monitor *monitor)
+{
+    if (!monitor)
+        return;
+    search_free(monitor->search);
+    sensors_free(monitor->sensors);
+    simulation_free(monitor->simulation);
+    timer_free(monitor->refresh);
+    memory_clear(&monitor->memory);
+    json_decref(monitor->limits_w);
+    rig_free(monitor->rig);
+    free(monitor->refusal);
+    free(monitor);
+}
+
+const struct rig *monitor_rig(const struct monitor *monitor)
+{
+    return monitor->rig;
+}
+
+bool monitor_settled(const struct monitor *monitor)
+{
+    return monitor->settled;
+}
+
+struct gpu_readings monitor_gpu_readings(const struct monitor *monitor, struct pci_address pci)
+{
+    struct pci_text address = pci_text(pci);
+    const json_t *card = monitor->simulation ? simulation_card(monitor->simulation, address.text)
+                                             : sensors_card(monitor->sensors, address.text);
+
+    return (struct gpu_readings){
+        .temp_c = json_get_reading(card, "temp_c"),
+        .power_w = json_get_reading(card, "power_w"),
+        .load = json_get_reading(card, "load"),
+        .memory_used_mib = json_get_reading(card, "memory_used_mib"),
+        .power_limit_w = monitor->simulation && card
+                             ? json_get_reading(monitor->limits_w, address.text)
+                             : json_get_reading(card, "power_limit_w"),
+        .throttle = json_get_text(card, "throttle"),
+    };
+}
+
+double monitor_cpu_temp_c(const struct monitor *monitor)
+{
+    if (monitor->simulation)
+        return json_get_reading(simulation_description(monitor->simulation), "cpu_temp_c");
+    return sensors_cpu_temp_c(monitor->sensors);
+}
+
+void monitor_add_notices(const struct monitor *monitor, json_t *notices)
+{
+    if (monitor->memory.is_foreign)
+        json_array_append_new(notices, json_string("A later release numbered this state folder's "
+                                                   "cards, so indexes follow PCI order for now"));
+    if (monitor->refusal)
+        json_array_append_new(notices, json_sprintf("A driver's answer makes no sense, and is "
+                                                    "ignored: %s",
+                                                    monitor->refusal));
+    if (monitor->simulation && simulation_trouble(monitor->simulation))
+        json_array_append_new(notices, json_text(simulation_trouble(monitor->simulation)));
+    if (monitor->search)
+        search_add_notices(monitor->search, notices);
+    if (!monitor->simulation && monitor->rig)
+        sensors_add_notices(monitor->sensors, monitor->rig, notices);
+}
+
+void monitor_set_power_limit(struct monitor *monitor, struct pci_address pci, double limit_w)
+{
+    struct pci_text address = pci_text(pci);
+    double held_w = json_get_reading(monitor->limits_w, address.text);
+
+    if (held_w == limit_w || (isnan(held_w) && isnan(limit_w)))
+        return;
+    if (isfinite(limit_w))
+        json_object_set_new(monitor->limits_w, address.text, json_reading(limit_w));
+    else
+        json_object_del(monitor->limits_w, address.text);
+    refresh_soon(monitor);
+}
+
+void monitor_renumber(struct monitor *monitor)
+{
+    monitor->renumbering = true;
+    refresh_soon(monitor);
+}
+
+static void on_sensors_stopped(void *userdata)
+{
+    struct monitor *monitor = userdata;
+
+    monitor->stopped(monitor->userdata);
+}
+
+void monitor_stop(struct monitor *monitor, void (*done)(void *userdata))
+{
+    monitor->stopped = done;
+    search_free(TAKE(monitor->search));
+    sensors_stop(monitor->sensors, on_sensors_stopped);
+}
+
+static void ignore_change(void *userdata)
+{
+}
+
+static void log_event(int priority, const struct pci_address *gpu, const char *message,
+                      void *userdata)
+{
+    log_message(priority, "%s", message);
+}
+
+static void ignore_memory(const json_t *memory, void *userdata)
+{
+}
+
+int monitor_look_once(const char *hardware_path, const json_t *memory, struct rig **ret,
+                      char **error)
+{
+    static const struct monitor_handlers handlers = {ignore_change, ignore_change, log_event,
+                                                     ignore_memory};
+    CLEANUP(loop_freep) struct loop *loop = NULL;
+    struct monitor *monitor;
+
+    int r = loop_new(&loop);
+    if (r < 0)
+        return fail(error, r, "cannot make an event loop: %s", strerror(-r));
+    r = monitor_new(loop, hardware_path, memory, &handlers, NULL, &monitor, error);
+    if (r < 0)
+        return r;
+
+    monitor->looks_once = true;
+    while (r >= 0 && !monitor->settled)
+        r = sd_event_run(loop_event(loop), UINT64_MAX);
+    if (r < 0)
+        r = fail(error, r, "cannot wait for the probe: %s", strerror(-r));
+    else if (monitor->refusal)
+        r = fail(error, -EPROTO, "a driver's answer makes no sense: %s", monitor->refusal);
+    else
+        *ret = TAKE(monitor->rig);
+    monitor_free(monitor);
+    return MIN(r, 0);
+}

@@ -1,0 +1,31 @@
+/*
+ * What the monitor and crunchbox-probe say to each other. CARDS is an object whose keys are full
+ * PCI addresses.
+ *
+ * A search sends one message and exits. Any may send {"error": TEXT}.
+ *
+ *   cores        {"cpus": as in a description}
+ *   bus          {"cards": CARDS, "opencl": [vendor files], "has_cpu_sensor": BOOL}
+ *   cuda, nvml,  {"cards": CARDS}, perhaps beside "error", or {"missing": true} if the library is
+ *   opencl FILE  not installed
+ *
+ * Those cards have a description's members. On the bus they may also have "driver", "silent" (it
+ * does not answer) and "optional" (it is a compute card only if a driver says so).
+ *
+ * Sensors (watch-nvidia, watch-system) are sent {"cards": CARDS}, each with "original_w" once its
+ * power limit is ours to restore, and "limit_w" while it is to be held. They report at once, then
+ * every SENSORS_PERIOD_USEC, and once more after restoring the limits when their input ends:
+ *
+ *   {"cards": CARDS, "cpu_temp_c": N, "events": [{"pci", "message"}], "bus": as above, on change}
+ *
+ * Those cards have the members of `struct gpu_readings`, and "lost", "restored" and "limit_notice".
+ */
+#pragma once
+
+#include "base/clock.h"
+
+#define PROBE_PROGRAM "crunchbox-probe"
+#define SENSORS_PERIOD_USEC (2 * USEC_PER_SEC)
+
+/* The longest that a child is ever waited for. */
+#define PROBE_PATIENCE_MAX_USEC (160 * USEC_PER_SEC)

@@ -1,0 +1,366 @@
+/* When each source is asked, and which of its answers are kept. */
+#include "hardware/search.h"
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "hardware/child.h"
+#include "hardware/merge.h"
+#include "hardware/protocol.h"
+#include "loop/timer.h"
+
+#define PATIENCE_USEC (20 * USEC_PER_SEC)
+#define GRACE_USEC (3 * USEC_PER_SEC)
+#define RETRY_MIN_USEC (2 * USEC_PER_SEC)
+#define RETRY_MAX_USEC (5 * USEC_PER_MIN)
+#define CALM_PERIOD_USEC USEC_PER_MIN
+#define SOURCES_MAX 32
+
+struct source {
+    struct search *search;
+    struct child *child;
+    struct finding finding;
+    char *vendor_file;
+    bool is_outdated; /* Something changed while it ran. */
+};
+
+struct search {
+    struct loop *loop;
+    const struct search_handlers *handlers;
+    void *userdata;
+    struct child *cores;
+    json_t *cpus;
+    struct source sources[SOURCES_MAX]; /* The bus comes first. */
+    size_t n_sources;
+    json_t *bus;  /* Its whole answer. */
+    json_t *lost; /* By address. */
+    bool found_nvml;
+    bool grace_is_over;
+    bool settled;
+    bool awaited;
+    uint64_t last_change_usec;
+    uint64_t last_round_usec;
+    struct timer *grace;
+    struct timer *next_round;
+};
+
+static uint64_t patience_usec(void)
+{
+    double seconds = strtod(getenv("CRUNCHBOX_PROBE_TIMEOUT") ?: "", NULL);
+
+    if (seconds > 0)
+        return (uint64_t)MIN(seconds * USEC_PER_SEC, PROBE_PATIENCE_MAX_USEC);
+    return PATIENCE_USEC;
+}
+
+static bool is_calm(const struct search *search)
+{
+    for (size_t i = 0; i < search->n_sources; i++)
+        if (search->sources[i].finding.trouble)
+            return false;
+    return !search->awaited;
+}
+
+/* The longer nothing has changed, the less likely the next search is to differ. */
+static void schedule(struct search *search)
+{
+    uint64_t quiet_usec = clock_now_usec() - search->last_change_usec;
+    uint64_t delay_usec = MIN(MAX(quiet_usec / 4, RETRY_MIN_USEC), RETRY_MAX_USEC);
+
+    if (search->n_sources > 0)
+        timer_set(search->next_round,
+                  search->last_round_usec + (is_calm(search) ? CALM_PERIOD_USEC : delay_usec));
+}
+
+static void announce(struct search *search)
+{
+    bool all_heard = search->cpus != NULL;
+
+    for (size_t i = 0; i < search->n_sources; i++)
+        all_heard = all_heard && search->sources[i].finding.heard;
+    search->settled = search->settled || all_heard;
+    schedule(search);
+    search->handlers->changed(search->userdata);
+}
+
+static void ask_drivers_again(struct search *search)
+{
+    search->last_change_usec = search->last_round_usec = clock_now_usec();
+    for (size_t i = 1; i < search->n_sources; i++) {
+        search->sources[i].is_outdated = child_is_running(search->sources[i].child);
+        child_start(search->sources[i].child);
+    }
+}
+
+static void forget_card(struct search *search, const char *address)
+{
+    for (size_t i = 1; i < search->n_sources; i++)
+        json_object_del(search->sources[i].finding.cards, address);
+}
+
+static void replace_json(json_t **slot, json_t *value)
+{
+    json_incref(value);
+    json_decref(*slot);
+    *slot = value;
+}
+
+static void add_source(struct search *search, enum finding_kind kind, const char *title,
+                       const char *mode, const char *vendor_file);
+
+static void add_opencl_vendor(struct search *search, const char *file)
+{
+    CLEANUP(freep) char *title = xasprintf("the OpenCL probe of %.100s", basename(file));
+
+    for (size_t i = 0; i < search->n_sources; i++)
+        if (text_same(search->sources[i].vendor_file, file))
+            return;
+    if (search->n_sources < SOURCES_MAX)
+        add_source(search, FINDING_OPENCL, title, "opencl", file);
+}
+
+static void take_bus(struct search *search, json_t *bus)
+{
+    json_t *cards = json_object_get(bus, "cards");
+    const char *address;
+    json_t *value;
+    size_t i;
+
+    if (!cards || json_equal(bus, search->bus))
+        return;
+    json_object_foreach(search->sources[0].finding.cards, address, value)
+        if (!json_object_get(cards, address))
+            forget_card(search, address);
+    if (search->bus)
+        ask_drivers_again(search);
+    replace_json(&search->bus, bus);
+    replace_json(&search->sources[0].finding.cards, cards);
+    json_array_foreach(json_object_get(bus, "opencl"), i, value)
+        if (json_is_string(value))
+            add_opencl_vendor(search, json_string_value(value));
+    announce(search);
+}
+
+static void on_answer(json_t *answer, void *userdata)
+{
+    struct source *source = userdata;
+    struct search *search = source->search;
+    struct finding *finding = &source->finding;
+    json_t *cards = json_object_get(answer, "cards");
+
+    /* One sick card makes CUDA refuse new processes, while tasks on the others go on. So an error
+     * leaves the last answer standing. */
+    if (finding->kind == FINDING_BUS)
+        take_bus(search, answer);
+    else if (cards)
+        replace_json(&finding->cards, cards);
+    if (finding->kind == FINDING_NVML && json_object_size(cards) > 0)
+        search->found_nvml = true;
+    text_replace(&finding->trouble, json_get_text(answer, "error"));
+    finding->missing = json_get_flag(answer, "missing");
+    finding->heard = true;
+    announce(search);
+}
+
+static void on_source_failed(void *userdata)
+{
+    struct source *source = userdata;
+    struct search *search = source->search;
+    const char *trouble = child_trouble(source->child);
+
+    if (!text_same(source->finding.trouble, trouble))
+        search->handlers->trouble(trouble, search->userdata);
+    text_replace(&source->finding.trouble, trouble);
+    source->finding.heard = true;
+    announce(search);
+}
+
+static void on_source_ended(void *userdata)
+{
+    struct source *source = userdata;
+
+    if (source->is_outdated)
+        child_start(source->child);
+    source->is_outdated = false;
+}
+
+static void add_source(struct search *search, enum finding_kind kind, const char *title,
+                       const char *mode, const char *vendor_file)
+{
+    static const struct child_handlers handlers = {on_answer, on_source_failed, on_source_ended};
+    struct source *source = &search->sources[search->n_sources++];
+
+    source->search = search;
+    source->finding.kind = kind;
+    text_replace(&source->vendor_file, vendor_file);
+    source->child =
+        child_new(search->loop, title, mode, vendor_file, patience_usec(), &handlers, source);
+    child_start(source->child);
+}
+
+/* Starting a driver that has answered costs up to seconds, and is done only for a reason. */
+static void on_next_round(void *userdata)
+{
+    struct search *search = userdata;
+
+    for (size_t i = 0; i < search->n_sources; i++) {
+        const struct finding *finding = &search->sources[i].finding;
+
+        if (finding->kind == FINDING_BUS || finding->missing || finding->trouble || search->awaited)
+            child_start(search->sources[i].child);
+    }
+    search->last_round_usec = clock_now_usec();
+    schedule(search);
+}
+
+static void on_grace_over(void *userdata)
+{
+    struct search *search = userdata;
+
+    search->grace_is_over = true;
+    announce(search);
+}
+
+static void on_cores(json_t *answer, void *userdata)
+{
+    struct search *search = userdata;
+
+    replace_json(&search->cpus, json_object_get(answer, "cpus"));
+    announce(search);
+}
+
+static void on_cores_failed(void *userdata)
+{
+    struct search *search = userdata;
+
+    search->handlers->trouble(child_trouble(search->cores), search->userdata);
+    if (search->cpus)
+        return;
+
+    /* Work on a rough idea of the cores is better than none. */
+    struct cpuset allowed = {0};
+    cpuset_allowed(&allowed);
+    search->cpus = json_array();
+    CPUSET_FOREACH(cpu, &allowed)
+        json_array_append_new(search->cpus, json_pack("{s:i, s:i}", "cpu", cpu, "core", cpu));
+    announce(search);
+}
+
+struct search *search_new(struct loop *loop, bool with_cards,
+                          const struct search_handlers *handlers, void *userdata)
+{
+    static const struct child_handlers cores_handlers = {on_cores, on_cores_failed, NULL};
+    struct search *search = NEW(struct search);
+
+    search->loop = loop;
+    search->handlers = handlers;
+    search->userdata = userdata;
+    search->lost = json_object();
+    search->last_change_usec = search->last_round_usec = clock_now_usec();
+    search->grace = timer_new(loop, on_grace_over, search);
+    search->next_round = timer_new(loop, on_next_round, search);
+    search->cores = child_new(loop, "the probe of the cores", "cores", NULL, PATIENCE_USEC,
+                              &cores_handlers, search);
+    child_start(search->cores);
+    if (with_cards) {
+        add_source(search, FINDING_BUS, "the probe of the PCI bus", "bus", NULL);
+        add_source(search, FINDING_CUDA, "the CUDA probe", "cuda", NULL);
+        add_source(search, FINDING_NVML, "the NVML probe", "nvml", NULL);
+        timer_set_after(search->grace, GRACE_USEC);
+    }
+    return search;
+}
+
+void search_free(struct search *search)
+{
+    if (!search)
+        return;
+    for (size_t i = 0; i < search->n_sources; i++) {
+        child_free(search->sources[i].child);
+        json_decref(search->sources[i].finding.cards);
+        free(search->sources[i].finding.trouble);
+        free(search->sources[i].vendor_file);
+    }
+    child_free(search->cores);
+    json_decref(search->cpus);
+    json_decref(search->bus);
+    json_decref(search->lost);
+    timer_free(search->grace);
+    timer_free(search->next_round);
+    free(search);
+}
+
+json_t *search_cpus(const struct search *search)
+{
+    return search->cpus;
+}
+
+json_t *search_gpus(const struct search *search)
+{
+    const struct finding *findings[SOURCES_MAX];
+
+    if (!search->settled && !search->grace_is_over)
+        return NULL;
+    for (size_t i = 0; i < search->n_sources; i++)
+        findings[i] = &search->sources[i].finding;
+    return merge_findings(findings, search->n_sources, search->lost);
+}
+
+bool search_settled(const struct search *search)
+{
+    return search->settled;
+}
+
+bool search_found_nvml(const struct search *search)
+{
+    return search->found_nvml;
+}
+
+bool search_found_sysfs(const struct search *search)
+{
+    return json_object_size(json_object_get(search->bus, "cards")) > 0 ||
+           json_get_flag(search->bus, "has_cpu_sensor");
+}
+
+void search_await_cards(struct search *search, bool awaited)
+{
+    if (awaited && !search->awaited)
+        search->last_change_usec = clock_now_usec();
+    search->awaited = awaited;
+    schedule(search);
+}
+
+void search_take_report(struct search *search, json_t *report)
+{
+    const char *address;
+    const json_t *card;
+    bool changed = false;
+
+    take_bus(search, json_object_get(report, "bus"));
+    json_object_foreach(json_object_get(report, "cards"), address, card) {
+        bool is_lost = json_get_flag(card, "lost");
+
+        if (is_lost == json_get_flag(search->lost, address))
+            continue;
+        json_object_set_new(search->lost, address, json_boolean(is_lost));
+        if (is_lost)
+            forget_card(search, address);
+        changed = true;
+    }
+    if (changed) {
+        ask_drivers_again(search);
+        announce(search);
+    }
+}
+
+void search_add_notices(const struct search *search, json_t *notices)
+{
+    if (child_trouble(search->cores)) {
+        CLEANUP(freep) char *notice = NULL;
+
+        text_append(&notice, "%s, so each cpu counts as a core", child_trouble(search->cores));
+        json_array_append_new(notices, json_text(notice));
+    }
+    for (size_t i = 0; i < search->n_sources; i++)
+        if (child_trouble(search->sources[i].child))
+            json_array_append_new(notices, json_text(child_trouble(search->sources[i].child)));
+}

@@ -1,0 +1,42 @@
+/* Looking for cores and cards, with one child for each driver so that none can hide another. */
+#pragma once
+
+#include "base/json.h"
+#include "loop/loop.h"
+
+struct search;
+
+struct search_handlers {
+    /* Something below may give a new answer. It may be called from within these functions. */
+    void (*changed)(void *userdata);
+    void (*trouble)(const char *message, void *userdata);
+};
+
+/* Starts at once. Without `with_cards` it looks for cores alone. */
+struct search *search_new(struct loop *loop, bool with_cards,
+                          const struct search_handlers *handlers, void *userdata);
+void search_free(struct search *search);
+
+/* The "cpus" of a description, borrowed. NULL until they are known. */
+json_t *search_cpus(const struct search *search);
+
+/*
+ * Allocates the "gpus" of a description. NULL until every driver has been heard or has had a few
+ * seconds, so that a normal start shows no card as absent.
+ */
+json_t *search_gpus(const struct search *search);
+
+/* Whether every first search has ended. */
+bool search_settled(const struct search *search);
+
+/* Whether NVML has known a card, and whether sysfs has a card or a CPU sensor. */
+bool search_found_nvml(const struct search *search);
+bool search_found_sysfs(const struct search *search);
+
+/* While a card is awaited, the drivers are asked again, ever less often. */
+void search_await_cards(struct search *search, bool awaited);
+
+/* Takes news from a sensors' report: a change on the bus, and cards lost or back. */
+void search_take_report(struct search *search, json_t *report);
+
+void search_add_notices(const struct search *search, json_t *notices);

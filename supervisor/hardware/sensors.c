@@ -1,0 +1,303 @@
+/* Keeping the sensors running, and the books of the power limits. */
+#include "hardware/sensors.h"
+
+#include <math.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "hardware/child.h"
+#include "hardware/protocol.h"
+#include "loop/timer.h"
+
+#define STALE_USEC (5 * SENSORS_PERIOD_USEC)
+#define RESTART_MAX_USEC USEC_PER_MIN
+#define STOP_WAIT_USEC (5 * USEC_PER_SEC)
+
+enum family {
+    FAMILY_NVIDIA,
+    FAMILY_SYSTEM,
+    N_FAMILIES,
+};
+
+struct watcher {
+    struct sensors *sensors;
+    struct child *child;
+    bool wanted;
+    json_t *cards;  /* What it is to watch, as keys. */
+    json_t *orders; /* What the running child was last sent. */
+    json_t *report; /* NULL before the first, and when stale. */
+    bool is_stale;
+    struct timer *staleness;
+    struct timer *restart;
+    uint64_t restart_usec;
+    uint64_t started_usec;
+};
+
+struct sensors {
+    struct watcher watchers[N_FAMILIES];
+    json_t *limits_w;
+    json_t *originals_w;
+    const struct sensors_handlers *handlers;
+    void *userdata;
+    bool stopping;
+    void (*done)(void *userdata);
+    struct timer *stop_deadline;
+};
+
+static enum family family_of(const struct gpu *gpu)
+{
+    return gpu->vendor == VENDOR_NVIDIA ? FAMILY_NVIDIA : FAMILY_SYSTEM;
+}
+
+/* A limit is not sent until what it replaces is stored. */
+static void send_orders(struct watcher *watcher)
+{
+    const struct sensors *sensors = watcher->sensors;
+    CLEANUP(json_decrefp) json_t *orders = json_object();
+    const char *address;
+    const json_t *unused;
+
+    if (!child_is_running(watcher->child) || sensors->stopping)
+        return;
+    json_object_foreach(watcher->cards, address, unused) {
+        json_t *original_w = json_object_get(sensors->originals_w, address);
+        json_t *limit_w = original_w ? json_object_get(sensors->limits_w, address) : NULL;
+
+        json_object_set_new(
+            orders, address,
+            json_pack("{s:O*, s:O*}", "original_w", original_w, "limit_w", limit_w));
+    }
+    if (json_equal(orders, watcher->orders))
+        return;
+    child_send(watcher->child, json_pack("{s:O}", "cards", orders));
+    json_decref(watcher->orders);
+    watcher->orders = TAKE(orders);
+}
+
+static void update_originals(struct watcher *watcher)
+{
+    struct sensors *sensors = watcher->sensors;
+    const char *address;
+    const json_t *card;
+    bool changed = false;
+
+    json_object_foreach(json_object_get(watcher->report, "cards"), address, card) {
+        bool is_limited = !sensors->stopping && json_object_get(sensors->limits_w, address);
+        json_t *present_w = json_object_get(card, "power_limit_w");
+
+        if (!is_limited && json_get_flag(card, "restored"))
+            changed |= json_object_del(sensors->originals_w, address) == 0;
+        if (is_limited && json_number_value(present_w) > 0 &&
+            !json_object_get(sensors->originals_w, address))
+            changed |= json_object_set(sensors->originals_w, address, present_w) == 0;
+    }
+    if (changed)
+        sensors->handlers->remember(sensors->userdata);
+}
+
+static void on_report(json_t *report, void *userdata)
+{
+    struct watcher *watcher = userdata;
+    struct sensors *sensors = watcher->sensors;
+
+    json_decref(watcher->report);
+    watcher->report = json_incref(report);
+    watcher->is_stale = false;
+    timer_set_after(watcher->staleness, STALE_USEC);
+    update_originals(watcher);
+    send_orders(watcher);
+    sensors->handlers->report(report, sensors->userdata);
+}
+
+static void on_stale(void *userdata)
+{
+    struct watcher *watcher = userdata;
+
+    json_decref(TAKE(watcher->report));
+    watcher->is_stale = true;
+    watcher->sensors->handlers->report(NULL, watcher->sensors->userdata);
+}
+
+static void on_failed(void *userdata)
+{
+    struct watcher *watcher = userdata;
+
+    watcher->sensors->handlers->trouble(child_trouble(watcher->child), watcher->sensors->userdata);
+}
+
+static void start(void *userdata)
+{
+    struct watcher *watcher = userdata;
+
+    if (watcher->sensors->stopping)
+        return;
+    json_decref(TAKE(watcher->orders));
+    watcher->started_usec = clock_now_usec();
+    child_start(watcher->child);
+    send_orders(watcher);
+}
+
+static void finish_stopping(void *userdata)
+{
+    struct sensors *sensors = userdata;
+    void (*done)(void *) = TAKE(sensors->done);
+
+    if (done)
+        done(sensors->userdata);
+}
+
+static void hurry_if_all_ended(struct sensors *sensors)
+{
+    for (size_t i = 0; i < N_FAMILIES; i++)
+        if (child_is_running(sensors->watchers[i].child))
+            return;
+    timer_set_after(sensors->stop_deadline, 0);
+}
+
+static void on_ended(void *userdata)
+{
+    struct watcher *watcher = userdata;
+
+    if (watcher->sensors->stopping) {
+        hurry_if_all_ended(watcher->sensors);
+        return;
+    }
+    if (watcher->report && clock_now_usec() - watcher->started_usec > RESTART_MAX_USEC)
+        watcher->restart_usec = SENSORS_PERIOD_USEC;
+    timer_set_after(watcher->restart, watcher->restart_usec);
+    watcher->restart_usec = MIN(2 * watcher->restart_usec, RESTART_MAX_USEC);
+}
+
+struct sensors *sensors_new(struct loop *loop, json_t *limits_w, json_t *originals_w,
+                            const struct sensors_handlers *handlers, void *userdata)
+{
+    static const struct child_handlers child_handlers = {on_report, on_failed, on_ended};
+    static const struct {
+        const char *title;
+        const char *mode;
+    } families[] = {
+        [FAMILY_NVIDIA] = {"the reader of NVIDIA's sensors", "watch-nvidia"},
+        [FAMILY_SYSTEM] = {"the reader of the sensors in sysfs", "watch-system"},
+    };
+    struct sensors *sensors = NEW(struct sensors);
+
+    sensors->limits_w = limits_w;
+    sensors->originals_w = originals_w;
+    sensors->handlers = handlers;
+    sensors->userdata = userdata;
+    sensors->stop_deadline = timer_new(loop, finish_stopping, sensors);
+    for (size_t i = 0; i < N_FAMILIES; i++) {
+        struct watcher *watcher = &sensors->watchers[i];
+
+        watcher->sensors = sensors;
+        watcher->cards = json_object();
+        watcher->child = child_new(loop, families[i].title, families[i].mode, NULL, STALE_USEC,
+                                   &child_handlers, watcher);
+        watcher->staleness = timer_new(loop, on_stale, watcher);
+        watcher->restart = timer_new(loop, start, watcher);
+        watcher->restart_usec = SENSORS_PERIOD_USEC;
+    }
+    return sensors;
+}
+
+void sensors_free(struct sensors *sensors)
+{
+    if (!sensors)
+        return;
+    for (size_t i = 0; i < N_FAMILIES; i++) {
+        struct watcher *watcher = &sensors->watchers[i];
+
+        child_free(watcher->child);
+        json_decref(watcher->cards);
+        json_decref(watcher->orders);
+        json_decref(watcher->report);
+        timer_free(watcher->staleness);
+        timer_free(watcher->restart);
+    }
+    timer_free(sensors->stop_deadline);
+    free(sensors);
+}
+
+void sensors_update(struct sensors *sensors, const struct rig *rig, bool has_nvml, bool has_sysfs)
+{
+    for (enum family family = 0; family < N_FAMILIES; family++) {
+        struct watcher *watcher = &sensors->watchers[family];
+
+        json_object_clear(watcher->cards);
+        for (size_t i = 0; i < rig->n_gpus; i++)
+            if (family_of(&rig->gpus[i]) == family)
+                json_object_set_new(watcher->cards, pci_text(rig->gpus[i].pci).text, json_true());
+
+        bool has_work =
+            family == FAMILY_NVIDIA ? has_nvml && json_object_size(watcher->cards) > 0 : has_sysfs;
+        if (has_work && !watcher->wanted) {
+            watcher->wanted = true;
+            timer_set_after(watcher->staleness, STALE_USEC);
+            start(watcher);
+        }
+        update_originals(watcher);
+        send_orders(watcher);
+    }
+}
+
+const json_t *sensors_card(const struct sensors *sensors, const char *address)
+{
+    const json_t *card = NULL;
+
+    for (size_t i = 0; i < N_FAMILIES && !card; i++)
+        card = json_object_get(json_object_get(sensors->watchers[i].report, "cards"), address);
+    return card;
+}
+
+double sensors_cpu_temp_c(const struct sensors *sensors)
+{
+    return json_get_reading(sensors->watchers[FAMILY_SYSTEM].report, "cpu_temp_c");
+}
+
+static const char *limit_notice(const struct sensors *sensors, const struct gpu *gpu)
+{
+    const json_t *card = sensors_card(sensors, pci_text(gpu->pci).text);
+
+    if (gpu->absence)
+        return NULL;
+    if (json_get_text(card, "limit_notice"))
+        return json_get_text(card, "limit_notice");
+    if (!json_object_get(sensors->limits_w, pci_text(gpu->pci).text))
+        return NULL;
+    if (!sensors->watchers[family_of(gpu)].wanted ||
+        (card && isnan(json_get_reading(card, "power_limit_w"))))
+        return "power_limit is not applied: the driver offers no way to; remove the key";
+    return NULL;
+}
+
+void sensors_add_notices(const struct sensors *sensors, const struct rig *rig, json_t *notices)
+{
+    for (size_t i = 0; i < N_FAMILIES; i++) {
+        const struct watcher *watcher = &sensors->watchers[i];
+        CLEANUP(freep) char *notice = NULL;
+
+        if (!watcher->is_stale)
+            continue;
+        text_append(&notice, "Some temperatures are not being watched: %s",
+                    child_trouble(watcher->child) ?: "the sensors give no answer");
+        json_array_append_new(notices, json_text(notice));
+    }
+    for (size_t i = 0; i < rig->n_gpus; i++) {
+        const struct gpu *gpu = &rig->gpus[i];
+        const char *notice = limit_notice(sensors, gpu);
+
+        if (notice)
+            json_array_append_new(notices, json_sprintf("GPU %u (%s): %s", gpu->index,
+                                                        pci_text(gpu->pci).text, notice));
+    }
+}
+
+void sensors_stop(struct sensors *sensors, void (*done)(void *userdata))
+{
+    sensors->stopping = true;
+    sensors->done = done;
+    for (size_t i = 0; i < N_FAMILIES; i++)
+        child_finish(sensors->watchers[i].child);
+    timer_set_after(sensors->stop_deadline, STOP_WAIT_USEC);
+    hurry_if_all_ended(sensors);
+}

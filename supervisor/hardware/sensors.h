@@ -1,0 +1,38 @@
+/*
+ * The children that read sensors and hold power limits: one for NVML and one for sysfs, so that a
+ * hung driver blinds only its own cards.
+ */
+#pragma once
+
+#include "hardware/rig.h"
+#include "loop/loop.h"
+
+struct sensors;
+
+struct sensors_handlers {
+    /* New readings are in force. `report` is as protocol.h says, or NULL if some went stale. */
+    void (*report)(json_t *report, void *userdata);
+    void (*trouble)(const char *message, void *userdata);
+    /* The originals have changed. They must be stored before this returns. */
+    void (*remember)(void *userdata);
+};
+
+/*
+ * Both objects hold watts by address, and are borrowed for good. The caller changes `limits_w`;
+ * this changes `originals_w`.
+ */
+struct sensors *sensors_new(struct loop *loop, json_t *limits_w, json_t *originals_w,
+                            const struct sensors_handlers *handlers, void *userdata);
+void sensors_free(struct sensors *sensors);
+
+/* Call when the rig or the limits have changed. Starts a child once it has something to read. */
+void sensors_update(struct sensors *sensors, const struct rig *rig, bool has_nvml, bool has_sysfs);
+
+/* A card's entry in the last report, borrowed. NULL if there is none or it is stale. */
+const json_t *sensors_card(const struct sensors *sensors, const char *address);
+double sensors_cpu_temp_c(const struct sensors *sensors);
+
+void sensors_add_notices(const struct sensors *sensors, const struct rig *rig, json_t *notices);
+
+/* Has the children restore the limits and exit. `done` follows within a few seconds. */
+void sensors_stop(struct sensors *sensors, void (*done)(void *userdata));
