@@ -3,9 +3,12 @@
 
 #include "base/json.h"
 
+/* A file that would grow past this takes the place of the one older file. */
+#define LOGBOOK_FILE_SIZE_MAX ((size_t)1024 * 1024)
+
 struct logbook;
 
-/* Cannot fail: a file that will not open shows in logbook_flush(). */
+/* Cannot fail, and creates nothing: a file that will not open shows in logbook_flush(). */
 struct logbook *logbook_new(const char *state_folder, const char *slot_id);
 
 /* Keeps one line of any bytes in bounded memory. In a flood the newest stay, with a count. */
@@ -14,7 +17,10 @@ void logbook_add(struct logbook *logbook, const char *line, size_t size);
 /* Writes what is kept. Costs nothing if that is nothing. A failure loses no earlier line. */
 int logbook_flush(struct logbook *logbook);
 
-/* An array of the last lines as printable strings, oldest first, those not yet written included. */
+/*
+ * An array of the last lines as printable strings, oldest first, those not yet written included.
+ * Each starts with its time and a space: "2026-03-01T12:00:00Z step 100".
+ */
 json_t *logbook_tail(struct logbook *logbook, size_t max_lines);
 
 /* Flushes first. */

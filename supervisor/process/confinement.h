@@ -10,15 +10,18 @@ struct confinement;
 /*
  * Finds the strongest means at hand, ends any task that an earlier run on `state_folder` left, and
  * sees to it that none of ours outlives this process. Call it before starting any other child.
- * `task_user` is borrowed for good; with NULL, tasks run as we do.
+ * The folder must exist, and the caller hold its lock. `task_user` is borrowed for good; with NULL,
+ * tasks run as we do. CRUNCHBOX_CONFINEMENT=affinity in the environment rules out cgroups.
  */
 int confinement_new(struct loop *loop, const char *state_folder, const struct user *task_user,
                     struct confinement **ret, char **error);
 
 /*
  * The level in force: {"level": "cgroup" | "affinity", "cpus": "cpuset" | "affinity", "memory":
- * "cgroup" | ..., "devices": "landlock" | "environment", "user": NAME, "reason": why not more}.
+ * "cgroup" | "polled", "devices": "landlock" | "environment", "user": NAME | null, "reason": why
+ * not more | null}.
  */
 json_t *confinement_to_json(const struct confinement *confinement);
 
+/* After all its tasks are freed. Waits briefly for their processes to die. */
 void confinement_free(struct confinement *confinement);

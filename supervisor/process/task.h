@@ -38,6 +38,7 @@ struct task_handlers {
     void (*gone)(void *userdata);
 };
 
+/* -EBUSY while a task of this name, from an earlier run, has outlived SIGKILL. */
 int task_start(struct confinement *confinement, const struct task_spec *spec,
                const struct task_handlers *handlers, void *userdata, struct task **ret,
                char **error);

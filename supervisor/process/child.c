@@ -1,0 +1,152 @@
+/* From fork to exec. The supervisor has one thread, so its child may allocate. */
+#include "process/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/strv.h"
+#include "base/text.h"
+#include "loop/channel.h"
+#include "process/fence.h"
+#include "process/schedule.h"
+#include "process/workdir.h"
+
+#define REPORT_FD (CHANNEL_FD + 1)
+#define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
+#define EXIT_NOT_STARTED 127
+
+/* When memory runs out, the kernel should end a task, which is restarted, before all else. */
+#define OOM_SCORE_ADJUSTMENT "500"
+
+/* Ends the child with "SUBJECT: REASON" unless `r` is a success. */
+static void require(int report_fd, int r, const char *action, const char *subject)
+{
+    if (r >= 0)
+        return;
+    dprintf(report_fd, "%s%.800s: %s", action, subject, strerror(-r));
+    _exit(EXIT_NOT_STARTED);
+}
+
+static void die_with(pid_t parent)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        _exit(EXIT_NOT_STARTED);
+}
+
+static void close_from(int first)
+{
+    if (close_range((unsigned)first, ~0U, 0) == 0)
+        return;
+    for (long fd = sysconf(_SC_OPEN_MAX); fd >= first; fd--)
+        close((int)fd);
+}
+
+/* Also lets go of the supervisor's lock and sockets, before any step that can hang. */
+static void arrange_descriptors(const struct child *child)
+{
+    int sources[] = {
+        [STDIN_FILENO] = open("/dev/null", O_RDONLY | O_CLOEXEC),
+        [STDOUT_FILENO] = child->output_fd,
+        [STDERR_FILENO] = child->output_fd,
+        [CHANNEL_FD] = child->spec->channel_fd,
+        [REPORT_FD] = child->report_fd,
+    };
+
+    require(child->report_fd, sources[STDIN_FILENO] < 0 ? -errno : 0, "", "/dev/null");
+    /* A source may lie where another is to go. */
+    for (int fd = 0; fd <= REPORT_FD; fd++) {
+        if (sources[fd] < 0)
+            continue;
+        sources[fd] = fcntl(sources[fd], F_DUPFD_CLOEXEC, REPORT_FD + 1);
+        require(child->report_fd, sources[fd] < 0 ? -errno : 0, "", "cannot pass descriptors");
+    }
+    for (int fd = 0; fd <= REPORT_FD; fd++) {
+        if (sources[fd] < 0)
+            close(fd);
+        else
+            dup3(sources[fd], fd, fd == REPORT_FD ? O_CLOEXEC : 0);
+    }
+    close_from(REPORT_FD + 1);
+}
+
+static void become_user(const struct child *child)
+{
+    const struct user *user = child->user;
+
+    /* Else the task could not open /dev/stdout. */
+    require(REPORT_FD, fchown(STDOUT_FILENO, user->uid, user->gid) < 0 ? -errno : 0,
+            "cannot hand the output to ", user->name);
+    require(REPORT_FD, user_become(user), "cannot become ", user->name);
+    /* A change of user clears the request. */
+    die_with(child->parent);
+}
+
+static void take_place(const struct child *child)
+{
+    const char *directory = child->spec->directory;
+
+    /* The folder comes before the fence, which allows only what exists. */
+    require(REPORT_FD,
+            child->user ? workdir_prepare(directory, child->user)
+                        : file_make_folders(directory, 0755),
+            "cannot make ", directory);
+    if (child->fenced)
+        require(REPORT_FD, fence_raise(child->spec->denied_devices), "",
+                "cannot fence off the other cards");
+    if (child->user) {
+        become_user(child);
+        require(REPORT_FD, file_make_folders(directory, 0750), "cannot make ", directory);
+    }
+    require(REPORT_FD, chdir(directory) < 0 ? -errno : 0, "cannot enter ", directory);
+}
+
+/* Unlike execvp(), uses the task's PATH, and never hands a damaged program to a shell. */
+static int execute(char *const *argv, char *const *environment)
+{
+    if (strchr(argv[0], '/')) {
+        execve(argv[0], argv, environment);
+        return -errno;
+    }
+
+    const char *path = strv_get(environment, "PATH");
+    CLEANUP(freep) char *folders = xstrdup(path ? path : DEFAULT_PATH);
+    int r = -ENOENT;
+
+    for (char *rest = folders; rest;) {
+        const char *folder = strsep(&rest, ":");
+        CLEANUP(freep) char *program = path_resolve(folder[0] ? folder : ".", argv[0]);
+
+        if (access(program, F_OK) < 0)
+            continue;
+        execve(program, argv, environment);
+        r = -errno;
+        if (r != -EACCES)
+            break;
+    }
+    return r;
+}
+
+void child_execute(const struct child *child)
+{
+    die_with(child->parent);
+    mark_apply(child->mark);
+    setsid();
+    arrange_descriptors(child);
+    loop_reset_signals();
+    setrlimit(RLIMIT_NOFILE, &child->open_files);
+    file_write_setting("/proc/self/oom_score_adj", OOM_SCORE_ADJUSTMENT);
+    take_place(child);
+
+    schedule_set_cpus(0, &child->limits->cpus);
+    dprintf(REPORT_FD, "%c", CHILD_READY);
+    if (child->limits->idle_priority)
+        schedule_set_idle(0, true);
+    require(REPORT_FD, execute(child->spec->argv, child->spec->environment), "",
+            child->spec->argv[0]);
+    _exit(EXIT_NOT_STARTED);
+}

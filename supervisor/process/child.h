@@ -1,0 +1,25 @@
+/* What a task's main process does between fork and exec. Any step may hang, so all happen here. */
+#pragma once
+
+#include <sys/resource.h>
+
+#include "process/mark.h"
+#include "process/task.h"
+
+/* Sent just before the exec. Anything else on the report pipe says why the start failed. */
+#define CHILD_READY '\n'
+#define CHILD_REPORT_SIZE 1024
+
+struct child {
+    const struct task_spec *spec;
+    const struct task_limits *limits; /* In place of the spec's. */
+    const struct user *user;          /* May be NULL. */
+    struct rlimit open_files;
+    struct mark mark;
+    bool fenced;
+    pid_t parent;
+    int output_fd;
+    int report_fd; /* Closed by a successful exec. */
+};
+
+_Noreturn void child_execute(const struct child *child);

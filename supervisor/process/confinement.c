@@ -1,0 +1,191 @@
+/* Chooses how tasks are held, and sees to it that none outlives its supervisor. */
+#include "process/confinement.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/prctl.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "process/cgroup.h"
+#include "process/fence.h"
+#include "process/means.h"
+
+#define LEVEL_VARIABLE "CRUNCHBOX_CONFINEMENT"
+/* Before the loop starts and after it ends, and only if something is left to die. */
+#define SWEEP_WAIT_USEC (2 * USEC_PER_SEC)
+#define JANITOR_RETRY_USEC USEC_PER_SEC
+
+static void add_reason(struct confinement *confinement, const char *reason)
+{
+    text_append(&confinement->reason, "%s%s", confinement->reason ? "; " : "", reason);
+}
+
+static void on_janitor_message(json_t *message, void *userdata)
+{
+}
+
+static void on_janitor_exited(int status, void *userdata)
+{
+    struct confinement *confinement = userdata;
+
+    log_warning("crunchbox-janitor %s; starting another", exit_text(status).text);
+    helper_free(TAKE(confinement->janitor));
+    timer_set_after(confinement->janitor_timer, JANITOR_RETRY_USEC);
+}
+
+static int start_janitor(struct confinement *confinement)
+{
+    static const struct helper_handlers handlers = {on_janitor_message, on_janitor_exited};
+    CLEANUP(freep) char *run = xasprintf("%" PRIx64, confinement->run);
+    char *cgroup = confinement->hierarchy ? confinement->hierarchy->path : NULL;
+    char *argv[] = {"crunchbox-janitor", run, cgroup, NULL};
+
+    return helper_start(confinement->loop, argv, &handlers, confinement, &confinement->janitor);
+}
+
+static void on_janitor_due(void *userdata)
+{
+    struct confinement *confinement = userdata;
+
+    if (start_janitor(confinement) < 0)
+        timer_set_after(confinement->janitor_timer, USEC_PER_MIN);
+}
+
+static void explain_controllers(struct confinement *confinement)
+{
+    const struct hierarchy *hierarchy = confinement->hierarchy;
+    CLEANUP(freep)
+    char *missing =
+        xasprintf("%s%s%s", hierarchy->has_cpuset ? "" : ", cpuset",
+                  hierarchy->has_cpu ? "" : ", cpu", hierarchy->has_memory ? "" : ", memory");
+
+    if (missing[0]) {
+        CLEANUP(freep) char *reason = xasprintf("the cgroup lacks controllers:%s", missing + 1);
+
+        add_reason(confinement, reason);
+    }
+}
+
+static void choose_level(struct confinement *confinement, bool cgroup_wanted)
+{
+    CLEANUP(freep) char *own_path = NULL;
+    CLEANUP(freep) char *why_not = NULL;
+
+    if (cgroup_wanted && hierarchy_locate(&own_path, &why_not) == 0 &&
+        hierarchy_new(own_path, confinement->run, &confinement->hierarchy, &why_not) == 0) {
+        explain_controllers(confinement);
+        return;
+    }
+    add_reason(confinement, why_not ? why_not : LEVEL_VARIABLE " asks for no cgroups");
+    if (!mark_is_possible(confinement->run))
+        add_reason(confinement, "a process that leaves its task's session is lost from sight, "
+                                "because the hard limit on file locks is not \"unlimited\"");
+    confinement->census = census_new();
+}
+
+/* Each task costs us a few descriptors. */
+static void raise_open_files(struct confinement *confinement)
+{
+    getrlimit(RLIMIT_NOFILE, &confinement->open_files);
+
+    rlim_t most = confinement->open_files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
+}
+
+int confinement_new(struct loop *loop, const char *state_folder, const struct user *task_user,
+                    struct confinement **ret, char **error)
+{
+    const char *level = getenv(LEVEL_VARIABLE);
+    bool cgroup_wanted = !level || !level[0] || text_equal(level, "auto");
+
+    if (!cgroup_wanted && !text_equal(level, "affinity"))
+        return fail(error, -EINVAL, LEVEL_VARIABLE " is \"%s\"; use \"auto\" or \"affinity\"",
+                    level);
+    if (task_user && task_user->uid != geteuid() && geteuid() != 0)
+        return fail(error, -EPERM, "only root can run tasks as %s", task_user->name);
+
+    struct confinement *confinement = NEW(struct confinement);
+    confinement->loop = loop;
+    confinement->user = task_user && task_user->uid != geteuid() ? task_user : NULL;
+    confinement->run = mark_new_run(state_folder);
+    confinement->janitor_timer = timer_new(loop, on_janitor_due, confinement);
+    cpuset_allowed(&confinement->cpus);
+    raise_open_files(confinement);
+    /* In a container, process 1 may never reap our tasks' orphans. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+
+    mark_sweep(confinement->run, MARK_ANY_RUN, clock_now_usec() + SWEEP_WAIT_USEC,
+               &confinement->survivors);
+    choose_level(confinement, cgroup_wanted);
+    confinement->can_fence = fence_is_available();
+    if (!confinement->can_fence)
+        add_reason(confinement, "fencing cards needs Landlock, in Linux 5.19 or later");
+    if (start_janitor(confinement) < 0)
+        add_reason(confinement, "crunchbox-janitor did not start, so a task's children could "
+                                "outlive a crash; install it beside crunchbox");
+    *ret = confinement;
+    return 0;
+}
+
+int confinement_admit(struct confinement *confinement, const char *task_name,
+                      struct group **ret_group, struct mark *ret_mark, char **error)
+{
+    unsigned serial = ++confinement->n_started;
+    struct mark mark = mark_new(confinement->run, task_name, serial);
+
+    for (size_t i = 0; i < confinement->survivors.count; i++) {
+        pid_t pid = confinement->survivors.items[i];
+        struct mark found = mark_of(pid);
+
+        if (mark_same_name(found, mark) && proc_is_alive(pid))
+            return fail(error, -EBUSY,
+                        "process %d of an earlier run outlived SIGKILL; reboot needed", pid);
+    }
+    *ret_mark = mark;
+    if (confinement->hierarchy)
+        return cgroup_new(confinement->hierarchy, task_name, serial, ret_group, error);
+    *ret_group = family_new(confinement->census, mark);
+    return 0;
+}
+
+json_t *confinement_to_json(const struct confinement *confinement)
+{
+    const struct hierarchy *hierarchy = confinement->hierarchy;
+    const char *reason = confinement->reason;
+    CLEANUP(freep) char *printable = reason ? text_printable(reason, strlen(reason)) : NULL;
+    json_t *object = json_object();
+
+    json_object_set_new(object, "level", json_string(hierarchy ? "cgroup" : "affinity"));
+    json_object_set_new(object, "cpus",
+                        json_string(hierarchy && hierarchy->has_cpuset ? "cpuset" : "affinity"));
+    json_object_set_new(object, "memory",
+                        json_string(hierarchy && hierarchy->has_memory ? "cgroup" : "polled"));
+    json_object_set_new(object, "devices",
+                        json_string(confinement->can_fence ? "landlock" : "environment"));
+    json_object_set_new(object, "user",
+                        confinement->user ? json_string(confinement->user->name) : json_null());
+    json_object_set_new(object, "reason", printable ? json_string(printable) : json_null());
+    return object;
+}
+
+void confinement_free(struct confinement *confinement)
+{
+    if (!confinement)
+        return;
+
+    uint64_t deadline_usec = clock_now_usec() + SWEEP_WAIT_USEC;
+    pids_clear(&confinement->survivors);
+    if (confinement->hierarchy)
+        hierarchy_remove(confinement->hierarchy->path, deadline_usec);
+    mark_sweep(confinement->run, MARK_THIS_RUN, deadline_usec, &confinement->survivors);
+
+    helper_free(confinement->janitor);
+    timer_free(confinement->janitor_timer);
+    hierarchy_free(confinement->hierarchy);
+    census_free(confinement->census);
+    pids_clear(&confinement->survivors);
+    free(confinement->reason);
+    free(confinement);
+}

@@ -1,0 +1,212 @@
+/* Finding, making and removing cgroups. */
+#include "process/hierarchy.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <sys/xattr.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/strv.h"
+#include "base/text.h"
+#include "process/mark.h"
+
+#define REMOVE_PAUSE_USEC 2000
+#define SETTING_SIZE 512
+
+int hierarchy_write(const char *path, const char *file, const char *text)
+{
+    CLEANUP(freep) char *setting = path_resolve(path, file);
+
+    return file_write_setting(setting, text);
+}
+
+int hierarchy_open(const char *path, const char *file)
+{
+    CLEANUP(freep) char *setting = path_resolve(path, file);
+
+    return open(setting, O_RDONLY | O_CLOEXEC);
+}
+
+/* Without its last newline, and empty if there is no such file. */
+static void read_setting(const char *path, const char *file, char text[SETTING_SIZE])
+{
+    CLEANUP(closep) int fd = hierarchy_open(path, file);
+
+    proc_read_fd(fd, text, SETTING_SIZE);
+
+    char *newline = strrchr(text, '\n');
+    if (newline && !newline[1])
+        *newline = '\0';
+}
+
+uint64_t hierarchy_number(const char *path, const char *file, const char *key)
+{
+    char text[SETTING_SIZE];
+
+    read_setting(path, file, text);
+    return proc_keyed_number(text, key);
+}
+
+int hierarchy_locate(char **ret, char **error)
+{
+    static const char *const mounts[] = {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"};
+    CLEANUP(freep) char *text = NULL;
+    const char *own = NULL;
+
+    if (file_read("/proc/self/cgroup", 65536, &text, NULL) == 0)
+        for (char *rest = text; rest && !own;)
+            own = text_after(strsep(&rest, "\n"), "0::");
+    for (size_t i = 0; own && !text_after(own, "/..") && i < ARRAY_SIZE(mounts); i++) {
+        struct statfs filesystem;
+
+        if (statfs(mounts[i], &filesystem) == 0 && filesystem.f_type == CGROUP2_SUPER_MAGIC) {
+            *ret = xasprintf("%s%s", mounts[i], text_equal(own, "/") ? "" : own);
+            return 0;
+        }
+    }
+    return fail(error, -ENOENT, "cgroup v2 is not mounted");
+}
+
+static char **list_groups(const char *path, const char *prefix)
+{
+    DIR *folder = opendir(path);
+    char **groups = NULL;
+
+    if (!folder)
+        return NULL;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (entry->d_type == DT_DIR && text_after(entry->d_name, prefix) &&
+            !text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+            strv_take(&groups, path_resolve(path, entry->d_name));
+    closedir(folder);
+    return groups;
+}
+
+static bool remove_tree(const char *path)
+{
+    if (rmdir(path) == 0 || errno == ENOENT)
+        return true;
+
+    CLEANUP(strv_freep) char **groups = list_groups(path, "");
+    STRV_FOREACH(group, groups)
+        remove_tree(*group);
+    return rmdir(path) == 0;
+}
+
+bool hierarchy_remove(const char *path, uint64_t deadline_usec)
+{
+    if (rmdir(path) == 0)
+        return true;
+    hierarchy_write(path, "cgroup.kill", "1");
+    while (hierarchy_number(path, "cgroup.events", "populated") && clock_now_usec() < deadline_usec)
+        usleep(REMOVE_PAUSE_USEC);
+    return remove_tree(path);
+}
+
+/* systemd says so with one of these attributes. */
+static bool is_delegated(const char *path)
+{
+    char value = '0';
+
+    if (getxattr(path, "user.delegate", &value, 1) < 0)
+        getxattr(path, "trusted.delegate", &value, 1);
+    return value == '1';
+}
+
+/* A group with processes of its own cannot hand controllers down, so we move to a leaf. */
+static bool vacate(const char *path)
+{
+    CLEANUP(freep) char *self = xasprintf("%d", getpid());
+    CLEANUP(freep) char *leaf = path_resolve(path, "supervisor");
+    char members[SETTING_SIZE];
+
+    read_setting(path, "cgroup.procs", members);
+    return text_equal(members, self) && file_make_folders(leaf, 0755) == 0 &&
+           hierarchy_write(leaf, "cgroup.procs", self) == 0;
+}
+
+static bool hand_down(const char *path, const char *controller)
+{
+    CLEANUP(freep) char *request = xasprintf("+%s", controller);
+    char offered[SETTING_SIZE];
+
+    read_setting(path, "cgroup.controllers", offered);
+    for (char *rest = offered; rest;)
+        if (text_equal(strsep(&rest, " "), controller))
+            return hierarchy_write(path, "cgroup.subtree_control", request) == 0;
+    return false;
+}
+
+static bool take_controller(const struct hierarchy *hierarchy, const char *controller)
+{
+    if (hierarchy->delegated_path)
+        hand_down(hierarchy->delegated_path, controller);
+    return hand_down(hierarchy->path, controller);
+}
+
+static int check_usable(const char *path, char **error)
+{
+    CLEANUP(freep) char *kill_file = path_resolve(path, "cgroup.kill");
+    char type[SETTING_SIZE];
+
+    if (access(kill_file, F_OK) < 0)
+        return fail(error, -EOPNOTSUPP, "killing a cgroup needs Linux 5.14");
+    read_setting(path, "cgroup.type", type);
+    if (!text_equal(type, "domain"))
+        return fail(error, -EOPNOTSUPP, "the cgroup %s is of type \"%s\"", path, type);
+    return 0;
+}
+
+int hierarchy_new(const char *own_path, uint64_t run, struct hierarchy **ret, char **error)
+{
+    CLEANUP(freep) char *prefix = xasprintf("crunchbox-%" PRIx64 "-", mark_folder(run));
+    CLEANUP(freep) char *path = xasprintf("%s/%s%d", own_path, prefix, getpid());
+    bool delegated = is_delegated(own_path);
+
+    if (!delegated && geteuid() != 0)
+        return fail(error, -EPERM,
+                    "no cgroup is delegated to crunchbox; run it as a service, or with "
+                    "\"systemd-run --user --scope -p Delegate=yes\"");
+
+    CLEANUP(strv_freep) char **earlier = list_groups(own_path, prefix);
+    STRV_FOREACH(group, earlier)
+        hierarchy_remove(*group, 0);
+
+    int r = file_make_folders(path, 0755);
+    if (r < 0)
+        return fail(error, r, "cannot make a cgroup in %s: %s", own_path, strerror(-r));
+    r = check_usable(path, error);
+    if (r < 0) {
+        rmdir(path);
+        return r;
+    }
+
+    struct hierarchy *hierarchy = NEW(struct hierarchy);
+    hierarchy->path = TAKE(path);
+    if (delegated && vacate(own_path))
+        hierarchy->delegated_path = xstrdup(own_path);
+    hierarchy->has_cpuset = take_controller(hierarchy, "cpuset");
+    hierarchy->has_cpu = take_controller(hierarchy, "cpu");
+    hierarchy->has_memory = take_controller(hierarchy, "memory");
+    *ret = hierarchy;
+    return 0;
+}
+
+void hierarchy_free(struct hierarchy *hierarchy)
+{
+    if (!hierarchy)
+        return;
+    hierarchy_remove(hierarchy->path, 0);
+    free(hierarchy->path);
+    free(hierarchy->delegated_path);
+    strv_free(hierarchy->lingering);
+    free(hierarchy);
+}

@@ -1,0 +1,33 @@
+/* The inside of a confinement, for the tasks that use it. */
+#pragma once
+
+#include <sys/resource.h>
+
+#include "loop/helper.h"
+#include "loop/timer.h"
+#include "process/family.h"
+#include "process/hierarchy.h"
+
+struct confinement {
+    struct loop *loop;
+    const struct user *user;
+    struct cpuset cpus;       /* Where we could run at first. */
+    struct rlimit open_files; /* The limit that we got, and hand on. */
+    bool can_fence;
+    char *reason;
+
+    /* One of these two. */
+    struct hierarchy *hierarchy;
+    struct census *census;
+
+    uint64_t run; /* See mark.h. */
+    unsigned n_started;
+    struct pids survivors; /* Of earlier runs. */
+
+    struct helper *janitor;
+    struct timer *janitor_timer;
+};
+
+/* Makes the group and the mark for a task. -EBUSY while an earlier run's copy of it is stuck. */
+int confinement_admit(struct confinement *confinement, const char *task_name,
+                      struct group **ret_group, struct mark *ret_mark, char **error);

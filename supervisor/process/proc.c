@@ -1,0 +1,184 @@
+/* Reading /proc. */
+#include "process/proc.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+#define PROC_PATH_SIZE 64
+
+/* Fields of /proc/PID/stat, numbered as in proc(5). */
+enum {
+    STAT_STATE = 3,
+    STAT_UTIME = 14,
+    STAT_STIME,
+    STAT_CUTIME,
+    STAT_CSTIME,
+    STAT_THREADS = 20,
+    STAT_START = 22,
+};
+
+void pids_add(struct pids *pids, pid_t pid)
+{
+    *ARRAY_APPEND(pids->items, pids->count) = pid;
+}
+
+void pids_clear(struct pids *pids)
+{
+    free(pids->items);
+    *pids = (struct pids){0};
+}
+
+static void list_numbered(const char *path, struct pids *pids)
+{
+    DIR *folder = opendir(path);
+
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+        if (pid > 0)
+            pids_add(pids, pid);
+    }
+    closedir(folder);
+}
+
+void proc_list_all(struct pids *pids)
+{
+    list_numbered("/proc", pids);
+}
+
+void proc_list_threads(pid_t pid, struct pids *pids)
+{
+    char path[PROC_PATH_SIZE];
+
+    snprintf(path, sizeof(path), "/proc/%d/task", pid);
+    list_numbered(path, pids);
+}
+
+int proc_read_fd(int fd, char *buffer, size_t size)
+{
+    ssize_t count = pread(fd, buffer, size - 1, 0);
+
+    buffer[MAX(count, 0)] = '\0';
+    return count < 0 ? -errno : 0;
+}
+
+int proc_read(const char *path, char *buffer, size_t size)
+{
+    CLEANUP(closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    buffer[0] = '\0';
+    return fd < 0 ? -errno : proc_read_fd(fd, buffer, size);
+}
+
+uint64_t proc_keyed_number(const char *text, const char *key)
+{
+    for (const char *line = text; line; line = strchr(line, '\n')) {
+        line += *line == '\n';
+
+        const char *rest = text_after(line, key);
+        if (rest && *rest == ' ')
+            return strtoull(rest, NULL, 10);
+    }
+    return 0;
+}
+
+static void parse_numbers(const char *text, uint64_t *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        char *end;
+
+        numbers[i] = strtoull(text, &end, 10);
+        text = end;
+    }
+}
+
+int proc_stat_open(pid_t pid)
+{
+    char path[PROC_PATH_SIZE];
+
+    snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd < 0 ? -errno : fd;
+}
+
+int proc_stat_read(int fd, struct proc_stat *ret)
+{
+    uint64_t tick_usec = USEC_PER_SEC / (uint64_t)sysconf(_SC_CLK_TCK);
+    uint64_t fields[STAT_START + 1];
+    char text[1024];
+
+    /* The name before the state may hold anything, brackets too. */
+    const char *name_end = proc_read_fd(fd, text, sizeof(text)) < 0 ? NULL : strrchr(text, ')');
+    if (!name_end || strlen(name_end) < 4)
+        return -ESRCH;
+
+    char state = name_end[2];
+    parse_numbers(name_end + 3, fields + STAT_STATE + 1, STAT_START - STAT_STATE);
+    *ret = (struct proc_stat){
+        .stopped = state == 'T',
+        .ended = (state == 'Z' || state == 'X') && fields[STAT_THREADS] <= 1,
+        .own_usec = (fields[STAT_UTIME] + fields[STAT_STIME]) * tick_usec,
+        .reaped_usec = (fields[STAT_CUTIME] + fields[STAT_CSTIME]) * tick_usec,
+        .start_ticks = fields[STAT_START],
+    };
+    return 0;
+}
+
+int proc_stat(pid_t pid, struct proc_stat *ret)
+{
+    CLEANUP(closep) int fd = proc_stat_open(pid);
+
+    return fd < 0 ? fd : proc_stat_read(fd, ret);
+}
+
+bool proc_is_alive(pid_t pid)
+{
+    struct proc_stat status = {0};
+
+    return proc_stat(pid, &status) == 0 && !status.ended;
+}
+
+/* Reads the first three numbers of a file. They are 0 if it is gone. */
+static void read_triple(const char *path, uint64_t numbers[3])
+{
+    char text[128];
+
+    proc_read(path, text, sizeof(text));
+    parse_numbers(text, numbers, 3);
+}
+
+uint64_t proc_anonymous_bytes(pid_t pid)
+{
+    char path[PROC_PATH_SIZE];
+    uint64_t pages[3]; /* Mapped, resident, and resident with a file behind them. */
+
+    snprintf(path, sizeof(path), "/proc/%d/statm", pid);
+    read_triple(path, pages);
+    return (pages[1] - MIN(pages[1], pages[2])) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+uint64_t proc_waited_usec(pid_t pid)
+{
+    CLEANUP(pids_clear) struct pids threads = {0};
+    uint64_t total_nsec = 0;
+
+    proc_list_threads(pid, &threads);
+    for (size_t i = 0; i < threads.count; i++) {
+        char path[PROC_PATH_SIZE];
+        uint64_t numbers[3]; /* Time run, time waited, and turns. */
+
+        snprintf(path, sizeof(path), "/proc/%d/task/%d/schedstat", pid, threads.items[i]);
+        read_triple(path, numbers);
+        total_nsec += numbers[1];
+    }
+    return total_nsec / 1000;
+}

@@ -1,0 +1,413 @@
+/* A task from its start until its last process is gone. */
+#include "process/task.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "process/child.h"
+#include "process/means.h"
+#include "process/output.h"
+#include "process/schedule.h"
+
+/* Follow-ups come quickly after a change, then ever more slowly. */
+#define FOLLOW_UP_MIN_USEC USEC_PER_MSEC
+#define FOLLOW_UP_MAX_USEC USEC_PER_SEC
+#define FOLLOW_UP_EXITED_MAX_USEC (250 * USEC_PER_MSEC)
+
+enum phase {
+    PHASE_STARTING,
+    PHASE_RUNNING,
+    PHASE_EXITED,
+    PHASE_GONE,
+};
+
+struct task {
+    struct confinement *confinement;
+    const struct task_handlers *handlers;
+    void *userdata;
+    char *name;
+
+    enum phase phase;
+    pid_t pid;
+    struct group *group;
+    struct output *output;
+    sd_event_source *report_source;
+    char report[CHILD_REPORT_SIZE];
+    size_t report_size;
+
+    struct task_limits wanted;
+    struct task_limits applied; /* To its threads. */
+    bool session_is_idle;
+    bool frozen;
+    bool killed;
+    bool over_memory;
+
+    struct timer *timer;
+    uint64_t follow_up_usec;
+    uint64_t waited_usec; /* By the threads that lived when we last looked. */
+    uint64_t starved_usec;
+};
+
+static void follow_up_soon(struct task *task)
+{
+    task->follow_up_usec = FOLLOW_UP_MIN_USEC;
+    if (task->phase != PHASE_GONE)
+        timer_set_after(task->timer, task->follow_up_usec);
+}
+
+static uint64_t sum_over_processes(struct task *task, uint64_t (*measure)(pid_t pid))
+{
+    CLEANUP(pids_clear) struct pids processes = {0};
+    uint64_t sum = 0;
+
+    task->group->ops->list(task->group, &processes);
+    for (size_t i = 0; i < processes.count; i++)
+        sum += measure(processes.items[i]);
+    return sum;
+}
+
+/* Touches only what changed, so that a program's own pinning stays where it can. */
+static void apply_to_threads(struct task *task)
+{
+    bool move = !cpuset_equal(&task->wanted.cpus, &task->applied.cpus);
+    bool reprioritise = task->wanted.idle_priority != task->applied.idle_priority;
+    bool refused = false;
+
+    /* The second pass finds threads that were born of unchanged ones during the first. */
+    for (int pass = 0; pass < 2 && (move || reprioritise); pass++) {
+        CLEANUP(pids_clear) struct pids processes = {0};
+        CLEANUP(pids_clear) struct pids threads = {0};
+
+        task->group->ops->list(task->group, &processes);
+        for (size_t i = 0; i < processes.count; i++)
+            proc_list_threads(processes.items[i], &threads);
+        for (size_t i = 0; i < threads.count; i++) {
+            if (move)
+                schedule_set_cpus(threads.items[i], &task->wanted.cpus);
+            if (reprioritise)
+                refused |=
+                    schedule_set_idle(threads.items[i], task->wanted.idle_priority) == -EPERM;
+        }
+    }
+    if (refused)
+        log_warning("%s keeps its priority until it starts again: changing it needs root",
+                    task->name);
+    task->applied = task->wanted;
+}
+
+/* Each of the next three says whether it needs another turn. */
+static bool weigh_session(struct task *task)
+{
+    bool idle = task->wanted.idle_priority;
+
+    if (task->phase != PHASE_RUNNING || task->session_is_idle == idle)
+        return false;
+    if (schedule_set_session_idle(task->pid, idle) == -EAGAIN)
+        return true;
+    task->session_is_idle = idle;
+    return false;
+}
+
+static bool poll_memory(struct task *task)
+{
+    const struct hierarchy *hierarchy = task->confinement->hierarchy;
+    uint64_t max_bytes = task->wanted.memory_max_bytes;
+
+    /* Until the exec, the memory is the supervisor's. */
+    if (max_bytes == 0 || (hierarchy && hierarchy->has_memory) || task->killed ||
+        task->phase == PHASE_STARTING)
+        return false;
+    if (sum_over_processes(task, proc_anonymous_bytes) > max_bytes) {
+        task->over_memory = true;
+        task_kill(task);
+    }
+    return true;
+}
+
+/* Signals can miss a process that is being born, and anyone can undo SIGSTOP. */
+static bool repeat_signals(struct task *task)
+{
+    if (task->confinement->hierarchy || (!task->killed && !task->frozen))
+        return false;
+    if (task->killed)
+        task->group->ops->kill(task->group);
+    else
+        task->group->ops->set_frozen(task->group, true);
+    return true;
+}
+
+static void follow_up(void *userdata)
+{
+    struct task *task = userdata;
+    bool exited = task->phase == PHASE_EXITED;
+
+    if (exited && task->group->ops->is_empty(task->group)) {
+        task->phase = PHASE_GONE;
+        timer_set(task->timer, USEC_NEVER);
+        output_drain(task->output);
+        output_free(TAKE(task->output));
+        task->handlers->gone(task->userdata);
+        return;
+    }
+
+    bool again = exited;
+    again |= weigh_session(task);
+    again |= poll_memory(task);
+    again |= repeat_signals(task);
+    task->follow_up_usec =
+        MIN(2 * task->follow_up_usec, exited ? FOLLOW_UP_EXITED_MAX_USEC : FOLLOW_UP_MAX_USEC);
+    timer_set_after(task->timer, again ? task->follow_up_usec : USEC_NEVER);
+}
+
+/* Reads what the child says before its exec. The pipe's end with no complaint is the exec. */
+static void read_report(struct task *task)
+{
+    int fd = sd_event_source_get_io_fd(task->report_source);
+    ssize_t size;
+
+    while ((size = read(fd, task->report + task->report_size,
+                        sizeof(task->report) - 1 - task->report_size)) > 0)
+        task->report_size += (size_t)size;
+    if (size < 0 && task->pid > 0)
+        return;
+
+    task->report_source = sd_event_source_disable_unref(task->report_source);
+    if (task->report_size != 1 || task->report[0] != CHILD_READY)
+        return;
+    task->phase = PHASE_RUNNING;
+    apply_to_threads(task);
+    if (task->wanted.idle_priority || task->wanted.memory_max_bytes > 0)
+        follow_up_soon(task);
+    output_listen(task->output);
+    task->handlers->started(task->userdata);
+}
+
+static int on_report(sd_event_source *source, int fd, uint32_t events, void *userdata)
+{
+    read_report(userdata);
+    return 0;
+}
+
+static char *describe_exit(struct task *task, int status)
+{
+    const struct group_ops *ops = task->group->ops;
+    const char *complaint = task->report + (task->report[0] == CHILD_READY);
+
+    if (complaint[0]) {
+        CLEANUP(freep) char *printable = text_printable(complaint, strlen(complaint));
+
+        return xasprintf("could not start: %s", printable);
+    }
+    if (status != 0 &&
+        (task->over_memory || (ops->ran_out_of_memory && ops->ran_out_of_memory(task->group))))
+        return xstrdup("ran out of memory");
+    return xstrdup(exit_text(status).text);
+}
+
+static void on_exited(int status, void *userdata)
+{
+    struct task *task = userdata;
+
+    task->pid = 0;
+    if (task->report_source)
+        read_report(task);
+    output_drain(task->output);
+    task->phase = PHASE_EXITED;
+
+    CLEANUP(freep) char *how = describe_exit(task, status);
+    task->handlers->exited(status == 0, how, task->userdata);
+    task->follow_up_usec = FOLLOW_UP_MIN_USEC;
+    follow_up(task);
+}
+
+/* Returns the child's end. */
+static int open_report(struct task *task)
+{
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+        return -errno;
+
+    int r = sd_event_add_io(loop_event(task->confinement->loop), &task->report_source, ends[0],
+                            EPOLLIN, on_report, task);
+    if (r < 0) {
+        close(ends[0]);
+        close(ends[1]);
+        return r;
+    }
+    sd_event_source_set_io_fd_own(task->report_source, true);
+    return ends[1];
+}
+
+static int spawn(struct task *task, const struct task_spec *spec, struct mark mark)
+{
+    const struct confinement *confinement = task->confinement;
+    CLEANUP(closep) int report_fd = open_report(task);
+    CLEANUP(closep) int output_fd = -1;
+
+    if (report_fd < 0)
+        return report_fd;
+
+    int r = output_new(confinement->loop, task->handlers->output, task->userdata, &task->output,
+                       &output_fd);
+    if (r < 0)
+        return r;
+
+    struct child child = {
+        .spec = spec,
+        .limits = &task->wanted,
+        .user = confinement->user,
+        .open_files = confinement->open_files,
+        .mark = mark,
+        .fenced = confinement->can_fence,
+        .parent = getpid(),
+        .output_fd = output_fd,
+        .report_fd = report_fd,
+    };
+    pid_t pid = task->group->ops->fork(task->group);
+    if (pid < 0)
+        return -errno;
+    if (pid == 0)
+        child_execute(&child);
+    task->pid = pid;
+    task->applied = task->wanted;
+    loop_watch_child(confinement->loop, pid, on_exited, task);
+    return 0;
+}
+
+int task_start(struct confinement *confinement, const struct task_spec *spec,
+               const struct task_handlers *handlers, void *userdata, struct task **ret,
+               char **error)
+{
+    struct group *group;
+    struct mark mark;
+
+    if (!spec->argv || !spec->argv[0])
+        return fail(error, -EINVAL, "the command is empty");
+
+    int r = confinement_admit(confinement, spec->name, &group, &mark, error);
+    if (r < 0)
+        return r;
+
+    struct task *task = NEW(struct task);
+    task->confinement = confinement;
+    task->handlers = handlers;
+    task->userdata = userdata;
+    task->name = xstrdup(spec->name);
+    task->group = group;
+    task->timer = timer_new(confinement->loop, follow_up, task);
+    task_set_limits(task, &spec->limits);
+
+    r = spawn(task, spec, mark);
+    if (r < 0) {
+        task_free(task);
+        return fail(error, r, "cannot start a process: %s", strerror(-r));
+    }
+    *ret = task;
+    return 0;
+}
+
+pid_t task_pid(const struct task *task)
+{
+    return task->pid;
+}
+
+/* No SIGCONT goes to a process that runs: programs count the signals that they get. */
+static void wake_stopped(struct task *task)
+{
+    CLEANUP(pids_clear) struct pids processes = {0};
+
+    task->group->ops->list(task->group, &processes);
+    for (size_t i = 0; i < processes.count; i++) {
+        struct proc_stat status = {0};
+
+        if (proc_stat(processes.items[i], &status) == 0 && status.stopped)
+            kill(processes.items[i], SIGCONT);
+    }
+}
+
+void task_signal(struct task *task, int number)
+{
+    if (task->pid == 0)
+        return;
+    kill(task->pid, number);
+    task_set_frozen(task, false);
+    wake_stopped(task);
+}
+
+void task_kill(struct task *task)
+{
+    if (task->phase == PHASE_GONE)
+        return;
+    task->killed = true;
+    task->group->ops->kill(task->group);
+    /* It may not have reached its group yet. */
+    if (task->pid > 0)
+        kill(task->pid, SIGKILL);
+    follow_up_soon(task);
+}
+
+void task_set_frozen(struct task *task, bool frozen)
+{
+    if (task->frozen == frozen)
+        return;
+    task->frozen = frozen;
+    task->group->ops->set_frozen(task->group, frozen);
+    follow_up_soon(task);
+}
+
+void task_set_limits(struct task *task, const struct task_limits *limits)
+{
+    struct task_limits real = *limits;
+
+    /* A simulated rig has cpus that this machine lacks. */
+    cpuset_intersect(&real.cpus, &task->confinement->cpus);
+    if (cpuset_count(&real.cpus) == 0)
+        real.cpus = task->confinement->cpus;
+    if (cpuset_equal(&real.cpus, &task->wanted.cpus) &&
+        real.idle_priority == task->wanted.idle_priority &&
+        real.memory_max_bytes == task->wanted.memory_max_bytes)
+        return;
+
+    task->wanted = real;
+    if (task->group->ops->set_limits)
+        task->group->ops->set_limits(task->group, &real);
+    /* A starting child would overwrite it. It gets its turn after the exec. */
+    if (task->phase != PHASE_STARTING) {
+        apply_to_threads(task);
+        follow_up_soon(task);
+    }
+}
+
+uint64_t task_cpu_usec(struct task *task)
+{
+    return task->group->ops->cpu_usec(task->group);
+}
+
+uint64_t task_starved_usec(struct task *task)
+{
+    uint64_t waited_usec = sum_over_processes(task, proc_waited_usec);
+
+    if (waited_usec > task->waited_usec)
+        task->starved_usec += waited_usec - task->waited_usec;
+    task->waited_usec = waited_usec;
+    return task->starved_usec;
+}
+
+void task_free(struct task *task)
+{
+    if (!task)
+        return;
+    task_kill(task);
+    loop_forget_child(task->confinement->loop, task->pid);
+    sd_event_source_disable_unref(task->report_source);
+    output_free(task->output);
+    timer_free(task->timer);
+    task->group->ops->free(task->group);
+    free(task->name);
+    free(task);
+}

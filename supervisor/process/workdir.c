@@ -1,0 +1,101 @@
+/* Walks a path one name at a time, so that nothing can be swapped between a look and its use. */
+#include "process/workdir.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define LINKS_MAX 40
+
+struct walk {
+    int folder_fd;
+    char *path;
+    char *rest; /* Within `path`, and NULL at its end. */
+    int n_links;
+};
+
+static void walk_clear(struct walk *walk)
+{
+    closep(&walk->folder_fd);
+    free(walk->path);
+}
+
+/* Goes on along `path`, which the walk then owns. */
+static void walk_along(struct walk *walk, char *path)
+{
+    if (path[0] == '/') {
+        closep(&walk->folder_fd);
+        walk->folder_fd = open("/", O_PATH | O_CLOEXEC);
+    }
+    free(walk->path);
+    walk->path = path;
+    walk->rest = path;
+}
+
+static int follow(struct walk *walk, int link_fd)
+{
+    char target[PATH_MAX] = "";
+
+    if (++walk->n_links > LINKS_MAX)
+        return -ELOOP;
+    if (readlinkat(link_fd, "", target, sizeof(target) - 1) < 0)
+        return -errno;
+    walk_along(walk, xasprintf("%s/%s", target, walk->rest ? walk->rest : ""));
+    return 0;
+}
+
+static int make_if_missing(const struct walk *walk, const char *name, const struct user *user)
+{
+    bool last = !walk->rest || !walk->rest[strspn(walk->rest, "/")];
+
+    if (mkdirat(walk->folder_fd, name, 0700) < 0)
+        return errno == EEXIST ? 0 : -errno;
+
+    CLEANUP(closep)
+    int fd = openat(walk->folder_fd, name, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0 || fchmod(fd, last ? 0750 : 0755) < 0 ||
+        (last && fchown(fd, user->uid, user->gid) < 0))
+        return -errno;
+    return 0;
+}
+
+static int step(struct walk *walk, const char *name, const struct user *user)
+{
+    struct stat status;
+    int r = make_if_missing(walk, name, user);
+
+    if (r < 0)
+        return r;
+
+    CLEANUP(closep) int fd = openat(walk->folder_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return -errno;
+    if (S_ISLNK(status.st_mode) && status.st_uid == 0)
+        return follow(walk, fd);
+    if (!S_ISDIR(status.st_mode) || status.st_uid == user->uid)
+        walk->rest = NULL;
+    closep(&walk->folder_fd);
+    walk->folder_fd = TAKE_FD(fd);
+    return 0;
+}
+
+int workdir_prepare(const char *path, const struct user *user)
+{
+    CLEANUP(walk_clear) struct walk walk = {.folder_fd = -1};
+    int r = 0;
+
+    walk_along(&walk, path_absolute(path));
+    while (r == 0 && walk.rest) {
+        const char *name = strsep(&walk.rest, "/");
+
+        if (name[0])
+            r = step(&walk, name, user);
+    }
+    return r;
+}

@@ -1,0 +1,11 @@
+/* Making a task's directory as root, among files that the tasks' user may have planted. */
+#pragma once
+
+#include "base/user.h"
+
+/*
+ * Makes what is missing of `path`, and gives the last folder to `user` if it is new. Stops without
+ * a failure at a link that is not root's, or a folder that is the user's: the rest is for the user
+ * to make, with no more than its own rights.
+ */
+int workdir_prepare(const char *path, const struct user *user);
