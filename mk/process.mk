@@ -5,5 +5,6 @@ $(BUILD)/unit/crunchbox-janitor $(BUILD)/tests/crunchbox-janitor: $(BUILD)/bin/c
 	@mkdir -p $(@D)
 	@ln -sf ../bin/crunchbox-janitor $@
 
-$(BUILD)/unit/test_task $(BUILD)/unit/test_confinement: | $(BUILD)/unit/crunchbox-janitor
+$(BUILD)/unit/test_task $(BUILD)/unit/test_confinement: $(call objects,tests/unit/process/stage.c) \
+	| $(BUILD)/unit/crunchbox-janitor
 TEST_PARTS += $(BUILD)/tests/crunchbox-janitor

@@ -153,21 +153,13 @@ int confinement_admit(struct confinement *confinement, const char *task_name,
 json_t *confinement_to_json(const struct confinement *confinement)
 {
     const struct hierarchy *hierarchy = confinement->hierarchy;
-    const char *reason = confinement->reason;
-    CLEANUP(freep) char *printable = reason ? text_printable(reason, strlen(reason)) : NULL;
-    json_t *object = json_object();
+    const struct user *user = confinement->user;
 
-    json_object_set_new(object, "level", json_string(hierarchy ? "cgroup" : "affinity"));
-    json_object_set_new(object, "cpus",
-                        json_string(hierarchy && hierarchy->has_cpuset ? "cpuset" : "affinity"));
-    json_object_set_new(object, "memory",
-                        json_string(hierarchy && hierarchy->has_memory ? "cgroup" : "polled"));
-    json_object_set_new(object, "devices",
-                        json_string(confinement->can_fence ? "landlock" : "environment"));
-    json_object_set_new(object, "user",
-                        confinement->user ? json_string(confinement->user->name) : json_null());
-    json_object_set_new(object, "reason", printable ? json_string(printable) : json_null());
-    return object;
+    return json_pack("{ss ss ss ss so so}", "level", hierarchy ? "cgroup" : "affinity", "cpus",
+                     hierarchy && hierarchy->has_cpuset ? "cpuset" : "affinity", "memory",
+                     hierarchy && hierarchy->has_memory ? "cgroup" : "polled", "devices",
+                     confinement->can_fence ? "landlock" : "environment", "user",
+                     json_text(user ? user->name : NULL), "reason", json_text(confinement->reason));
 }
 
 void confinement_free(struct confinement *confinement)

@@ -176,7 +176,8 @@ static void read_report(struct task *task)
         return;
 
     task->report_source = sd_event_source_disable_unref(task->report_source);
-    if (task->report_size != 1 || task->report[0] != CHILD_READY)
+    /* Death closes the pipe too. */
+    if (task->report_size != 1 || task->report[0] != CHILD_READY || task->killed)
         return;
     task->phase = PHASE_RUNNING;
     apply_to_threads(task);

@@ -25,7 +25,7 @@ struct task_spec {
 
 /* None is called from within a task function. Only `gone` may free the task. */
 struct task_handlers {
-    /* The program has been executed. */
+    /* The program has been executed. Not called after task_kill(). */
     void (*started)(void *userdata);
     /* Standard output and error, as they come. */
     void (*output)(const char *bytes, size_t size, void *userdata);
