@@ -39,7 +39,6 @@ static const struct loader_symbol symbols[] = {
     SYMBOL(copy_to_host, "cuMemcpyDtoH_v2"),
     SYMBOL(launch, "cuLaunchKernel"),
     SYMBOL(stream_query, "cuStreamQuery"),
-    SYMBOL(stream_synchronize, "cuStreamSynchronize"),
     {0},
 };
 

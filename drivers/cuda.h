@@ -8,7 +8,6 @@
 
 #include "drivers/identity.h"
 
-#define CUDA_CONTEXT_SPIN 0x01
 #define CUDA_CONTEXT_BLOCKING_SYNC 0x04
 #define CUDA_NOT_READY 600
 
@@ -46,7 +45,6 @@ struct cuda {
                   unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                   void *stream, void **arguments, void **extra);
     int (*stream_query)(void *stream);
-    int (*stream_synchronize)(void *stream);
 };
 
 struct cuda_device {

@@ -48,7 +48,6 @@ static const struct loader_symbol symbols[] = {
     SYMBOL(read_buffer, clEnqueueReadBuffer),
     SYMBOL(launch, clEnqueueNDRangeKernel),
     SYMBOL(flush, clFlush),
-    SYMBOL(finish, clFinish),
     SYMBOL(event_info, clGetEventInfo),
     SYMBOL(release_event, clReleaseEvent),
     {0},

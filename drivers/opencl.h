@@ -31,7 +31,6 @@ struct opencl {
     __typeof__(clEnqueueReadBuffer) *read_buffer;
     __typeof__(clEnqueueNDRangeKernel) *launch;
     __typeof__(clFlush) *flush;
-    __typeof__(clFinish) *finish;
     __typeof__(clGetEventInfo) *event_info;
     __typeof__(clReleaseEvent) *release_event;
 };

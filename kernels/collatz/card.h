@@ -1,0 +1,25 @@
+/* The search on a CUDA or OpenCL device. */
+#pragma once
+
+#include "kernels/collatz/parameters.h"
+#include "kernels/collatz/tally.h"
+#include "kernels/runtime/device.h"
+
+struct collatz_card;
+
+/* Allocates the device source. */
+char *collatz_card_source(void);
+
+/* Borrows `device`. */
+int collatz_card_new(struct device *device, struct collatz_args args, struct collatz_card **ret,
+                     char **error);
+
+/*
+ * Adds one launch of numbers, from `next` towards `end`, to `tally`, and says how many they are.
+ * Fails with -EOVERFLOW, and still says how many, if one of their paths is too much for the card.
+ */
+int collatz_card_step(struct collatz_card *card, u128 next, u128 end, uint64_t budget_usec,
+                      struct tally *tally, uint64_t *ret_count, char **error);
+
+void collatz_card_free(struct collatz_card *card);
+DEFINE_CLEANUP(struct collatz_card *, collatz_card_free)

@@ -1,0 +1,6 @@
+/* The Collatz delay search. */
+#pragma once
+
+#include "kernels/runtime/kernel.h"
+
+extern const struct kernel collatz_kernel;

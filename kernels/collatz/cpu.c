@@ -1,0 +1,96 @@
+/* Dealing blocks to threads. They are dealt in order, so what is done is always a prefix. */
+#include "kernels/collatz/cpu.h"
+
+#include <pthread.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "kernels/collatz/sweep.h"
+#include "kernels/runtime/threads.h"
+
+struct collatz_cpu {
+    unsigned threads;
+    struct sweep_tables *tables;
+    struct sweep **sweeps;
+    size_t n_sweeps;
+};
+
+/* One step. The lock guards `next` and `tally`. */
+struct deal {
+    struct sweep **sweeps;
+    pthread_mutex_t lock;
+    u128 start;
+    u128 next;
+    u128 end;
+    uint64_t deadline_usec;
+    struct tally *tally;
+};
+
+struct collatz_cpu *collatz_cpu_new(unsigned threads, struct path_limits limits)
+{
+    struct collatz_cpu *cpu = NEW(struct collatz_cpu);
+
+    cpu->threads = threads;
+    cpu->tables = sweep_tables_new(limits);
+    return cpu;
+}
+
+/* An empty stretch ends the step. The first is dealt however late it is. */
+static struct stretch take(struct deal *deal)
+{
+    struct stretch stretch = {0};
+
+    pthread_mutex_lock(&deal->lock);
+    if (deal->next == deal->start || clock_now_usec() < deal->deadline_usec)
+        stretch = tables_stretch(deal->next, deal->end, BLOCK_SIZE);
+    deal->next += stretch.count;
+    pthread_mutex_unlock(&deal->lock);
+    return stretch;
+}
+
+static void work(unsigned index, void *userdata)
+{
+    struct deal *deal = userdata;
+    struct tally own = {0};
+
+    for (struct stretch stretch = take(deal); stretch.count > 0; stretch = take(deal))
+        sweep_run(deal->sweeps[index], stretch, &own);
+
+    pthread_mutex_lock(&deal->lock);
+    tally_combine(deal->tally, &own);
+    pthread_mutex_unlock(&deal->lock);
+}
+
+uint64_t collatz_cpu_step(struct collatz_cpu *cpu, u128 next, u128 end, uint64_t budget_usec,
+                          struct tally *tally)
+{
+    u128 n_blocks = (end - next + BLOCK_SIZE - 1) / BLOCK_SIZE;
+    unsigned threads = threads_count(cpu->threads);
+
+    threads = (unsigned)MIN(threads, n_blocks);
+    while (cpu->n_sweeps < threads)
+        *ARRAY_APPEND(cpu->sweeps, cpu->n_sweeps) = sweep_new(cpu->tables);
+
+    struct deal deal = {
+        .sweeps = cpu->sweeps,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .start = next,
+        .next = next,
+        .end = end,
+        .deadline_usec = usec_add(clock_now_usec(), budget_usec),
+        .tally = tally,
+    };
+    threads_run(threads, work, &deal);
+    return (uint64_t)(deal.next - next);
+}
+
+void collatz_cpu_free(struct collatz_cpu *cpu)
+{
+    if (!cpu)
+        return;
+    for (size_t i = 0; i < cpu->n_sweeps; i++)
+        sweep_free(cpu->sweeps[i]);
+    free(cpu->sweeps);
+    sweep_tables_free(cpu->tables);
+    free(cpu);
+}

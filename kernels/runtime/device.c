@@ -1,0 +1,133 @@
+/* The part of a device that is the same under every API. */
+#include "kernels/runtime/device.h"
+
+#include <errno.h>
+#include <strings.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/embedded.h"
+#include "base/log.h"
+#include "kernels/runtime/device_api.h"
+#include "kernels/runtime/stop.h"
+
+#define SLEEP_MIN_USEC 50
+#define SLEEP_MAX_USEC USEC_PER_MSEC
+
+extern const struct embedded_file runtime_sources[];
+
+static const char *const backend_names[] = {
+    [BACKEND_AUTO] = "auto",
+    [BACKEND_CPU] = "cpu",
+    [BACKEND_CUDA] = "cuda",
+    [BACKEND_OPENCL] = "opencl",
+};
+
+const char *backend_name(enum backend backend)
+{
+    return backend_names[backend];
+}
+
+int backend_parse(const char *name, enum backend *ret)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(backend_names); i++) {
+        if (strcasecmp(name, backend_names[i]) == 0) {
+            *ret = (enum backend)i;
+            return 0;
+        }
+    }
+    return -EINVAL;
+}
+
+int device_open(enum backend backend, const struct device_choice *choice, struct device **ret,
+                char **error)
+{
+    const struct device_api *api = backend == BACKEND_CUDA ? &device_cuda : &device_opencl;
+    CLEANUP(device_freep) struct device *device = xcalloc(1, api->size);
+
+    device->api = api;
+    int r = api->open(device, choice, error);
+    if (r < 0)
+        return r;
+    *ret = TAKE(device);
+    return 0;
+}
+
+const struct device_identity *device_identity(const struct device *device)
+{
+    return &device->identity;
+}
+
+char *device_full_source(const char *source)
+{
+    return xasprintf("%s\n#line 1\n%s", embedded_find(runtime_sources, "prelude.cl")->bytes,
+                     source);
+}
+
+int device_build(struct device *device, const char *source, char **error)
+{
+    CLEANUP(freep) char *full = device_full_source(source);
+
+    return device->api->build(device, full, error);
+}
+
+int device_buffer_new(struct device *device, const void *contents, size_t size,
+                      struct device_buffer **ret, char **error)
+{
+    CLEANUP(freep) struct device_buffer *buffer = NEW(struct device_buffer);
+
+    int r = device->api->allocate(device, buffer, size, error);
+    if (r < 0)
+        return r;
+    buffer->next = device->buffers;
+    device->buffers = TAKE(buffer);
+
+    r = contents ? device->api->write(device, device->buffers, contents, size, error) : 0;
+    if (r < 0)
+        return r;
+    *ret = device->buffers;
+    return 0;
+}
+
+int device_launch(struct device *device, const struct device_launch *launch, char **error)
+{
+    return device->api->launch(device, launch, error);
+}
+
+int device_wait(struct device *device, uint64_t sleep_usec, char **error)
+{
+    uint64_t began_usec = clock_now_usec();
+    int r;
+
+    while ((r = device->api->poll(device, error)) == -EBUSY) {
+        uint64_t short_usec = SLEEP_MIN_USEC + (clock_now_usec() - began_usec) / 16;
+
+        if (stop_requested())
+            return -EINTR;
+        if (sleep_usec == DEVICE_SLEEP_AUTO)
+            stop_sleep(MIN(short_usec, SLEEP_MAX_USEC));
+        else if (sleep_usec > 0)
+            stop_sleep(sleep_usec);
+    }
+    return r;
+}
+
+int device_read(struct device *device, const struct device_buffer *buffer, void *to, size_t size,
+                char **error)
+{
+    return device->api->read(device, buffer, to, size, error);
+}
+
+void device_free(struct device *device)
+{
+    if (!device)
+        return;
+    device->api->close(device);
+    while (device->buffers) {
+        struct device_buffer *buffer = device->buffers;
+
+        device->buffers = buffer->next;
+        free(buffer);
+    }
+    free(device);
+}

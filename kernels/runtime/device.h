@@ -1,0 +1,84 @@
+/*
+ * One card, through CUDA or OpenCL. Device source is written once, in the dialect that prelude.cl
+ * sets up. A device owns its program and buffers, and is used from the thread that opened it.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/macros.h"
+#include "drivers/identity.h"
+
+enum backend {
+    BACKEND_AUTO,
+    BACKEND_CPU,
+    BACKEND_CUDA,
+    BACKEND_OPENCL,
+};
+
+const char *backend_name(enum backend backend);
+
+/* Ignores case. Fails with -EINVAL. */
+int backend_parse(const char *name, enum backend *ret);
+
+struct device_choice {
+    enum {
+        CHOOSE_CARD,  /* The one at `pci`, and no other. */
+        CHOOSE_FIRST, /* The first card in PCI order; with none, a CPU-type device. */
+        CHOOSE_CPU,   /* A CPU-type device. */
+    } rule;
+    struct pci_address pci;
+    unsigned threads; /* For a CPU-type device, as threads_count() takes it. */
+};
+
+struct device;
+struct device_buffer;
+
+/* An argument of a launch: a buffer, or else a number, which device code takes as a u64. */
+struct device_argument {
+    const struct device_buffer *buffer;
+    uint64_t number;
+};
+
+struct device_launch {
+    const char *function;
+    unsigned groups;
+    unsigned group_size;
+    const struct device_argument *arguments;
+    size_t n_arguments;
+};
+
+/* For device_wait(): sleeps that are short beside the wait so far. */
+#define DEVICE_SLEEP_AUTO UINT64_MAX
+
+/* `backend` is CUDA or OpenCL. */
+int device_open(enum backend backend, const struct device_choice *choice, struct device **ret,
+                char **error);
+
+const struct device_identity *device_identity(const struct device *device);
+
+/* Allocates what the compiler is given for `source`. */
+char *device_full_source(const char *source);
+
+/* Compiles the device's one program. */
+int device_build(struct device *device, const char *source, char **error);
+
+/* `contents` may be NULL, for a buffer that device code fills. */
+int device_buffer_new(struct device *device, const void *contents, size_t size,
+                      struct device_buffer **ret, char **error);
+
+/* Queues a launch behind any earlier ones. */
+int device_launch(struct device *device, const struct device_launch *launch, char **error);
+
+/*
+ * Waits for every launch, and sleeps for `sleep_usec` between looks; 0 spins. The drivers' own
+ * waits are not used: some spin, and none ends on a request to stop, as this does with -EINTR.
+ */
+int device_wait(struct device *device, uint64_t sleep_usec, char **error);
+
+/* Copies the start of a buffer. Wait first. */
+int device_read(struct device *device, const struct device_buffer *buffer, void *to, size_t size,
+                char **error);
+
+void device_free(struct device *device);
+DEFINE_CLEANUP(struct device *, device_free)

@@ -1,0 +1,52 @@
+/* What the device layer needs of each compute API. Only device*.c include this. */
+#pragma once
+
+#include "kernels/runtime/device.h"
+
+struct device_buffer {
+    union {
+        unsigned long long address; /* CUDA's. */
+        void *object;               /* OpenCL's. */
+    };
+    struct device_buffer *next;
+};
+
+/* The first member of each API's own structure. */
+struct device {
+    const struct device_api *api;
+    struct device_identity identity;
+    struct device_buffer *buffers;
+};
+
+struct device_api {
+    size_t size; /* Of its own structure, which starts zeroed. */
+    int (*open)(struct device *device, const struct device_choice *choice, char **error);
+    int (*build)(struct device *device, const char *source, char **error);
+    int (*allocate)(struct device *device, struct device_buffer *buffer, size_t size, char **error);
+    int (*write)(struct device *device, const struct device_buffer *buffer, const void *from,
+                 size_t size, char **error);
+    int (*read)(struct device *device, const struct device_buffer *buffer, void *to, size_t size,
+                char **error);
+    int (*launch)(struct device *device, const struct device_launch *launch, char **error);
+    /* -EBUSY while a launch has not ended. */
+    int (*poll)(struct device *device, char **error);
+    /* Releases what it holds, buffers included, also after open() has failed. */
+    void (*close)(struct device *device);
+};
+
+extern const struct device_api device_cuda;
+extern const struct device_api device_opencl;
+
+/* Offer it each device that an API lists, and it keeps the one that the choice means. */
+struct device_search {
+    const struct device_choice *choice;
+    const struct device_identity *found;
+    size_t index;
+    bool ambiguous;
+};
+
+void device_search_offer(struct device_search *search, const struct device_identity *identity,
+                         size_t index);
+
+/* Fails with -ENODEV if there is no such device. `api_name` is for the message. */
+int device_search_end(const struct device_search *search, const char *api_name, char **error);

@@ -1,0 +1,150 @@
+/* A card through the CUDA driver API. */
+#include <errno.h>
+
+#include "base/alloc.h"
+#include "drivers/cuda.h"
+#include "drivers/nvrtc.h"
+#include "kernels/runtime/device_api.h"
+
+struct cuda_card {
+    struct device device;
+    struct cuda cuda;
+    int handle;
+    int architecture;
+    void *context;
+    void *module;
+};
+
+static struct cuda_card *card_of(struct device *device)
+{
+    return (struct cuda_card *)device;
+}
+
+static int find(struct cuda_card *card, const struct device_choice *choice, char **error)
+{
+    CLEANUP(freep) struct cuda_device *all = NULL;
+    struct device_search search = {.choice = choice};
+    size_t count;
+
+    int r = cuda_list(&card->cuda, &all, &count, error);
+    if (r < 0)
+        return r;
+    for (size_t i = 0; i < count; i++)
+        device_search_offer(&search, &all[i].identity, i);
+    r = device_search_end(&search, "CUDA", error);
+    if (r < 0)
+        return r;
+    card->device.identity = all[search.index].identity;
+    card->handle = all[search.index].handle;
+    card->architecture = all[search.index].architecture;
+    return 0;
+}
+
+static int card_open(struct device *device, const struct device_choice *choice, char **error)
+{
+    struct cuda_card *card = card_of(device);
+    const struct cuda *cuda = &card->cuda;
+
+    int r = cuda_load(&card->cuda, error) ?: find(card, choice, error);
+    if (r < 0)
+        return r;
+
+    int result = cuda->context_set_flags(card->handle, CUDA_CONTEXT_BLOCKING_SYNC);
+    if (result == 0)
+        result = cuda->context_retain(&card->context, card->handle);
+    if (result == 0)
+        result = cuda->context_set_current(card->context);
+    return cuda_check(cuda, result, "open the card", error);
+}
+
+static int card_build(struct device *device, const char *source, char **error)
+{
+    struct cuda_card *card = card_of(device);
+    const struct cuda *cuda = &card->cuda;
+    CLEANUP(freep) char *image = NULL;
+    int version = 0;
+
+    int r = cuda_check(cuda, cuda->driver_version(&version), "tell its version", error);
+    if (r < 0)
+        return r;
+    r = nvrtc_compile(source, card->architecture, version, &image, error);
+    if (r < 0)
+        return r;
+    return cuda_check(cuda, cuda->module_load(&card->module, image), "load the program", error);
+}
+
+static int card_allocate(struct device *device, struct device_buffer *buffer, size_t size,
+                         char **error)
+{
+    const struct cuda *cuda = &card_of(device)->cuda;
+
+    return cuda_check(cuda, cuda->allocate(&buffer->address, size), "allocate memory", error);
+}
+
+static int card_write(struct device *device, const struct device_buffer *buffer, const void *from,
+                      size_t size, char **error)
+{
+    const struct cuda *cuda = &card_of(device)->cuda;
+    int result = cuda->copy_to_device(buffer->address, from, size);
+
+    return cuda_check(cuda, result, "write to the card", error);
+}
+
+static int card_read(struct device *device, const struct device_buffer *buffer, void *to,
+                     size_t size, char **error)
+{
+    const struct cuda *cuda = &card_of(device)->cuda;
+    int result = cuda->copy_to_host(to, buffer->address, size);
+
+    return cuda_check(cuda, result, "read from the card", error);
+}
+
+static int card_launch(struct device *device, const struct device_launch *launch, char **error)
+{
+    struct cuda_card *card = card_of(device);
+    const struct cuda *cuda = &card->cuda;
+    CLEANUP(freep) void **values = xcalloc(launch->n_arguments, sizeof(*values));
+    void *function;
+
+    for (size_t i = 0; i < launch->n_arguments; i++) {
+        const struct device_argument *argument = &launch->arguments[i];
+
+        values[i] =
+            argument->buffer ? (void *)&argument->buffer->address : (void *)&argument->number;
+    }
+
+    int result = cuda->module_function(&function, card->module, launch->function);
+    if (result == 0)
+        result = cuda->launch(function, launch->groups, 1, 1, launch->group_size, 1, 1, 0, NULL,
+                              values, NULL);
+    return cuda_check(cuda, result, "launch", error);
+}
+
+static int card_poll(struct device *device, char **error)
+{
+    const struct cuda *cuda = &card_of(device)->cuda;
+    int result = cuda->stream_query(NULL);
+
+    return result == CUDA_NOT_READY ? -EBUSY : cuda_check(cuda, result, "finish a launch", error);
+}
+
+/* The module and the buffers go with the context. */
+static void card_close(struct device *device)
+{
+    struct cuda_card *card = card_of(device);
+
+    if (card->context)
+        card->cuda.context_release(card->handle);
+}
+
+const struct device_api device_cuda = {
+    .size = sizeof(struct cuda_card),
+    .open = card_open,
+    .build = card_build,
+    .allocate = card_allocate,
+    .write = card_write,
+    .read = card_read,
+    .launch = card_launch,
+    .poll = card_poll,
+    .close = card_close,
+};

@@ -1,0 +1,208 @@
+/* A card, or a CPU-type device, through OpenCL. */
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "drivers/opencl.h"
+#include "kernels/runtime/device_api.h"
+#include "kernels/runtime/threads.h"
+
+struct opencl_card {
+    struct device device;
+    struct opencl opencl;
+    cl_device_id handle;
+    cl_context context;
+    cl_command_queue queue;
+    cl_program program;
+    cl_event last_launch;
+};
+
+static struct opencl_card *card_of(struct device *device)
+{
+    return (struct opencl_card *)device;
+}
+
+/* PoCL would start a thread for every cpu of the machine, whatever our affinity. */
+static void limit_pocl(unsigned threads)
+{
+    char count[16];
+
+    snprintf(count, sizeof(count), "%u", threads_count(threads));
+    setenv("POCL_MAX_PTHREAD_COUNT", count, threads > 0);
+}
+
+static int find(const struct opencl *opencl, const struct device_choice *choice,
+                struct opencl_device *ret, char **error)
+{
+    CLEANUP(freep) struct opencl_device *all = NULL;
+    struct device_search search = {.choice = choice};
+    size_t count;
+
+    int r = opencl_list(opencl, &all, &count, error);
+    if (r < 0)
+        return r;
+    for (size_t i = 0; i < count; i++)
+        device_search_offer(&search, &all[i].identity, i);
+    r = device_search_end(&search, "OpenCL", error);
+    if (r < 0)
+        return r;
+    *ret = all[search.index];
+    return 0;
+}
+
+static int card_open(struct device *device, const struct device_choice *choice, char **error)
+{
+    struct opencl_card *card = card_of(device);
+    const struct opencl *opencl = &card->opencl;
+    struct opencl_device found = {0};
+    cl_int status;
+
+    limit_pocl(choice->threads);
+    int r = opencl_load(&card->opencl, error) ?: find(opencl, choice, &found, error);
+    if (r < 0)
+        return r;
+    device->identity = found.identity;
+    card->handle = found.handle;
+
+    cl_context_properties platform[] = {CL_CONTEXT_PLATFORM, (intptr_t)found.platform, 0};
+    card->context = opencl->create_context(platform, 1, &card->handle, NULL, NULL, &status);
+    if (status == CL_SUCCESS)
+        card->queue = opencl->create_queue(card->context, card->handle, 0, &status);
+    return opencl_check(status, "open the device", error);
+}
+
+static char *read_build_log(const struct opencl_card *card)
+{
+    size_t size = 0;
+
+    card->opencl.build_info(card->program, card->handle, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = xcalloc(size + 1, 1);
+    card->opencl.build_info(card->program, card->handle, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    return log;
+}
+
+static int card_build(struct device *device, const char *source, char **error)
+{
+    struct opencl_card *card = card_of(device);
+    cl_int status;
+
+    card->program = card->opencl.create_program(card->context, 1, &source, NULL, &status);
+    if (status == CL_SUCCESS)
+        status = card->opencl.build_program(card->program, 1, &card->handle, "", NULL, NULL);
+    if (status != CL_BUILD_PROGRAM_FAILURE)
+        return opencl_check(status, "compile", error);
+
+    CLEANUP(freep) char *log = read_build_log(card);
+    return fail(error, -EINVAL, "OpenCL cannot compile: %s", log);
+}
+
+static int card_allocate(struct device *device, struct device_buffer *buffer, size_t size,
+                         char **error)
+{
+    struct opencl_card *card = card_of(device);
+    cl_int status;
+
+    buffer->object =
+        card->opencl.create_buffer(card->context, CL_MEM_READ_WRITE, size, NULL, &status);
+    return opencl_check(status, "allocate memory", error);
+}
+
+static int card_write(struct device *device, const struct device_buffer *buffer, const void *from,
+                      size_t size, char **error)
+{
+    struct opencl_card *card = card_of(device);
+    cl_int status = card->opencl.write_buffer(card->queue, buffer->object, CL_TRUE, 0, size, from,
+                                              0, NULL, NULL);
+
+    return opencl_check(status, "write to the device", error);
+}
+
+static int card_read(struct device *device, const struct device_buffer *buffer, void *to,
+                     size_t size, char **error)
+{
+    struct opencl_card *card = card_of(device);
+    cl_int status =
+        card->opencl.read_buffer(card->queue, buffer->object, CL_TRUE, 0, size, to, 0, NULL, NULL);
+
+    return opencl_check(status, "read from the device", error);
+}
+
+static cl_int set_argument(const struct opencl *opencl, cl_kernel kernel, cl_uint index,
+                           const struct device_argument *argument)
+{
+    if (argument->buffer)
+        return opencl->set_argument(kernel, index, sizeof(void *), &argument->buffer->object);
+    return opencl->set_argument(kernel, index, sizeof(argument->number), &argument->number);
+}
+
+static void forget_launch(struct opencl_card *card)
+{
+    if (card->last_launch)
+        card->opencl.release_event(TAKE(card->last_launch));
+}
+
+static int card_launch(struct device *device, const struct device_launch *launch, char **error)
+{
+    struct opencl_card *card = card_of(device);
+    const struct opencl *opencl = &card->opencl;
+    size_t group_size = launch->group_size;
+    size_t total_size = group_size * launch->groups;
+    cl_int status;
+
+    cl_kernel kernel = opencl->create_kernel(card->program, launch->function, &status);
+    if (status != CL_SUCCESS)
+        return opencl_check(status, "find its function", error);
+
+    forget_launch(card);
+    for (cl_uint i = 0; i < launch->n_arguments && status == CL_SUCCESS; i++)
+        status = set_argument(opencl, kernel, i, &launch->arguments[i]);
+    if (status == CL_SUCCESS)
+        status = opencl->launch(card->queue, kernel, 1, NULL, &total_size, &group_size, 0, NULL,
+                                &card->last_launch);
+    if (status == CL_SUCCESS)
+        status = opencl->flush(card->queue);
+    opencl->release_kernel(kernel);
+    return opencl_check(status, "launch", error);
+}
+
+static int card_poll(struct device *device, char **error)
+{
+    struct opencl_card *card = card_of(device);
+    cl_int state = CL_COMPLETE; /* Positive before that, and negative for a failure. */
+    cl_int status = CL_SUCCESS;
+
+    if (card->last_launch)
+        status = card->opencl.event_info(card->last_launch, CL_EVENT_COMMAND_EXECUTION_STATUS,
+                                         sizeof(state), &state, NULL);
+    if (status == CL_SUCCESS && state > CL_COMPLETE)
+        return -EBUSY;
+    return opencl_check(status ?: state, "finish a launch", error);
+}
+
+static void card_close(struct device *device)
+{
+    struct opencl_card *card = card_of(device);
+
+    forget_launch(card);
+    for (struct device_buffer *buffer = device->buffers; buffer; buffer = buffer->next)
+        card->opencl.release_buffer(buffer->object);
+    if (card->program)
+        card->opencl.release_program(card->program);
+    if (card->queue)
+        card->opencl.release_queue(card->queue);
+    if (card->context)
+        card->opencl.release_context(card->context);
+}
+
+const struct device_api device_opencl = {
+    .size = sizeof(struct opencl_card),
+    .open = card_open,
+    .build = card_build,
+    .allocate = card_allocate,
+    .write = card_write,
+    .read = card_read,
+    .launch = card_launch,
+    .poll = card_poll,
+    .close = card_close,
+};

@@ -1,0 +1,27 @@
+/* The worker's command line. */
+#pragma once
+
+#include "kernels/runtime/kernel.h"
+
+#define EXIT_USAGE 2
+
+struct worker_invocation {
+    const struct kernel *kernel;
+    char **parameters; /* NAME=VALUE, each checked. */
+    char **args;       /* Checked. */
+    enum backend backend;
+    const char *gpus; /* As given, or NULL. */
+    unsigned threads; /* 0 if not given. */
+    bool simulated;
+    bool json;
+};
+
+/* Each command returns its exit status. */
+int worker_serve(const struct worker_invocation *invocation);
+int worker_compute(const struct worker_invocation *invocation);
+
+/* Takes in a kernel's name, and the words after it. Fails with -EINVAL. */
+int invocation_read_operands(struct worker_invocation *invocation, char *const *words,
+                             char **error);
+
+void invocation_clear(struct worker_invocation *invocation);

@@ -1,0 +1,151 @@
+/* `crunchbox-worker`: its commands and their options. */
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+
+#include "base/cpuset.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "kernels/runtime/invocation.h"
+
+enum option_code {
+    OPTION_HELP = 'h',
+    OPTION_BACKEND = 256,
+    OPTION_GPUS,
+    OPTION_THREADS,
+    OPTION_SIMULATED,
+    OPTION_JSON,
+};
+
+static const struct option compute_options[] = {
+    {"help", no_argument, NULL, OPTION_HELP},
+    {"backend", required_argument, NULL, OPTION_BACKEND},
+    {"gpus", required_argument, NULL, OPTION_GPUS},
+    {"threads", required_argument, NULL, OPTION_THREADS},
+    {"json", no_argument, NULL, OPTION_JSON},
+    {0},
+};
+
+static const struct option serve_options[] = {
+    {"help", no_argument, NULL, OPTION_HELP},
+    {"backend", required_argument, NULL, OPTION_BACKEND},
+    {"gpu", required_argument, NULL, OPTION_GPUS},
+    {"simulated", no_argument, NULL, OPTION_SIMULATED},
+    {0},
+};
+
+static const struct command {
+    const char *name;
+    const char *program; /* As the user would type it. */
+    const struct option *options;
+    int (*run)(const struct worker_invocation *invocation);
+    const char *help;
+} commands[] = {
+    {"compute", "crunchbox", compute_options, worker_compute,
+     "Run one unit in the foreground.\n"
+     "\n"
+     "  --backend NAME  cpu, cuda or opencl (cpu; with --gpus, cuda or else opencl)\n"
+     "  --gpus LIST     The card, by index, PCI address or UUID (the first)\n"
+     "  --threads N     Threads on the CPU (one for each cpu that it may use)\n"
+     "  --json          Print one JSON document\n"
+     "\n"
+     "collatz takes start (2^71), count (2^32), and the classic arguments such as L13 I8 S1:\n"
+     "  crunchbox compute collatz start=2^71+5 count=1000000\n"},
+    {"serve", "crunchbox-worker", serve_options, worker_serve,
+     "Work on the units that a supervisor hands out on descriptor 3.\n"
+     "\n"
+     "  --backend NAME  cpu, cuda or opencl (cpu; with --gpu, cuda or else opencl)\n"
+     "  --gpu PCI       The card\n"
+     "  --simulated     The card is made up\n"},
+};
+
+static int read_threads(const char *text, unsigned *ret, char **error)
+{
+    char *end;
+    long count = strtol(text, &end, 10);
+
+    if (*end || count < 1 || count > CPUS_MAX)
+        return fail(error, -EINVAL, "takes 1 to %d for --threads, not \"%s\"", CPUS_MAX, text);
+    *ret = (unsigned)count;
+    return 0;
+}
+
+/* `code` is what getopt_long() found in `word`. */
+static int set_option(struct worker_invocation *invocation, int code, const char *word,
+                      char **error)
+{
+    switch (code) {
+    case OPTION_BACKEND:
+        if (backend_parse(optarg, &invocation->backend) < 0)
+            return fail(error, -EINVAL, "takes cpu, cuda or opencl for --backend, not \"%s\"",
+                        optarg);
+        return 0;
+    case OPTION_GPUS:
+        if (invocation->gpus)
+            return fail(error, -EINVAL, "takes one list of cards");
+        invocation->gpus = optarg;
+        return 0;
+    case OPTION_THREADS:
+        return read_threads(optarg, &invocation->threads, error);
+    case OPTION_SIMULATED:
+        invocation->simulated = true;
+        return 0;
+    case OPTION_JSON:
+        invocation->json = true;
+        return 0;
+    case ':':
+        return fail(error, -EINVAL, "needs a value for %s", word);
+    default:
+        return fail(error, -EINVAL, "has no option %s", word);
+    }
+}
+
+static int refuse(const struct command *command, const char *what)
+{
+    log_error("%s %s; see \"%s %s --help\"", command->name, what, command->program, command->name);
+    return EXIT_USAGE;
+}
+
+/* `argv[0]` is the command's name. */
+static int invoke(const struct command *command, int argc, char **argv)
+{
+    CLEANUP(invocation_clear) struct worker_invocation invocation = {0};
+    CLEANUP(freep) char *error = NULL;
+    int code;
+
+    while ((code = getopt_long(argc, argv, ":h", command->options, NULL)) >= 0) {
+        if (code == OPTION_HELP) {
+            printf("Usage: %s %s [OPTION...] KERNEL [KEY=VALUE...] [ARG...]\n%s", command->program,
+                   command->name, command->help);
+            return EXIT_SUCCESS;
+        }
+        if (set_option(&invocation, code, argv[optind - 1], &error) < 0)
+            return refuse(command, error);
+    }
+    if (optind == argc)
+        return refuse(command, "needs a KERNEL");
+    if (invocation_read_operands(&invocation, argv + optind, &error) < 0) {
+        log_error("%s", error);
+        return EXIT_FAILURE;
+    }
+    return command->run(&invocation);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(commands); i++)
+        if (text_equal(argv[1], commands[i].name))
+            return invoke(&commands[i], argc - 1, argv + 1);
+    log_error("crunchbox starts this program itself; see \"crunchbox compute --help\"");
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    int status = dispatch(argc, argv);
+
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    log_error("cannot write the output: %s", strerror(errno));
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,147 @@
+/* Opening a kernel on the best back end that works, and stepping it. */
+#include "kernels/runtime/session.h"
+
+#include <math.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/log.h"
+
+#define STEP_USEC (100 * USEC_PER_MSEC)
+#define RATE_WINDOW_SECONDS 2.0
+
+static int open_on(struct session *session, const struct session_request *request,
+                   enum backend backend, char **error)
+{
+    CLEANUP(device_freep) struct device *device = NULL;
+
+    int r = backend == BACKEND_CPU ? 0 : device_open(backend, &request->choice, &device, error);
+    if (r < 0)
+        return r;
+
+    struct kernel_setup setup = {request->args, device, request->choice.threads};
+    r = request->kernel->open(&setup, &session->engine, error);
+    if (r < 0)
+        return r;
+    session->backend = backend;
+    session->device = TAKE(device);
+    return 0;
+}
+
+static int open_on_best(struct session *session, const struct session_request *request,
+                        char **error)
+{
+    CLEANUP(freep) char *cuda_error = NULL;
+    CLEANUP(freep) char *opencl_error = NULL;
+
+    if (open_on(session, request, BACKEND_CUDA, &cuda_error) == 0)
+        return 0;
+
+    int r = open_on(session, request, BACKEND_OPENCL, &opencl_error);
+    if (r < 0)
+        return fail(error, r, "%s. Also, %s", opencl_error, cuda_error);
+    /* For another vendor's card, OpenCL is the first choice and no fallback. */
+    if (device_identity(session->device)->vendor_id == PCI_VENDOR_ID_NVIDIA)
+        session->notice = xasprintf("using OpenCL in place of CUDA: %s", cuda_error);
+    return 0;
+}
+
+int session_new(const struct session_request *request, struct session **ret, char **error)
+{
+    CLEANUP(session_freep) struct session *session = NEW(struct session);
+
+    session->kernel = request->kernel;
+    int r = request->backend == BACKEND_AUTO ? open_on_best(session, request, error)
+                                             : open_on(session, request, request->backend, error);
+    if (r < 0)
+        return r;
+    *ret = TAKE(session);
+    return 0;
+}
+
+const char *session_device_name(const struct session *session)
+{
+    return session->device ? device_identity(session->device)->name : "CPU";
+}
+
+int session_begin(struct session *session, const json_t *unit, const json_t *checkpoint,
+                  char **error)
+{
+    CLEANUP(freep) char *fault = NULL;
+
+    int r = session->kernel->begin(session->engine, unit, error);
+    if (r < 0)
+        return r;
+    session->fraction = 0;
+    session->amount_done = 0;
+    session->seconds = 0;
+    session->finished = false;
+
+    if (!checkpoint || json_is_null(checkpoint))
+        return 0;
+    if (session->kernel->restore(session->engine, checkpoint, &fault) < 0)
+        log_warning("the checkpoint %s; the unit starts from its beginning", fault);
+    else
+        session->seconds = fmax(json_get_reading(checkpoint, "seconds"), 0);
+    return 0;
+}
+
+/* Older steps fade by their time, so that a pause is forgotten soon after it ends. */
+static void measure(struct session *session, double amount, double seconds)
+{
+    double kept = exp(-seconds / RATE_WINDOW_SECONDS);
+
+    if (session->recent_seconds > 2 * RATE_WINDOW_SECONDS)
+        kept = 0;
+    session->recent_amount = kept * session->recent_amount + amount;
+    session->recent_seconds = kept * session->recent_seconds + seconds;
+    session->rate = session->recent_amount / session->recent_seconds;
+    session->amount_done += amount;
+    session->seconds += seconds;
+}
+
+int session_step(struct session *session, char **error)
+{
+    uint64_t began_usec = clock_now_usec();
+    struct kernel_step step;
+
+    int r = session->kernel->step(session->engine, STEP_USEC, &step, error);
+    if (r < 0)
+        return r;
+
+    uint64_t taken_usec = clock_now_usec() - began_usec;
+    measure(session, step.amount, usec_to_seconds(MAX(taken_usec, 1)));
+    session->fraction = step.fraction;
+    session->finished = step.finished;
+    return 0;
+}
+
+static json_t *seconds_to_json(const struct session *session)
+{
+    return json_reading(round(session->seconds * 1e6) / 1e6);
+}
+
+json_t *session_checkpoint(const struct session *session)
+{
+    json_t *checkpoint = session->kernel->save(session->engine);
+
+    json_object_set_new(checkpoint, "seconds", seconds_to_json(session));
+    return checkpoint;
+}
+
+json_t *session_outcome(const struct session *session)
+{
+    return json_pack("{s:o, s:o}", "result", session->kernel->result(session->engine), "seconds",
+                     seconds_to_json(session));
+}
+
+void session_free(struct session *session)
+{
+    if (!session)
+        return;
+    if (session->engine)
+        session->kernel->close(session->engine);
+    device_free(session->device);
+    free(session->notice);
+    free(session);
+}

@@ -1,0 +1,52 @@
+/* A kernel on one back end, working through units, with the time and the rate kept beside it. */
+#pragma once
+
+#include "kernels/runtime/kernel.h"
+
+struct session_request {
+    const struct kernel *kernel;
+    char **args;
+    enum backend backend; /* BACKEND_AUTO: CUDA, or else OpenCL. */
+    struct device_choice choice;
+};
+
+struct session {
+    const struct kernel *kernel;
+    enum backend backend;
+    struct device *device; /* NULL on the CPU back end. */
+    void *engine;
+    char *notice; /* Why it is not on the best back end, or NULL. */
+
+    /* Of the current unit. */
+    double fraction;
+    double amount_done; /* In this run. */
+    double seconds;     /* Over all its runs. */
+    bool finished;
+
+    /* Smoothed, and across units. It is 0 until the first step. */
+    double rate;
+    double recent_amount;
+    double recent_seconds;
+};
+
+int session_new(const struct session_request *request, struct session **ret, char **error);
+
+const char *session_device_name(const struct session *session);
+
+/*
+ * `checkpoint` may be NULL. One that cannot be used gets a warning, and the unit starts from its
+ * beginning: that costs some time, where refusing it would stop the job for good.
+ */
+int session_begin(struct session *session, const json_t *unit, const json_t *checkpoint,
+                  char **error);
+
+/* Works for about a tenth of a second. -EINTR says that a stop was requested. */
+int session_step(struct session *session, char **error);
+
+json_t *session_checkpoint(const struct session *session);
+
+/* {"result", "seconds"}, once the unit is finished. */
+json_t *session_outcome(const struct session *session);
+
+void session_free(struct session *session);
+DEFINE_CLEANUP(struct session *, session_free)
