@@ -10,6 +10,8 @@ struct pattern;
 
 int pattern_new(const char *text, struct pattern **ret, char **error);
 
+bool pattern_has_group(const struct pattern *pattern);
+
 /*
  * Searches one line of any bytes. On a match, `*ret_start` and `*ret_end` bound the first group, or
  * the whole match if that took no part. Both may be NULL.

@@ -1,6 +1,8 @@
 /* The {words} that a profile may use in commands, paths and the environment. */
 #pragma once
 
+#include <stdbool.h>
+
 /* One value for each placeholder. NULL fills in nothing. */
 struct placeholders {
     const char *gpu;
@@ -12,3 +14,9 @@ struct placeholders {
 
 /* Allocates `text` filled in, in one pass. Other braces, such as a shell's, stay. */
 char *placeholders_fill(const char *text, const struct placeholders *values);
+
+/* Whether placeholders_fill() would fill in the one called `name`, such as "slot". */
+bool placeholder_is_used(const char *text, const char *name);
+
+/* Allocates the first {word} that is nearly a placeholder and names the one meant, or is NULL. */
+char *placeholder_find_misspelt(const char *text, const char **ret_meant);

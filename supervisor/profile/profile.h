@@ -4,6 +4,8 @@
 #include "base/cpuset.h"
 #include "base/pci.h"
 #include "base/problems.h"
+#include "profile/document.h"
+#include "profile/gpu_id.h"
 
 #define PROFILE_SIZE_MAX ((size_t)1024 * 1024)
 #define SLOTS_MAX 4096
@@ -35,15 +37,38 @@ struct watch_rules {
     uint64_t idle_retry_usec;
 };
 
+/* A number of physical cores. With both members 0, all that there are or that are left. */
+struct core_amount {
+    unsigned count;
+    double percent; /* Of the rig's. */
+};
+
+/* Where a job's own slots go. */
+struct placement {
+    struct gpu_choice gpus;
+    bool optional;
+    unsigned tasks_per_gpu;
+    double cores_per_task; /* 0: auto. */
+    unsigned max_tasks;    /* 0: no limit. */
+
+    struct core_amount cores;
+    struct cpuset cpus; /* Empty: the planner chooses. */
+    unsigned tasks;
+};
+
 /* Lists of words are split and unquoted, and still hold their placeholders. */
 struct job {
     char *name; /* In lower case, and safe as a file name. */
     unsigned line;
+    const struct section *section;
     bool enabled;
     bool standby;
+    char *fallback_name;
     const struct job *fallback; /* NULL: none. */
 
     enum job_kind kind;
+    char *preset;  /* NULL: none. */
+    char *program; /* Already in place as the command's first word. */
     char **command;
     char **args;
     char *kernel;
@@ -55,7 +80,20 @@ struct job {
     char **locks;       /* Glob patterns for lock files that a crash leaves in the directory. */
     uint64_t memory_max_bytes; /* For each task. 0: no limit. */
 
+    struct placement placement;
     struct watch_rules watch;
+};
+
+/* A [gpu] section. A member counts only if `section` has its key: see section_find(). */
+struct gpu_rules {
+    const struct section *section;
+    bool for_all;
+    struct gpu_id id;
+    bool enabled;
+    bool shared;
+    double max_temp_c;
+    double resume_temp_c;
+    double power_limit_w;
 };
 
 struct profile {
@@ -65,6 +103,12 @@ struct profile {
     bool reboot_when_stuck;
     char **alert; /* NULL: none. */
     char *listen; /* HOST:PORT */
+    struct core_amount max_cores;
+    bool overcommit;
+
+    struct document *document; /* The file's sections and keys, with their lines. */
+    struct gpu_rules *gpus;
+    size_t n_gpus;
 
     struct job *jobs; /* In the file's order, disabled ones included. */
     size_t n_jobs;
@@ -79,6 +123,17 @@ int profile_parse(const char *bytes, size_t size, const char *folder, struct pro
 
 /* Ignores case. NULL if there is none. */
 const struct job *profile_find_job(const struct profile *profile, const char *name);
+
+/* Whether the planner gives it slots of its own. */
+static inline bool job_has_slots(const struct job *job)
+{
+    return job->enabled && !job->standby;
+}
+
+static inline bool job_wants_gpus(const struct job *job)
+{
+    return job->placement.gpus.rule != GPUS_NONE;
+}
 
 void profile_free(struct profile *profile);
 DEFINE_CLEANUP(struct profile *, profile_free)

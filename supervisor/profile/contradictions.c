@@ -1,0 +1,249 @@
+/* Keys that are each valid and together are not, within a job and between jobs. */
+#include "base/alloc.h"
+#include "base/strv.h"
+#include "base/text.h"
+#include "profile/parser.h"
+#include "profile/placeholder.h"
+#include "profile/spelling.h"
+
+static const struct {
+    const char *one;
+    const char *other;
+} exclusive_keys[] = {
+    {"cores", "cpus"},
+    {"cores_per_task", "cpus"},
+    {"program", "command"},
+};
+
+static bool has(const struct job *job, const char *key)
+{
+    return section_find(job->section, key);
+}
+
+static void check_what_runs(struct parser *parser, const struct job *job)
+{
+    if (!has(job, "kernel") && !has(job, "command") && !has(job, "preset") && !has(job, "boinc"))
+        PARSER_ERROR(parser, job->line,
+                     "[job %s] does not say what to run; add \"command\", \"kernel\" or \"preset\"",
+                     job->name);
+    for (size_t i = 0; i < ARRAY_SIZE(exclusive_keys); i++) {
+        const struct entry *one = section_find(job->section, exclusive_keys[i].one);
+        const struct entry *other = section_find(job->section, exclusive_keys[i].other);
+
+        if (one && other)
+            PARSER_ERROR(parser, MAX(one->line, other->line),
+                         "[job %s] has both \"%s\" and \"%s\"; keep one of them", job->name,
+                         one->key, other->key);
+    }
+}
+
+/* What is wrong with having `key` in this job, or NULL. */
+static const char *misfit(const struct job *job, const struct key *key)
+{
+    if ((key->flags & KEY_FOR_KERNELS) && job->kind != JOB_KERNEL)
+        return "is for a job with \"kernel\"; remove it";
+    if ((key->flags & KEY_FOR_COMMANDS) && job->kind == JOB_KERNEL)
+        return "does not go with \"kernel\"; remove one of them";
+    if ((key->flags & KEY_FOR_GPUS) && !has(job, "gpus") && !job->standby)
+        return "is for a job on cards; add \"gpus\", or use \"cores\" and \"tasks\"";
+    if ((key->flags & KEY_FOR_CORES) && has(job, "gpus"))
+        return "does not go with \"gpus\"; use \"cores_per_task\" and \"tasks_per_gpu\"";
+    return NULL;
+}
+
+static void check_key_fits(struct parser *parser, const struct job *job, const struct key *key)
+{
+    const struct entry *entry = section_find(job->section, key->name);
+    bool places = (key->flags & (KEY_FOR_GPUS | KEY_FOR_CORES)) || key->type == &value_gpus ||
+                  key->type == &value_cpus;
+
+    if (entry && misfit(job, key))
+        PARSER_ERROR(parser, entry->line, "\"%s\" %s", key->name, misfit(job, key));
+    else if (entry && places && job->standby)
+        PARSER_WARNING(parser, entry->line,
+                       "a standby job runs where it borrows, so \"%s\" does nothing; remove it",
+                       key->name);
+}
+
+static void check_settings(struct parser *parser, const struct job *job)
+{
+    const struct section *section = job->section;
+
+    if (job->placement.optional && job->placement.gpus.rule == GPUS_LISTED)
+        PARSER_ERROR(parser, section_line(section, "optional"),
+                     "\"optional\" is for \"gpus = all\" or \"rest\"; remove it, or use one");
+    if (job->watch.min_rate > 0 && job->kind == JOB_COMMAND && !job->watch.progress &&
+        !has(job, "progress"))
+        PARSER_ERROR(parser, section_line(section, "min_rate"),
+                     "\"min_rate\" has no value to measure; add a \"progress\" pattern");
+    if (text_same(job->backend, "cuda") && !has(job, "gpus") && !job->standby)
+        PARSER_ERROR(parser, section_line(section, "backend"),
+                     "cuda needs a card and [job %s] has none; add \"gpus\"", job->name);
+    if (text_same(job->backend, "cpu") && has(job, "gpus"))
+        PARSER_WARNING(parser, section_line(section, "backend"),
+                       "[job %s] holds cards and leaves them idle; remove \"backend\" or \"gpus\"",
+                       job->name);
+    if (job->directory && placeholder_is_used(job->directory, "directory"))
+        PARSER_ERROR(parser, section_line(section, "directory"),
+                     "\"directory\" cannot hold {directory}; write a path");
+    if (job->directory && placeholder_is_used(job->directory, "threads"))
+        PARSER_WARNING(parser, section_line(section, "directory"),
+                       "{threads} can change, and the task would lose its files; use {slot}");
+    if (job->standby && job->fallback_name)
+        PARSER_WARNING(parser, section_line(section, "fallback"),
+                       "a standby job has no slot to lend; remove \"fallback\"");
+}
+
+/* Allocates all the text of a key that takes placeholders, whether it or a preset gave it. */
+static char *filled_text(const struct job *job, const struct key *key)
+{
+    const void *member = (const char *)job + key->offset;
+    char *text = xstrdup("");
+
+    if (!(key->flags & KEY_FILLED))
+        return text;
+    if (!key->type->is_words)
+        text_append(&text, "%s", *(char *const *)member ?: "");
+    else
+        STRV_FOREACH(word, *(char **const *)member)
+            text_append(&text, "%s ", *word);
+    return text;
+}
+
+/* The first key that uses {gpu} or {pci}, or NULL. */
+static const char *key_that_needs_card(const struct job *job)
+{
+    KEYS_FOREACH(key, "job")
+    {
+        CLEANUP(freep) char *text = filled_text(job, key);
+
+        if (placeholder_is_used(text, "gpu") || placeholder_is_used(text, "pci"))
+            return key->name;
+    }
+    return NULL;
+}
+
+static void check_spelling(struct parser *parser, const struct job *job, const struct key *key)
+{
+    const char *meant = NULL;
+    CLEANUP(freep) char *text = filled_text(job, key);
+    CLEANUP(freep) char *misspelt = placeholder_find_misspelt(text, &meant);
+
+    if (misspelt)
+        PARSER_WARNING(parser, section_line(job->section, key->name),
+                       "%s: {%s} is not filled in; did you mean {%s}?", key->name, misspelt, meant);
+}
+
+static void check_card_is_there(struct parser *parser, const struct job *job)
+{
+    const char *key = has(job, "gpus") || job->standby ? NULL : key_that_needs_card(job);
+
+    if (key && has(job, key))
+        PARSER_WARNING(parser, section_line(job->section, key),
+                       "%s: [job %s] has no card, so {gpu} and {pci} are empty; add \"gpus\"", key,
+                       job->name);
+    else if (key && job->preset)
+        PARSER_ERROR(parser, section_line(job->section, "preset"),
+                     "%s needs a card and [job %s] has none; add \"gpus\"", job->preset, job->name);
+}
+
+void parser_check_job(struct parser *parser, const struct job *job)
+{
+    check_what_runs(parser, job);
+    KEYS_FOREACH(key, "job")
+    {
+        check_key_fits(parser, job, key);
+        check_spelling(parser, job, key);
+    }
+    check_settings(parser, job);
+    check_card_is_there(parser, job);
+}
+
+static void explain_unknown_fallback(struct parser *parser, const struct job *job, unsigned line)
+{
+    const struct profile *profile = parser->profile;
+    struct spelling spelling = {.word = job->fallback_name};
+
+    for (size_t i = 0; i < profile->n_jobs && parser->problems->count < 100; i++)
+        if (&profile->jobs[i] != job)
+            spelling_offer(&spelling, profile->jobs[i].name);
+    if (spelling_is_close(&spelling))
+        PARSER_ERROR(parser, line,
+                     "there is no job \"%.60s\" to fall back on; did you mean \"%s\"?",
+                     spelling.word, spelling.nearest);
+    else
+        PARSER_ERROR(parser, line, "there is no job \"%.60s\" to fall back on; add its section",
+                     spelling.word);
+}
+
+static void link_fallback(struct parser *parser, struct job *job)
+{
+    const struct job *fallback = profile_find_job(parser->profile, job->fallback_name);
+    unsigned line = section_line(job->section, "fallback");
+
+    if (!fallback)
+        explain_unknown_fallback(parser, job, line);
+    else if (fallback == job)
+        PARSER_ERROR(parser, line, "[job %s] falls back on itself; name another job", job->name);
+    else if (fallback->enabled)
+        job->fallback = fallback;
+    else if (job->enabled)
+        PARSER_WARNING(parser, line, "[job %s] is disabled, so it borrows nothing; enable it",
+                       fallback->name);
+
+    if (job->fallback && job_has_slots(job) && !has(job, "gpus") &&
+        (key_that_needs_card(fallback) || text_same(fallback->backend, "cuda")))
+        PARSER_WARNING(parser, line,
+                       "[job %s] needs a card and [job %s] has none to lend; name another job",
+                       fallback->name, job->name);
+}
+
+static void check_standby(struct parser *parser, const struct job *job)
+{
+    for (size_t i = 0; i < parser->profile->n_jobs; i++)
+        if (parser->profile->jobs[i].fallback == job)
+            return;
+    PARSER_WARNING(parser, section_line(job->section, "standby"),
+                   "[job %s] stands by for no job, so it never runs; add \"fallback = %s\" to one",
+                   job->name, job->name);
+}
+
+static void check_directory_is_own(struct parser *parser, const struct job *job)
+{
+    if (!job->directory || placeholder_is_used(job->directory, "pci"))
+        return;
+    for (const struct job *other = parser->profile->jobs; other < job; other++) {
+        if (other->enabled && text_same(other->directory, job->directory)) {
+            PARSER_WARNING(parser, section_line(job->section, "directory"),
+                           "[job %s] has this directory too, and each may overwrite the other's "
+                           "checkpoints; give each its own",
+                           other->name);
+            return;
+        }
+    }
+}
+
+void parser_link_jobs(struct parser *parser)
+{
+    struct profile *profile = parser->profile;
+    size_t n_slots = 0;
+
+    for (size_t i = 0; i < profile->n_jobs; i++)
+        if (profile->jobs[i].fallback_name)
+            link_fallback(parser, &profile->jobs[i]);
+    for (size_t i = 0; i < profile->n_jobs; i++) {
+        const struct job *job = &profile->jobs[i];
+        size_t before = n_slots;
+
+        if (!job->enabled)
+            continue;
+        check_directory_is_own(parser, job);
+        if (job->standby)
+            check_standby(parser, job);
+        else
+            n_slots += job->placement.tasks;
+        if (before <= SLOTS_MAX && n_slots > SLOTS_MAX)
+            PARSER_ERROR(parser, section_line(job->section, "tasks"),
+                         "this makes more than 4,096 slots; lower \"tasks\"");
+    }
+}

@@ -1,0 +1,86 @@
+/* What is done with a row of the table of keys. */
+#include <assert.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "profile/keys.h"
+#include "profile/words.h"
+
+const struct key *key_find(const char *section_type, const char *name)
+{
+    KEYS_FOREACH(key, section_type)
+    {
+        if (text_equal(key->name, name))
+            return key;
+    }
+    return NULL;
+}
+
+char *key_value(const struct key *key, const struct entry *entry)
+{
+    bool is_words = key && key->type && key->type->is_words;
+    CLEANUP(freep) char *copy = xstrdup(entry->text);
+    char *value = words_cut_comment(copy, is_words);
+
+    return xstrdup(is_words ? value : words_unquote(value));
+}
+
+void keys_set_defaults(const char *section_type, void *target)
+{
+    KEYS_FOREACH(key, section_type)
+    {
+        struct value value = {.text = key->initial, .folder = "/", .type = key->type};
+
+        if (!key->initial)
+            continue;
+
+        int r = key->type->parse(&value, (char *)target + key->offset, NULL);
+        assert(r == 0);
+    }
+}
+
+void keys_release(const char *section_type, void *target)
+{
+    KEYS_FOREACH(key, section_type)
+    {
+        if (key->type && key->type->release)
+            key->type->release((char *)target + key->offset);
+    }
+}
+
+static bool is_refused(const struct key *key, const struct entry *entry, const char *text,
+                       struct problems *problems)
+{
+    bool clears = (key->flags & KEY_CLEARABLE) && *entry->text;
+
+    if (key->flags & KEY_PENDING)
+        problems_add(problems, SEVERITY_ERROR, entry->line,
+                     "\"%s\" is not supported in this release; remove it", key->name);
+    else if ((key->flags & KEY_AUTO_PENDING) && strcasecmp(text, "auto") == 0)
+        problems_add(problems, SEVERITY_ERROR, entry->line,
+                     "\"%s = auto\" is not supported in this release; write %s", key->name,
+                     key->type->form);
+    else if (!*text && !clears)
+        problems_add(problems, SEVERITY_ERROR, entry->line,
+                     "\"%s\" has no value; write %s, or remove the line", key->name,
+                     key->type->form);
+    else
+        return false;
+    return true;
+}
+
+void key_apply(const struct key *key, const struct entry *entry, const char *folder, void *target,
+               struct problems *problems)
+{
+    CLEANUP(freep) char *text = key_value(key, entry);
+    CLEANUP(freep) char *error = NULL;
+    struct value value = {.text = text, .folder = folder, .type = key->type};
+
+    if (is_refused(key, entry, text, problems))
+        return;
+    if (key->type->parse(&value, (char *)target + key->offset, &error) < 0)
+        problems_add(problems, SEVERITY_ERROR, entry->line, "%s: %s", key->name, error);
+    else if (value.warning)
+        problems_add(problems, SEVERITY_WARNING, entry->line, "%s: %s", key->name, value.warning);
+    free(value.warning);
+}

@@ -1,0 +1,31 @@
+/* What the parts of profile_parse() share. */
+#pragma once
+
+#include "profile/keys.h"
+#include "profile/profile.h"
+
+struct parser {
+    struct profile *profile;
+    struct problems *problems;
+};
+
+#define PARSER_ERROR(parser, line, ...) \
+    problems_add((parser)->problems, SEVERITY_ERROR, line, __VA_ARGS__)
+#define PARSER_WARNING(parser, line, ...) \
+    problems_add((parser)->problems, SEVERITY_WARNING, line, __VA_ARGS__)
+
+/*
+ * Stores a section's entries in `target`. Keys that are not in the table are errors, except for
+ * those among `extra_keys`, which ends with NULL and may be NULL, and a job's `param.NAME`.
+ */
+void parser_apply_section(struct parser *parser, const struct section *section,
+                          const char *const *extra_keys, void *target);
+
+/* Fills a job whose name and section are set. */
+void parser_read_job(struct parser *parser, struct job *job);
+
+/* Finds the keys of one job that contradict each other. */
+void parser_check_job(struct parser *parser, const struct job *job);
+
+/* Once all jobs are read: links fallbacks, and finds what is wrong between jobs. */
+void parser_link_jobs(struct parser *parser);

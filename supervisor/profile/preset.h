@@ -1,0 +1,10 @@
+/* What is known of science programs: the files in presets/, built in. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Allocates the list of their names. */
+char **preset_names(void);
+
+/* Gives `job` those keys of the preset that its section leaves out. */
+void preset_apply(const char *name, struct job *job, struct problems *problems);

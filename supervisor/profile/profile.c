@@ -1,0 +1,221 @@
+/* Reading a profile: the file, and its sections. */
+#include "profile/profile.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/strv.h"
+#include "base/text.h"
+#include "profile/parser.h"
+#include "profile/spelling.h"
+
+#define JOB_NAME_MAX 64
+#define SECTIONS_MAX (SLOTS_MAX + 1024)
+#define TOO_LARGE "the file is larger than 1 MiB; is it the profile?"
+
+int profile_read(const char *path, char **ret, size_t *ret_size, struct problems *problems)
+{
+    int r = file_read(path, PROFILE_SIZE_MAX, ret, ret_size);
+
+    if (r == -EFBIG)
+        problems_add(problems, SEVERITY_ERROR, 0, TOO_LARGE);
+    else if (r == -EISDIR)
+        problems_add(problems, SEVERITY_ERROR, 0, "this is a folder; name the profile in it");
+    else if (r < 0)
+        problems_add(problems, SEVERITY_ERROR, 0, "cannot read the profile: %s; check its %s",
+                     strerror(-r), r == -EACCES ? "permissions" : "path");
+    return r;
+}
+
+static bool is_job_name(const char *name)
+{
+    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-.@+");
+
+    return isalnum((unsigned char)*name) && !name[length] && length <= JOB_NAME_MAX;
+}
+
+static void read_job(struct parser *parser, const struct section *section)
+{
+    struct profile *profile = parser->profile;
+    struct job *job = ARRAY_APPEND(profile->jobs, profile->n_jobs);
+
+    if (!*section->name)
+        PARSER_ERROR(parser, section->line, "the job has no name; write one, as in [job primes]");
+    else if (!is_job_name(section->name))
+        PARSER_ERROR(parser, section->line,
+                     "\"%.70s\" cannot name a job; start with a letter or digit, and use at most "
+                     "%d of a-z 0-9 _ - . @ +",
+                     section->name, JOB_NAME_MAX);
+    job->name = xstrdup(section->name);
+    job->line = section->line;
+    job->section = section;
+    parser_read_job(parser, job);
+}
+
+static void read_gpu(struct parser *parser, const struct section *section)
+{
+    struct profile *profile = parser->profile;
+    struct gpu_rules *rules = ARRAY_APPEND(profile->gpus, profile->n_gpus);
+    CLEANUP(freep) char *error = NULL;
+
+    rules->section = section;
+    rules->for_all = text_equal(section->name, "all");
+    if (!*section->name)
+        PARSER_ERROR(parser, section->line, "[gpu] names no card; write [gpu all] or [gpu 0]");
+    else if (!rules->for_all && gpu_id_parse(section->name, &rules->id, &error) < 0)
+        PARSER_ERROR(parser, section->line, "%s", error);
+    keys_set_defaults("gpu", rules);
+    parser_apply_section(parser, section, NULL, rules);
+}
+
+static void read_unnamed(struct parser *parser, const struct section *section)
+{
+    if (*section->name)
+        PARSER_ERROR(parser, section->line, "[%s] takes no name; write only [%s]", section->type,
+                     section->type);
+    parser_apply_section(parser, section, NULL, parser->profile);
+}
+
+static const struct {
+    const char *type;
+    void (*read)(struct parser *parser, const struct section *section);
+} section_types[] = {
+    {"job", read_job},     {"gpu", read_gpu},         {"rig", read_unnamed},
+    {"web", read_unnamed}, {"network", read_unnamed},
+};
+
+static void check_is_first(struct parser *parser, const struct section *section)
+{
+    for (const struct section *other = parser->profile->document->sections; other < section;
+         other++) {
+        if (text_equal(other->name, section->name) && text_equal(other->type, section->type)) {
+            PARSER_ERROR(parser, section->line, "[%s%s%.70s] is already on line %u; join the two%s",
+                         section->type, *section->name ? " " : "", section->name, other->line,
+                         text_equal(section->type, "job") ? ", or rename one" : "");
+            return;
+        }
+    }
+}
+
+static void read_section(struct parser *parser, const struct section *section)
+{
+    struct spelling spelling = {.word = section->type};
+
+    if (!*section->type)
+        return;
+    for (size_t i = 0; i < ARRAY_SIZE(section_types); i++) {
+        if (text_equal(section->type, section_types[i].type)) {
+            check_is_first(parser, section);
+            section_types[i].read(parser, section);
+            return;
+        }
+        spelling_offer(&spelling, section_types[i].type);
+    }
+    if (spelling_is_close(&spelling))
+        PARSER_ERROR(parser, section->line, "there is no section \"%.40s\"; did you mean \"%s\"?",
+                     section->type, spelling.nearest);
+    else
+        PARSER_ERROR(parser, section->line,
+                     "there is no section \"%.40s\"; write [job NAME], [gpu ID], [rig] or [web]",
+                     section->type);
+}
+
+static void check_temperatures(struct parser *parser)
+{
+    const struct profile *profile = parser->profile;
+    const struct gpu_rules *all = NULL;
+
+    for (size_t i = 0; i < profile->n_gpus; i++)
+        if (profile->gpus[i].for_all)
+            all = &profile->gpus[i];
+    for (size_t i = 0; i < profile->n_gpus; i++) {
+        const struct gpu_rules *rules = &profile->gpus[i];
+        bool inherits = all && !section_find(rules->section, "max_temp");
+        double max_temp_c = inherits ? all->max_temp_c : rules->max_temp_c;
+
+        if (rules->resume_temp_c >= max_temp_c)
+            PARSER_ERROR(parser, section_line(rules->section, "resume_temp"),
+                         "\"resume_temp\" is not below \"max_temp\", which is %g; lower it",
+                         max_temp_c);
+    }
+}
+
+static void read_document(struct parser *parser)
+{
+    const struct document *document = parser->profile->document;
+
+    if (document->n_sections > SECTIONS_MAX) {
+        PARSER_ERROR(parser, document->sections[SECTIONS_MAX].line,
+                     "there are too many sections; a rig has at most 4,096 slots");
+        return;
+    }
+    for (size_t i = 0; i < document->n_sections; i++)
+        read_section(parser, &document->sections[i]);
+    check_temperatures(parser);
+    parser_link_jobs(parser);
+}
+
+int profile_parse(const char *bytes, size_t size, const char *folder, struct profile **ret,
+                  struct problems *problems)
+{
+    CLEANUP(profile_freep) struct profile *profile = NEW(struct profile);
+    struct parser parser = {profile, problems};
+    size_t n_errors = problems->n_errors;
+
+    if (size > PROFILE_SIZE_MAX) {
+        PARSER_ERROR(&parser, 0, TOO_LARGE);
+        return -EINVAL;
+    }
+    profile->folder = path_absolute(folder);
+    profile->cpu_max_temp_c = NAN;
+    keys_set_defaults("rig", profile);
+    keys_set_defaults("web", profile);
+    keys_set_defaults("network", profile);
+    profile->document = document_read(bytes, size, problems);
+    read_document(&parser);
+    if (problems->n_errors > n_errors)
+        return -EINVAL;
+
+    /* An editor that saves in place leaves the file empty for a moment, and a full disk for good.
+     */
+    if (profile->document->n_sections == 0) {
+        PARSER_ERROR(&parser, 0, "the profile is empty; add a [job NAME] section");
+        return -EINVAL;
+    }
+    if (profile->n_jobs == 0)
+        PARSER_WARNING(&parser, 0, "the profile has no job; add a [job NAME] section");
+    *ret = TAKE(profile);
+    return 0;
+}
+
+const struct job *profile_find_job(const struct profile *profile, const char *name)
+{
+    for (size_t i = 0; i < profile->n_jobs; i++)
+        if (strcasecmp(profile->jobs[i].name, name) == 0)
+            return &profile->jobs[i];
+    return NULL;
+}
+
+void profile_free(struct profile *profile)
+{
+    if (!profile)
+        return;
+    for (size_t i = 0; i < profile->n_jobs; i++) {
+        keys_release("job", &profile->jobs[i]);
+        strv_free(profile->jobs[i].parameters);
+        free(profile->jobs[i].name);
+    }
+    for (size_t i = 0; i < profile->n_gpus; i++)
+        keys_release("gpu", &profile->gpus[i]);
+    keys_release("rig", profile);
+    keys_release("web", profile);
+    keys_release("network", profile);
+    document_free(profile->document);
+    free(profile->jobs);
+    free(profile->gpus);
+    free(profile->folder);
+    free(profile);
+}

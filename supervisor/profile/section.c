@@ -1,0 +1,76 @@
+/* Storing a section's entries, and explaining those that are unknown or repeated. */
+#include "base/text.h"
+#include "kernels/catalog/catalog.h"
+#include "profile/parser.h"
+#include "profile/spelling.h"
+
+static bool is_among(const char *const *names, const char *name)
+{
+    for (; names && *names; names++)
+        if (text_equal(*names, name))
+            return true;
+    return false;
+}
+
+/* Says so if the key is right and its place is wrong. */
+static bool explain_misplaced(struct parser *parser, const struct section *section,
+                              const struct entry *entry)
+{
+    for (const struct key *key = profile_keys; key->name; key++) {
+        if (text_equal(key->name, entry->key)) {
+            PARSER_ERROR(parser, entry->line,
+                         "\"%s\" is not a key of [%s]; move it to a [%s] section", key->name,
+                         section->type, key->section);
+            return true;
+        }
+    }
+    for (size_t i = 0; catalog[i]; i++) {
+        if (is_among(catalog[i]->parameters, entry->key)) {
+            PARSER_ERROR(parser, entry->line,
+                         "\"%s\" is a kernel's parameter; move it to a job with \"kernel = %s\"",
+                         entry->key, catalog[i]->name);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void explain_unknown(struct parser *parser, const struct section *section,
+                            const char *const *extra_keys, const struct entry *entry)
+{
+    struct spelling spelling = {.word = entry->key};
+
+    if (explain_misplaced(parser, section, entry))
+        return;
+    KEYS_FOREACH(key, section->type)
+    {
+        spelling_offer(&spelling, key->name);
+    }
+    for (; extra_keys && *extra_keys; extra_keys++)
+        spelling_offer(&spelling, *extra_keys);
+    PARSER_ERROR(parser, entry->line,
+                 spelling_is_close(&spelling)
+                     ? "[%s] has no key \"%.40s\"; did you mean \"%s\"?"
+                     : "[%s] has no key \"%.40s\"; remove it, or use the nearest, \"%s\"",
+                 section->type, entry->key, spelling.nearest);
+}
+
+void parser_apply_section(struct parser *parser, const struct section *section,
+                          const char *const *extra_keys, void *target)
+{
+    /* Past the problems that are kept, a file that is no profile at all only costs time. */
+    for (size_t i = 0; i < section->n_entries && parser->problems->n_errors <= PROBLEMS_MAX; i++) {
+        const struct entry *entry = &section->entries[i];
+        const struct key *key = key_find(section->type, entry->key);
+        bool is_extra = is_among(extra_keys, entry->key) ||
+                        (text_equal(section->type, "job") && text_after(entry->key, "param."));
+
+        if (key && section_find(section, key->name) != entry)
+            PARSER_ERROR(parser, entry->line, "\"%s\" is already set on line %u; keep one of them",
+                         key->name, section_line(section, key->name));
+        else if (key)
+            key_apply(key, entry, parser->profile->folder, target, parser->problems);
+        else if (!is_extra)
+            explain_unknown(parser, section, extra_keys, entry);
+    }
+}

@@ -1,0 +1,264 @@
+/* Values that are names, paths, patterns or lists of words. */
+#include <ctype.h>
+#include <errno.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/strv.h"
+#include "base/text.h"
+#include "kernels/catalog/catalog.h"
+#include "profile/pattern.h"
+#include "profile/preset.h"
+#include "profile/values.h"
+#include "profile/words.h"
+
+static void release_words(void *member)
+{
+    strv_free(*(char ***)member);
+}
+
+/* An empty text, which only some keys allow, takes away what a preset gave. */
+static int parse_text(struct value *value, void *member, char **error)
+{
+    text_replace(member, *value->text ? value->text : NULL);
+    return 0;
+}
+
+static int parse_path(struct value *value, void *member, char **error)
+{
+    const char *text = value->text;
+
+    if (text_equal(text, "~") || text_after(text, "~/") || text_after(text, "$HOME"))
+        return fail(error, -EINVAL, "no home folder is filled in; write the whole path");
+    if (isalpha((unsigned char)text[0]) && text_after(text + 1, ":\\"))
+        return fail(error, -EINVAL, "this is a Windows path; write the path on the rig");
+    return parse_text(value, member, error);
+}
+
+static int parse_listen(struct value *value, void *member, char **error)
+{
+    const char *host = value->text;
+    const char *colon = strrchr(host, ':');
+
+    if (!colon || colon == host)
+        return value_refuse(value, error);
+
+    size_t digits = strspn(colon + 1, "0123456789");
+    bool is_bracketed = host[0] == '[' && colon[-1] == ']';
+    if (digits == 0 || colon[1 + digits] || strtoul(colon + 1, NULL, 10) > UINT16_MAX ||
+        strpbrk(host, " \t/") || (!is_bracketed && strpbrk(host, ":[]") != colon))
+        return value_refuse(value, error);
+    return parse_text(value, member, error);
+}
+
+/* Stores the one of `names` that the value is, whatever its case. */
+static int parse_name(struct value *value, char *const *names, void *member, char **error)
+{
+    CLEANUP(freep) char *listed = NULL;
+
+    STRV_FOREACH(name, names) {
+        if (strcasecmp(*name, value->text) == 0) {
+            text_replace(member, *name);
+            return 0;
+        }
+        text_append(&listed, "%s%s", !listed ? "" : name[1] ? ", " : " or ", *name);
+    }
+    return fail(error, -EINVAL, "\"%.60s\" is not known; write %s", value->text, listed);
+}
+
+static int parse_kernel(struct value *value, void *member, char **error)
+{
+    CLEANUP(strv_freep) char **names = NULL;
+
+    for (size_t i = 0; catalog[i]; i++)
+        strv_add(&names, catalog[i]->name);
+    return parse_name(value, names, member, error);
+}
+
+static int parse_preset(struct value *value, void *member, char **error)
+{
+    CLEANUP(strv_freep) char **names = preset_names();
+
+    return parse_name(value, names, member, error);
+}
+
+static int parse_backend(struct value *value, void *member, char **error)
+{
+    static char *const names[] = {"auto", "cpu", "opencl", "cuda", NULL};
+
+    if (strcasecmp(value->text, "auto") == 0)
+        return 0;
+    return parse_name(value, names, member, error);
+}
+
+static int parse_pattern(struct value *value, void *member, char **error)
+{
+    CLEANUP(pattern_freep) struct pattern *pattern = NULL;
+
+    if (!*value->text)
+        return parse_text(value, member, error);
+
+    int r = pattern_new(value->text, &pattern, error);
+    if (r < 0)
+        return r;
+    if (value->type == &value_idle && pattern_search(pattern, "", 0, NULL, NULL))
+        return fail(error, -EINVAL, "it matches even an empty line; make it need some text");
+    if (value->type == &value_progress && !pattern_has_group(pattern))
+        value->warning = xstrdup("the pattern has no group, so all that it matches must change; "
+                                 "put ( ) around the value");
+    return parse_text(value, member, error);
+}
+
+static bool is_assignment(const char *word)
+{
+    const char *end = word;
+
+    while (isalnum((unsigned char)*end) || *end == '_')
+        end++;
+    return *end == '=' && end > word && !isdigit((unsigned char)*word);
+}
+
+/* The first word that is not NAME=VALUE, or NULL. */
+static const char *find_non_assignment(char *const *words)
+{
+    STRV_FOREACH(word, words)
+        if (!is_assignment(*word))
+            return *word;
+    return NULL;
+}
+
+/*
+ * People quote whole values, and a shell would take that for one word. This gives the words inside
+ * such quotes, or NULL, for the caller to judge which was meant.
+ */
+static char **words_inside_quotes(const struct value *value, char *const *words)
+{
+    char **inside = NULL;
+
+    if (strv_length(words) == 1 && strchr("\"'", *value->text) && strpbrk(words[0], " \t"))
+        words_split(words[0], &inside, NULL);
+    return inside;
+}
+
+static int store_words(void *member, char *const *words)
+{
+    char ***list = member;
+
+    strv_free(TAKE(*list));
+    if (words && (*words[0] || words[1]))
+        strv_extend(list, words);
+    return 0;
+}
+
+static bool names_a_file(const struct value *value, const char *word)
+{
+    CLEANUP(freep) char *path = path_resolve(value->folder, word);
+
+    return access(path, F_OK) == 0;
+}
+
+static void doubt_shell_syntax(struct value *value, char *const *words)
+{
+    static const char *const operators[] = {"|", "||", "&", "&&", ">", ">>", "<", "2>", "2>&1"};
+
+    STRV_FOREACH(word, words)
+        for (size_t i = 0; i < ARRAY_SIZE(operators) && !value->warning; i++)
+            if (text_equal(*word, operators[i]))
+                value->warning = xasprintf("no shell runs it, so \"%s\" is an ordinary argument; "
+                                           "to use a shell write sh -c '...'",
+                                           *word);
+}
+
+static int parse_command(struct value *value, void *member, char **error)
+{
+    CLEANUP(strv_freep) char **words = NULL;
+    int r = words_split(value->text, &words, error);
+
+    if (r < 0)
+        return r;
+
+    CLEANUP(strv_freep) char **inside = words_inside_quotes(value, words);
+    char **command = inside && !names_a_file(value, words[0]) ? inside : words;
+    if (!command || !*words_trim(command[0]))
+        return fail(error, -EINVAL, "it names no program; start with one");
+    if (is_assignment(command[0]))
+        return fail(error, -EINVAL,
+                    "it starts with a variable, and no shell runs it; use \"environment\"");
+    if (text_after(command[0], "~/"))
+        return fail(error, -EINVAL, "no home folder is filled in; write the whole path");
+    doubt_shell_syntax(value, command);
+    return store_words(member, command);
+}
+
+static int parse_words(struct value *value, void *member, char **error)
+{
+    CLEANUP(strv_freep) char **words = NULL;
+    int r = words_split(value->text, &words, error);
+
+    if (r < 0)
+        return r;
+
+    CLEANUP(strv_freep) char **inside = words_inside_quotes(value, words);
+    bool holds_options = inside && *inside[0] == '-';
+    return store_words(member, holds_options ? inside : words);
+}
+
+static int parse_environment(struct value *value, void *member, char **error)
+{
+    CLEANUP(strv_freep) char **words = NULL;
+    int r = words_split(value->text, &words, error);
+
+    if (r < 0)
+        return r;
+
+    CLEANUP(strv_freep) char **inside = words_inside_quotes(value, words);
+    char **assignments = inside && !find_non_assignment(inside) ? inside : words;
+    if (find_non_assignment(assignments))
+        return fail(error, -EINVAL, "not every word is NAME=VALUE; write %s", value->type->form);
+    STRV_FOREACH(assignment, assignments)
+        strv_put(member, *assignment);
+    return 0;
+}
+
+/* These files get deleted, so a pattern must not be able to reach a checkpoint by accident. */
+static int parse_locks(struct value *value, void *member, char **error)
+{
+    CLEANUP(strv_freep) char **words = NULL;
+    int r = words_split(value->text, &words, error);
+
+    if (r < 0)
+        return r;
+
+    CLEANUP(strv_freep) char **inside = words_inside_quotes(value, words);
+    char **patterns = inside ?: words;
+    STRV_FOREACH(word, patterns)
+        if (strchr(*word, '/') || (**word && !(*word)[strspn(*word, "*?.")]))
+            return fail(error, -EINVAL,
+                        "\"%.60s\" could remove more than locks; name files in the task's own "
+                        "directory, such as *.lck",
+                        *word);
+    return store_words(member, patterns);
+}
+
+#define TEXT(parser, text)                              \
+    {                                                   \
+        .form = text, .parse = parser, .release = freep \
+    }
+#define WORDS(parser, text)                                                       \
+    {                                                                             \
+        .form = text, .is_words = true, .parse = parser, .release = release_words \
+    }
+
+const struct value_type value_text = TEXT(parse_text, "text");
+const struct value_type value_path = TEXT(parse_path, "a path");
+const struct value_type value_listen = TEXT(parse_listen, "HOST:PORT, such as 0.0.0.0:8080");
+const struct value_type value_kernel = TEXT(parse_kernel, "a kernel's name");
+const struct value_type value_preset = TEXT(parse_preset, "a preset's name");
+const struct value_type value_backend = TEXT(parse_backend, "auto, cpu, opencl or cuda");
+const struct value_type value_progress = TEXT(parse_pattern, "a pattern");
+const struct value_type value_idle = TEXT(parse_pattern, "a pattern");
+const struct value_type value_command = WORDS(parse_command, "a command");
+const struct value_type value_words = WORDS(parse_words, "words");
+const struct value_type value_locks = WORDS(parse_locks, "file names, with * and ?");
+const struct value_type value_environment = WORDS(parse_environment, "A=x B=\"y z\"");
