@@ -39,6 +39,8 @@ struct command {
 
 /* clang-format off */
 static const struct command commands[] = {
+    { "check", "PROFILE", "Show the plan and start nothing", OPERAND_REQUIRED,
+      .options = OPTION_HARDWARE | OPTION_JSON | OPTION_STRICT, .run = cli_check },
     { "probe", "", "Describe this rig's cores and cards",
       .options = OPTION_HARDWARE | OPTION_JSON, .run = cli_probe },
     { "compute", "KERNEL [KEY=VALUE...]", "Run one unit in the foreground",

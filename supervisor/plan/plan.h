@@ -8,6 +8,7 @@
 struct gpu_plan {
     struct pci_address pci;
     bool enabled;
+    bool shared;
     double max_temp_c;
     double resume_temp_c;
     double power_limit_w; /* NaN: as it is. */
@@ -21,7 +22,7 @@ struct slot_plan {
     char *waiting;            /* Why it cannot run and what to do, or NULL if it is placed. */
     bool has_gpu;             /* False too when it waits for a card that was never seen. */
     struct pci_address gpu;
-    struct cpuset cpus;
+    struct cpuset cpus; /* Empty while it waits. */
     double cores_planned;
     bool share_is_auto;
     bool idle_priority; /* CPU work on a core that also feeds a card. */
@@ -33,6 +34,8 @@ struct plan {
     size_t n_gpus;
     struct slot_plan *slots; /* By job in the profile's order, then by number. */
     size_t n_slots;
+    unsigned max_cores;
+    json_t *memory; /* See plan_memory(). */
 };
 
 /*

@@ -113,8 +113,7 @@ static char *filled_text(const struct job *job, const struct key *key)
 /* The first key that uses {gpu} or {pci}, or NULL. */
 static const char *key_that_needs_card(const struct job *job)
 {
-    KEYS_FOREACH(key, "job")
-    {
+    KEYS_FOREACH(key, "job") {
         CLEANUP(freep) char *text = filled_text(job, key);
 
         if (placeholder_is_used(text, "gpu") || placeholder_is_used(text, "pci"))
@@ -150,8 +149,7 @@ static void check_card_is_there(struct parser *parser, const struct job *job)
 void parser_check_job(struct parser *parser, const struct job *job)
 {
     check_what_runs(parser, job);
-    KEYS_FOREACH(key, "job")
-    {
+    KEYS_FOREACH(key, "job") {
         check_key_fits(parser, job, key);
         check_spelling(parser, job, key);
     }

@@ -8,8 +8,7 @@
 
 const struct key *key_find(const char *section_type, const char *name)
 {
-    KEYS_FOREACH(key, section_type)
-    {
+    KEYS_FOREACH(key, section_type) {
         if (text_equal(key->name, name))
             return key;
     }
@@ -27,8 +26,7 @@ char *key_value(const struct key *key, const struct entry *entry)
 
 void keys_set_defaults(const char *section_type, void *target)
 {
-    KEYS_FOREACH(key, section_type)
-    {
+    KEYS_FOREACH(key, section_type) {
         struct value value = {.text = key->initial, .folder = "/", .type = key->type};
 
         if (!key->initial)
@@ -41,8 +39,7 @@ void keys_set_defaults(const char *section_type, void *target)
 
 void keys_release(const char *section_type, void *target)
 {
-    KEYS_FOREACH(key, section_type)
-    {
+    KEYS_FOREACH(key, section_type) {
         if (key->type && key->type->release)
             key->type->release((char *)target + key->offset);
     }

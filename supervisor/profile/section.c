@@ -42,8 +42,7 @@ static void explain_unknown(struct parser *parser, const struct section *section
 
     if (explain_misplaced(parser, section, entry))
         return;
-    KEYS_FOREACH(key, section->type)
-    {
+    KEYS_FOREACH(key, section->type) {
         spelling_offer(&spelling, key->name);
     }
     for (; extra_keys && *extra_keys; extra_keys++)

@@ -1,0 +1,159 @@
+/* `crunchbox check`: shows the plan and starts nothing. */
+#include <errno.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/table.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "hardware/monitor.h"
+#include "plan/plan.h"
+
+struct check {
+    struct problems problems;
+    bool is_missing;
+    struct profile *profile;
+    struct rig *rig;
+    struct plan *plan; /* NULL unless all went well. */
+};
+
+static void check_clear(struct check *check)
+{
+    plan_free(check->plan);
+    rig_free(check->rig);
+    profile_free(check->profile);
+    problems_clear(&check->problems);
+}
+
+static int load_profile(struct check *check, const char *path)
+{
+    CLEANUP(freep) char *folder = path_folder(path);
+    CLEANUP(freep) char *bytes = NULL;
+    size_t size;
+    int r = profile_read(path, &bytes, &size, &check->problems);
+
+    check->is_missing = r == -ENOENT;
+    return r < 0 ? r : profile_parse(bytes, size, folder, &check->profile, &check->problems);
+}
+
+static void make_plan(struct check *check, const struct invocation *invocation)
+{
+    CLEANUP(freep) char *error = NULL;
+
+    if (load_profile(check, invocation->operand) < 0)
+        return;
+    if (monitor_look_once(invocation->hardware, NULL, &check->rig, &error) < 0)
+        problems_add(&check->problems, SEVERITY_ERROR, 0, "cannot be planned: %s", error);
+    else
+        plan_build(check->profile, check->rig, NULL, NULL, &check->plan, &check->problems);
+}
+
+static void print_json(const struct check *check, const char *path, json_t *problems)
+{
+    const char *state = check->plan ? "ok" : check->is_missing ? "missing" : "invalid";
+    json_t *slots = json_array();
+
+    for (size_t i = 0; check->plan && i < check->plan->n_slots; i++)
+        json_array_append_new(slots, slot_plan_to_json(&check->plan->slots[i]));
+
+    CLEANUP(json_decrefp)
+    json_t *document = json_pack("{s:{s:o, s:s, s:O}, s:o}", "profile", "path", json_text(path),
+                                 "state", state, "problems", problems, "slots", slots);
+    json_print(document);
+}
+
+static void add_note(struct table *table, const struct job *job, const struct slot_plan *slot)
+{
+    CLEANUP(freep) char *note = NULL;
+
+    if (slot->waiting)
+        text_append(&note, "waits: %s", slot->waiting);
+    if (slot->idle_priority)
+        text_append(&note, "idle priority, beside a feeder");
+    if (job->fallback && !slot->waiting)
+        text_append(&note, "%sfalls back on %s as its {slot} %u", note ? "; " : "",
+                    job->fallback->name, slot->borrower_number);
+    table_cell(table, "%s", note ?: "");
+}
+
+static void add_row(struct table *table, const struct check *check, const struct slot_plan *slot)
+{
+    const struct gpu *gpu = slot->has_gpu ? rig_find_gpu(check->rig, slot->gpu) : NULL;
+    CLEANUP(freep) char *cpus = cpuset_format(&slot->cpus);
+
+    table_cell(table, "%s", slot->id);
+    if (gpu)
+        table_cell(table, "%u  %s  %s", gpu->index, pci_text(gpu->pci).text, gpu->name);
+    else
+        table_cell(table, "%s", "");
+    table_cell(table, "%s", cpus);
+    if (slot->waiting)
+        table_cell(table, "%s", "");
+    else
+        table_cell(table, "%.4g%s", slot->cores_planned, slot->share_is_auto ? " (auto)" : "");
+    add_note(table, profile_find_job(check->profile, slot->job), slot);
+}
+
+static void print_idle_cards(const struct check *check)
+{
+    const struct plan *plan = check->plan;
+
+    for (size_t i = 0; i < plan->n_gpus; i++) {
+        const struct gpu *gpu = &check->rig->gpus[i];
+        bool has_slot = false;
+
+        for (size_t j = 0; j < plan->n_slots; j++)
+            has_slot |= plan->slots[j].has_gpu && pci_equal(plan->slots[j].gpu, gpu->pci);
+        if (!has_slot)
+            printf("Card %u (%s) %s.\n", gpu->index, pci_text(gpu->pci).text,
+                   plan->gpus[i].enabled ? "has no work" : "is disabled");
+    }
+}
+
+static void print_totals(const struct check *check)
+{
+    const struct plan *plan = check->plan;
+    struct cpuset used = {0};
+    size_t n_waiting = 0;
+    size_t n_cores = 0;
+
+    for (size_t i = 0; i < plan->n_slots; i++) {
+        cpuset_unite(&used, &plan->slots[i].cpus);
+        n_waiting += plan->slots[i].waiting != NULL;
+    }
+    for (size_t i = 0; i < check->rig->n_cores; i++)
+        n_cores += cpuset_overlaps(&check->rig->cores[i].cpus, &used);
+    printf("%sSlots: %zu planned, %zu waiting. Cores: %zu used of %zu", plan->n_slots ? "\n" : "",
+           plan->n_slots - n_waiting, n_waiting, n_cores, check->rig->n_cores);
+    if (plan->max_cores < check->rig->n_cores)
+        printf(", at most %u", plan->max_cores);
+    puts(".");
+}
+
+static void print_plan(const struct check *check)
+{
+    CLEANUP(table_freep) struct table *table = TABLE_NEW("SLOT", "GPU", "CPUS", "CORES", "NOTE");
+
+    for (size_t i = 0; i < check->plan->n_slots; i++)
+        add_row(table, check, &check->plan->slots[i]);
+    table_print(table, stdout);
+    print_totals(check);
+    print_idle_cards(check);
+}
+
+int cli_check(const struct invocation *invocation)
+{
+    CLEANUP(check_clear) struct check check = {0};
+
+    make_plan(&check, invocation);
+
+    CLEANUP(json_decrefp) json_t *problems = problems_to_json(&check.problems);
+    problems_print(problems, invocation->operand, stderr);
+    if (invocation->json)
+        print_json(&check, invocation->operand, problems);
+    else if (check.plan)
+        print_plan(&check);
+    return check.plan && !(invocation->strict && check.problems.count > 0) ? EXIT_SUCCESS
+                                                                           : EXIT_FAILURE;
+}

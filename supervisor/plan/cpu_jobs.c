@@ -1,0 +1,264 @@
+/* Cores for the jobs without cards: those with `cores = N`, then those that split the rest. */
+#include <string.h>
+
+#include "base/alloc.h"
+#include "plan/domains.h"
+
+/* Cores wanted for one task, or for all the tasks of a job that has fewer cores than tasks. */
+struct request {
+    struct bench tasks;
+    unsigned n_cores;
+    struct cpuset own; /* What they had before. */
+    bool is_settled;
+};
+
+struct requests {
+    struct request *items;
+    size_t count;
+};
+
+/* The cores chosen for a request. */
+struct choice {
+    struct core_use *cores[CPUS_MAX];
+    unsigned count;
+};
+
+static void add_request(struct requests *requests, struct bench tasks, unsigned n_cores)
+{
+    struct request *request = ARRAY_APPEND(requests->items, requests->count);
+
+    request->tasks = tasks;
+    request->n_cores = n_cores;
+    for (size_t i = 0; i < tasks.n_seats; i++)
+        cpuset_unite(&request->own, &tasks.seats[i].cpus_before);
+}
+
+static void add_requests(struct requests *requests, const struct bench *bench, unsigned n_cores)
+{
+    if (n_cores < bench->n_seats) {
+        add_request(requests, *bench, n_cores);
+        return;
+    }
+    for (size_t i = 0; i < bench->n_seats; i++)
+        add_request(requests, (struct bench){bench->job, &bench->seats[i], 1},
+                    n_cores / bench->n_seats + (i < n_cores % bench->n_seats));
+}
+
+static void take(struct layout *layout, struct choice *choice, struct core_use *core)
+{
+    layout_use_core(layout, core);
+    core->n_cpu_tasks++;
+    choice->cores[choice->count++] = core;
+}
+
+static int compare_cores(const void *a, const void *b)
+{
+    return (int)(*(struct core_use *const *)a - *(struct core_use *const *)b);
+}
+
+static void settle(struct layout *layout, struct request *request, struct choice *choice)
+{
+    unsigned cpus[CPUS_MAX];
+    size_t n_cpus = 0;
+
+    qsort(choice->cores, choice->count, sizeof(void *), compare_cores);
+    for (unsigned i = 0; i < choice->count; i++)
+        CPUSET_FOREACH(cpu, &layout_core(layout, choice->cores[i])->cpus)
+            cpus[n_cpus++] = (unsigned)cpu;
+    layout_divide_threads(layout, &request->tasks, cpus, n_cpus, choice->count);
+    request->is_settled = true;
+}
+
+static bool is_own(const struct request *request, const struct core_use *core)
+{
+    return cpuset_has(&request->own, core->first_cpu);
+}
+
+/* Gives a request the cores that it had, if they are as many as it wants and still free. */
+static void keep(struct layout *layout, struct request *request, struct choice *choice)
+{
+    unsigned n_own = 0;
+    unsigned n_unused = 0;
+
+    CORES_FOREACH(core, layout) {
+        if (!is_own(request, core))
+            continue;
+        if (!layout_is_free(layout, core))
+            return;
+        n_own++;
+        n_unused += !core->is_used;
+    }
+    if (n_own != request->n_cores || n_unused > layout_spare_cores(layout))
+        return;
+    CORES_FOREACH(core, layout) {
+        if (is_own(request, core))
+            take(layout, choice, core);
+    }
+    settle(layout, request, choice);
+}
+
+/* Free cores come first. The others matter under overcommit, which spares feeders while it can. */
+static uint64_t rank_core(const struct layout *layout, const struct request *request,
+                          const struct core_use *core)
+{
+    uint64_t rank = core_is_closed(core);
+
+    rank = rank_then(rank, core->is_listed, 1);
+    rank = rank_then(rank, core->n_cpu_tasks, 16);
+    rank = rank_then(rank, !is_own(request, core), 1);
+    rank = rank_then(rank, layout_core(layout, core)->kind != CORE_PERFORMANCE, 1);
+    rank = rank_then(rank, core->n_feeders > 0, 1);
+    return rank_then(rank, core->regret, 2);
+}
+
+static void take_best(struct layout *layout, const struct request *request, struct choice *choice,
+                      bool *is_eligible)
+{
+    struct core_use *best = NULL;
+    uint64_t best_rank = UINT64_MAX;
+
+    CORES_FOREACH(core, layout) {
+        if (!is_eligible[core - layout->cores] || !layout_may_use(layout, core))
+            continue;
+
+        uint64_t rank = rank_core(layout, request, core);
+        if (rank < best_rank) {
+            best = core;
+            best_rank = rank;
+        }
+    }
+    if (best) {
+        is_eligible[best - layout->cores] = false;
+        take(layout, choice, best);
+    }
+}
+
+static void refuse(struct layout *layout, const struct request *request, unsigned n_free)
+{
+    bool takes_rest = layout_count_cores(layout, request->tasks.job->placement.cores) == 0;
+    const char *raise = layout->max_cores < layout->n_cores ? "raise \"max_cores\", " : "";
+
+    for (size_t i = 0; i < request->tasks.n_seats; i++) {
+        if (takes_rest)
+            layout_refuse(layout, &request->tasks.seats[i],
+                          "no core is left; %sshrink another job or its feeders, or set "
+                          "\"overcommit = yes\"",
+                          raise);
+        else
+            layout_refuse(layout, &request->tasks.seats[i],
+                          "it needs %u core%s but %u %s free; %slower \"cores\" or shrink another "
+                          "job",
+                          request->n_cores, request->n_cores == 1 ? "" : "s", n_free,
+                          n_free == 1 ? "is" : "are", raise);
+    }
+}
+
+static void serve(struct layout *layout, const struct domains *domains, struct request *request,
+                  struct choice *choice)
+{
+    CLEANUP(freep) bool *is_eligible = xcalloc(layout->n_cores, sizeof(bool));
+    unsigned n_free = layout_count_free(layout);
+
+    if (request->n_cores <= n_free) {
+        domains_choose(domains, layout, request->n_cores, &request->own, is_eligible);
+    } else if (layout->planner->profile->overcommit) {
+        memset(is_eligible, true, layout->n_cores);
+    } else {
+        refuse(layout, request, n_free);
+        return;
+    }
+    for (unsigned i = 0; i < MIN(request->n_cores, layout->max_cores); i++)
+        take_best(layout, request, choice, is_eligible);
+    settle(layout, request, choice);
+}
+
+/* Those that have a right keep their cores or find others, and then the rest try. */
+static void serve_all(struct layout *layout, const struct domains *domains,
+                      struct requests *requests)
+{
+    CLEANUP(freep) struct choice *choice = NEW(struct choice);
+
+    for (int pass = 0; pass < 3; pass++) {
+        for (size_t i = 0; i < requests->count; i++) {
+            struct request *request = &requests->items[i];
+
+            if (request->is_settled || layout_favours(layout, request->tasks.seats) != (pass < 2))
+                continue;
+            choice->count = 0;
+            if (pass == 0)
+                keep(layout, request, choice);
+            else
+                serve(layout, domains, request, choice);
+        }
+    }
+    free(requests->items);
+    *requests = (struct requests){0};
+}
+
+static bool is_on_cores(const struct job *job)
+{
+    return !job_wants_gpus(job) && !job_lists_cpus(job);
+}
+
+static bool takes_rest(const struct layout *layout, const struct job *job)
+{
+    return is_on_cores(job) && layout_count_cores(layout, job->placement.cores) == 0;
+}
+
+/* Which job gets the next core: one whose tasks still lack one each, and then the poorest. */
+static int next_in_line(const struct layout *layout, const bool *is_rest, const unsigned *counts)
+{
+    const struct planner *planner = layout->planner;
+    uint64_t best_rank = UINT64_MAX;
+    int best = -1;
+
+    for (size_t i = 0; i < planner->n_benches; i++) {
+        uint64_t rank = rank_then(counts[i] >= planner->benches[i].n_seats, counts[i], 16);
+
+        if (is_rest[i] && rank < best_rank) {
+            best = (int)i;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+static void split_rest(const struct layout *layout, struct requests *requests)
+{
+    const struct planner *planner = layout->planner;
+    CLEANUP(freep) unsigned *counts = xcalloc(planner->n_benches, sizeof(unsigned));
+    CLEANUP(freep) bool *is_rest = xcalloc(planner->n_benches, sizeof(bool));
+
+    for (size_t i = 0; i < planner->n_benches; i++)
+        is_rest[i] = takes_rest(layout, planner->benches[i].job);
+    for (unsigned n_free = layout_count_free(layout); n_free > 0; n_free--) {
+        int next = next_in_line(layout, is_rest, counts);
+
+        if (next < 0)
+            return;
+        counts[next]++;
+    }
+
+    /* A job for which none is left asks all the same, to be refused or to be crowded in. */
+    for (size_t i = 0; i < planner->n_benches; i++)
+        if (is_rest[i])
+            add_requests(requests, &planner->benches[i], counts[i] ?: planner->benches[i].n_seats);
+}
+
+void layout_place_cpu_jobs(struct layout *layout)
+{
+    const struct planner *planner = layout->planner;
+    CLEANUP(domains_freep) struct domains *domains = domains_new(planner->rig);
+    struct requests requests = {0};
+
+    for (size_t i = 0; i < planner->n_benches; i++) {
+        const struct job *job = planner->benches[i].job;
+
+        if (is_on_cores(job) && !takes_rest(layout, job))
+            add_requests(&requests, &planner->benches[i],
+                         layout_count_cores(layout, job->placement.cores));
+    }
+    serve_all(layout, domains, &requests);
+    split_rest(layout, &requests);
+    serve_all(layout, domains, &requests);
+}

@@ -1,0 +1,133 @@
+/* Choosing cores for a CPU task that lie together. */
+#include "plan/domains.h"
+
+#include "base/alloc.h"
+
+/* What the cores of a group have in common, from the closest knit down. */
+static const struct level {
+    bool node;
+    bool cache;
+    bool kind;
+} levels[] = {
+    {true, true, true},   {true, false, true},   {true, false, false},
+    {false, false, true}, {false, false, false},
+};
+
+struct domains {
+    unsigned *group_of[ARRAY_SIZE(levels)]; /* For each core. */
+    unsigned n_groups[ARRAY_SIZE(levels)];
+};
+
+/* The free cores of one group. */
+struct tally {
+    unsigned n_unused;
+    unsigned n_feeding;
+    unsigned n_own;
+    bool has_performance;
+};
+
+static bool lie_together(const struct level *level, const struct core *a, const struct core *b)
+{
+    return (!level->node || a->node == b->node) && (!level->cache || a->l3 == b->l3) &&
+           (!level->kind || a->kind == b->kind);
+}
+
+struct domains *domains_new(const struct rig *rig)
+{
+    CLEANUP(freep) size_t *founders = xcalloc(rig->n_cores, sizeof(size_t));
+    struct domains *domains = NEW(struct domains);
+
+    for (size_t level = 0; level < ARRAY_SIZE(levels); level++) {
+        domains->group_of[level] = xcalloc(rig->n_cores, sizeof(unsigned));
+        for (size_t i = 0; i < rig->n_cores; i++) {
+            unsigned group = 0;
+
+            while (group < domains->n_groups[level] &&
+                   !lie_together(&levels[level], &rig->cores[founders[group]], &rig->cores[i]))
+                group++;
+            if (group == domains->n_groups[level])
+                founders[domains->n_groups[level]++] = i;
+            domains->group_of[level][i] = group;
+        }
+    }
+    return domains;
+}
+
+void domains_free(struct domains *domains)
+{
+    if (!domains)
+        return;
+    for (size_t level = 0; level < ARRAY_SIZE(levels); level++)
+        free(domains->group_of[level]);
+    free(domains);
+}
+
+bool layout_is_free(const struct layout *layout, const struct core_use *core)
+{
+    return !core->is_listed && core->n_cpu_tasks == 0 && !core_is_closed(core) &&
+           layout_may_use(layout, core);
+}
+
+unsigned layout_count_free(const struct layout *layout)
+{
+    unsigned count = layout_spare_cores(layout);
+
+    CORES_FOREACH(core, layout) {
+        count += core->is_used && layout_is_free(layout, core);
+    }
+    return count;
+}
+
+/* The smallest group that is good enough leaves the larger ones whole. */
+static uint64_t rank_group(const struct layout *layout, const struct tally *tally, unsigned n_cores)
+{
+    unsigned n_unused = MIN(tally->n_unused, layout_spare_cores(layout));
+    uint64_t rank = n_cores - MIN(tally->n_own, n_cores);
+
+    if (n_unused + tally->n_feeding < n_cores)
+        return UINT64_MAX;
+    rank = rank_then(rank, !tally->has_performance, 1);
+    rank = rank_then(rank, n_unused < n_cores, 1);
+    return rank_then(rank, tally->n_unused + tally->n_feeding, 16);
+}
+
+/* The best group of a level, or -1. */
+static int choose_group(const struct domains *domains, size_t level, const struct layout *layout,
+                        unsigned n_cores, const struct cpuset *own)
+{
+    CLEANUP(freep) struct tally *tallies = xcalloc(domains->n_groups[level], sizeof(struct tally));
+    uint64_t best_rank = UINT64_MAX;
+    int best = -1;
+
+    CORES_FOREACH(core, layout) {
+        struct tally *tally = &tallies[domains->group_of[level][core - layout->cores]];
+
+        if (!layout_is_free(layout, core))
+            continue;
+        tally->n_unused += !core->is_used;
+        tally->n_feeding += core->is_used;
+        tally->n_own += cpuset_has(own, core->first_cpu);
+        tally->has_performance |= layout_core(layout, core)->kind == CORE_PERFORMANCE;
+    }
+    for (unsigned group = 0; group < domains->n_groups[level]; group++) {
+        uint64_t rank = rank_group(layout, &tallies[group], n_cores);
+
+        if (rank < best_rank) {
+            best = (int)group;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+void domains_choose(const struct domains *domains, const struct layout *layout, unsigned n_cores,
+                    const struct cpuset *own, bool *is_inside)
+{
+    int group = -1;
+
+    for (size_t level = 0; level < ARRAY_SIZE(levels) && group < 0; level++) {
+        group = choose_group(domains, level, layout, n_cores, own);
+        for (size_t i = 0; i < layout->n_cores && group >= 0; i++)
+            is_inside[i] = domains->group_of[level][i] == (unsigned)group;
+    }
+}

@@ -1,0 +1,128 @@
+/* Finding the card that an ID names, and merging its [gpu] sections. */
+#include <errno.h>
+#include <math.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "plan/planner.h"
+#include "profile/keys.h"
+
+#define RESUME_BELOW_C 10
+
+static int resolve(const struct rig *rig, const struct gpu_id *id, const struct gpu **ret,
+                   char **error)
+{
+    const struct gpu *found = NULL;
+
+    for (const struct gpu *gpu = rig->gpus; gpu < rig->gpus + rig->n_gpus; gpu++) {
+        if (!gpu_id_matches(id, gpu->index, gpu->pci, gpu->uuid))
+            continue;
+        /* A card that was moved to another PCI slot leaves an absent twin with its UUID. */
+        if (found && id->kind != GPU_ID_UUID)
+            return fail(error, -EINVAL, "card %s is ambiguous; write %s or %s", id->text,
+                        pci_text(found->pci).text, pci_text(gpu->pci).text);
+        if (!found || (found->absence && !gpu->absence))
+            found = gpu;
+    }
+    if (!found)
+        return fail(error, -ENOENT, "this rig has no card %s; \"crunchbox probe\" lists its cards",
+                    id->text);
+    *ret = found;
+    return 0;
+}
+
+int plan_resolve_gpu(const struct rig *rig, const char *id, const struct gpu **ret, char **error)
+{
+    struct gpu_id parsed;
+    int r = gpu_id_parse(id, &parsed, error);
+
+    return r < 0 ? r : resolve(rig, &parsed, ret, error);
+}
+
+const struct gpu *planner_find_gpu(struct planner *planner, const struct gpu_id *id, unsigned line)
+{
+    CLEANUP(freep) char *error = NULL;
+    const struct gpu *gpu = NULL;
+
+    if (resolve(planner->rig, id, &gpu, &error) == -EINVAL)
+        problems_add(planner->problems, SEVERITY_ERROR, line, "%s", error);
+    return gpu;
+}
+
+static void apply_rules(struct gpu_plan *gpu, const struct gpu_rules *rules)
+{
+    if (section_find(rules->section, "enabled"))
+        gpu->enabled = rules->enabled;
+    if (section_find(rules->section, "shared"))
+        gpu->shared = rules->shared;
+    if (section_find(rules->section, "max_temp"))
+        gpu->max_temp_c = rules->max_temp_c;
+    if (section_find(rules->section, "resume_temp"))
+        gpu->resume_temp_c = rules->resume_temp_c;
+    if (section_find(rules->section, "power_limit"))
+        gpu->power_limit_w = rules->power_limit_w;
+}
+
+static struct gpu_plan plan_for_all(const struct profile *profile)
+{
+    struct gpu_rules defaults = {0};
+
+    keys_set_defaults("gpu", &defaults);
+
+    struct gpu_plan all = {.enabled = defaults.enabled,
+                           .shared = defaults.shared,
+                           .max_temp_c = defaults.max_temp_c,
+                           .resume_temp_c = NAN,
+                           .power_limit_w = NAN};
+    for (size_t i = 0; i < profile->n_gpus; i++)
+        if (profile->gpus[i].for_all)
+            apply_rules(&all, &profile->gpus[i]);
+    return all;
+}
+
+/* `lines` holds, for each card, the line of the section that named it. */
+static void apply_own_rules(struct planner *planner, const struct gpu_rules *rules, unsigned *lines)
+{
+    unsigned line = rules->section->line;
+    size_t n_errors = planner->problems->n_errors;
+    const struct gpu *gpu = planner_find_gpu(planner, &rules->id, line);
+
+    if (!gpu) {
+        if (planner->problems->n_errors == n_errors)
+            problems_add(planner->problems, SEVERITY_WARNING, line,
+                         "this rig has no card %s, so the section does nothing; "
+                         "\"crunchbox probe\" lists its cards",
+                         rules->id.text);
+        return;
+    }
+
+    size_t at = (size_t)(gpu - planner->rig->gpus);
+    if (lines[at])
+        problems_add(planner->problems, SEVERITY_ERROR, line,
+                     "card %s already has the section on line %u; join the two", rules->id.text,
+                     lines[at]);
+    lines[at] = line;
+    apply_rules(&planner->gpus[at], rules);
+}
+
+void planner_merge_gpu_rules(struct planner *planner)
+{
+    const struct profile *profile = planner->profile;
+    const struct rig *rig = planner->rig;
+    CLEANUP(freep) unsigned *lines = xcalloc(rig->n_gpus, sizeof(unsigned));
+    struct gpu_plan all = plan_for_all(profile);
+
+    planner->gpus = xcalloc(rig->n_gpus, sizeof(struct gpu_plan));
+    for (size_t i = 0; i < rig->n_gpus; i++) {
+        planner->gpus[i] = all;
+        planner->gpus[i].pci = rig->gpus[i].pci;
+    }
+    for (size_t i = 0; i < profile->n_gpus; i++)
+        if (!profile->gpus[i].for_all)
+            apply_own_rules(planner, &profile->gpus[i], lines);
+
+    /* A card's own limit may lie below the resume_temp that it inherits. */
+    for (struct gpu_plan *gpu = planner->gpus; gpu < planner->gpus + rig->n_gpus; gpu++)
+        if (!(gpu->resume_temp_c < gpu->max_temp_c))
+            gpu->resume_temp_c = gpu->max_temp_c - RESUME_BELOW_C;
+}

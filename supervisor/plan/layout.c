@@ -1,0 +1,168 @@
+/*
+ * Choosing a layout. One made afresh settles which slots have a right to run, so that the past
+ * never overrules the profile. One that stays as before is kept if it runs them all.
+ */
+#include "plan/layout.h"
+
+#include <math.h>
+
+#include "base/alloc.h"
+
+unsigned layout_count_cores(const struct layout *layout, struct core_amount amount)
+{
+    if (amount.percent == 0)
+        return amount.count;
+    return MAX((unsigned)floor((double)layout->n_cores * amount.percent / 100 + SHARE_EPSILON), 1);
+}
+
+void layout_use_core(struct layout *layout, struct core_use *core)
+{
+    layout->n_used += !core->is_used;
+    core->is_used = true;
+}
+
+void layout_refuse(struct layout *layout, const struct seat *seat, const char *format, ...)
+{
+    struct grant *grant = layout_grant(layout, seat);
+    va_list arguments;
+
+    free(grant->why_not);
+    va_start(arguments, format);
+    grant->why_not = xvasprintf(format, arguments);
+    va_end(arguments);
+}
+
+/* A job that takes the rest gives a core up at less cost than one that must find another. */
+static void note_regrets(struct layout *layout)
+{
+    const struct planner *planner = layout->planner;
+    struct cpuset of_rest = {0};
+    struct cpuset of_others = {0};
+
+    for (const struct seat *seat = planner->seats; seat < planner->seats + planner->n_seats;
+         seat++) {
+        bool takes_rest = !seat->gpu && layout_count_cores(layout, seat->job->placement.cores) == 0;
+
+        cpuset_unite(takes_rest ? &of_rest : &of_others, &seat->cpus_before);
+    }
+    CORES_FOREACH(core, layout) {
+        core->regret =
+            cpuset_has(&of_others, core->first_cpu) ? 2 : cpuset_has(&of_rest, core->first_cpu);
+    }
+}
+
+static struct layout *lay_out(const struct planner *planner, enum layout_style style,
+                              const struct layout *afresh)
+{
+    struct layout *layout = NEW(struct layout);
+    size_t n_cores = planner->rig->n_cores;
+
+    *layout = (struct layout){.planner = planner,
+                              .style = style,
+                              .afresh = afresh,
+                              .cores = xcalloc(n_cores, sizeof(struct core_use)),
+                              .n_cores = n_cores,
+                              .grants = xcalloc(planner->n_seats, sizeof(struct grant))};
+    layout->max_cores =
+        MIN(layout_count_cores(layout, planner->profile->max_cores) ?: n_cores, n_cores);
+    CORES_FOREACH(core, layout) {
+        core->first_cpu = (unsigned)cpuset_next(&layout_core(layout, core)->cpus, 0);
+    }
+    note_regrets(layout);
+    layout_place_lists(layout);
+    layout_place_feeders(layout);
+    layout_place_cpu_jobs(layout);
+    layout->afresh = NULL;
+    return layout;
+}
+
+/* How many seats on cards, or on cores, run in `layout` and not in `other`. */
+static size_t count_gained(const struct layout *layout, const struct layout *other, bool on_cards)
+{
+    const struct planner *planner = layout->planner;
+    size_t count = 0;
+
+    for (size_t i = 0; i < planner->n_seats; i++)
+        count += !planner->seats[i].no_card && job_wants_gpus(planner->seats[i].job) == on_cards &&
+                 layout->grants[i].is_placed && !other->grants[i].is_placed;
+    return count;
+}
+
+static bool runs_as_much(const struct layout *layout, const struct layout *other)
+{
+    return count_gained(other, layout, true) == 0 &&
+           (count_gained(layout, other, true) > 0 || count_gained(other, layout, false) == 0);
+}
+
+static size_t count_closed(const struct layout *layout)
+{
+    size_t count = 0;
+
+    CORES_FOREACH(core, layout) {
+        count += core_is_closed(core);
+    }
+    return count;
+}
+
+/* The first job that runs more tasks on cards in one of the two decides. */
+static bool feeds_more(const struct layout *layout, const struct layout *other)
+{
+    const struct planner *planner = layout->planner;
+
+    for (size_t i = 0; i < planner->n_benches; i++) {
+        const struct bench *bench = &planner->benches[i];
+        int lead = 0;
+
+        for (const struct seat *seat = bench->seats; seat < bench->seats + bench->n_seats; seat++)
+            if (seat->gpu && !seat->no_card)
+                lead +=
+                    layout_grant(layout, seat)->is_placed - layout_grant(other, seat)->is_placed;
+        if (lead != 0)
+            return lead > 0;
+    }
+    return false;
+}
+
+static struct layout *lay_out_afresh(const struct planner *planner)
+{
+    CLEANUP(layout_freep) struct layout *near = lay_out(planner, LAYOUT_NEAR, NULL);
+    CLEANUP(layout_freep) struct layout *tight = lay_out(planner, LAYOUT_TIGHT, NULL);
+
+    return feeds_more(tight, near) ? TAKE(tight) : TAKE(near);
+}
+
+static bool has_past(const struct planner *planner)
+{
+    for (size_t i = 0; i < planner->n_seats; i++)
+        if (planner->seats[i].had_cores)
+            return true;
+    return false;
+}
+
+struct layout *layout_choose(const struct planner *planner)
+{
+    CLEANUP(layout_freep) struct layout *afresh = lay_out_afresh(planner);
+
+    if (!has_past(planner))
+        return TAKE(afresh);
+
+    CLEANUP(layout_freep) struct layout *stay = lay_out(planner, LAYOUT_STAY, afresh);
+    CLEANUP(layout_freep) struct layout *repack = lay_out(planner, LAYOUT_REPACK, afresh);
+    bool may_repack = runs_as_much(repack, afresh);
+
+    /* Feeders move when their shares change only if that frees a core. */
+    if (runs_as_much(stay, afresh) && !(may_repack && count_closed(repack) < count_closed(stay)))
+        return TAKE(stay);
+    return may_repack ? TAKE(repack) : TAKE(afresh);
+}
+
+void layout_free(struct layout *layout)
+{
+    if (!layout)
+        return;
+    for (size_t i = 0; i < layout->planner->n_seats; i++)
+        free(layout->grants[i].why_not);
+    free(layout->grants);
+    free(layout->cores);
+    free(layout);
+}

@@ -1,0 +1,114 @@
+/* One way to divide the cores among the seats. The planner tries a few and keeps the best. */
+#pragma once
+
+#include "plan/planner.h"
+
+/* Shares such as 1/3 must add up to a whole core. */
+#define SHARE_EPSILON 1e-9
+
+/* A core whose feeders sum to less stays open to CPU jobs. */
+#define OPEN_BELOW 0.5
+
+struct core_use {
+    unsigned first_cpu;
+    bool is_used; /* It counts against max_cores. */
+    bool is_listed;
+    unsigned n_feeders;
+    double load; /* The sum of its feeders' shares. */
+    unsigned n_cpu_tasks;
+    unsigned regret; /* What taking it costs its previous holder: 0 to 2. */
+};
+
+/* What a seat got. */
+struct grant {
+    bool is_placed; /* For a seat whose card is absent, a reservation. */
+    struct cpuset cpus;
+    double share;
+    char *why_not;
+};
+
+enum layout_style {
+    LAYOUT_NEAR,   /* Afresh, with feeders near their cards. */
+    LAYOUT_TIGHT,  /* Afresh, with feeders on as few cores as can be. */
+    LAYOUT_STAY,   /* As before, wherever that is possible. */
+    LAYOUT_REPACK, /* As before, except for feeders whose shares have changed. */
+};
+
+struct layout {
+    const struct planner *planner;
+    enum layout_style style;
+    const struct layout *afresh; /* For the last two styles: it says which seats have a right. */
+
+    struct core_use *cores; /* One for each of the rig's. */
+    size_t n_cores;
+    unsigned max_cores;
+    unsigned n_used;
+    struct grant *grants; /* One for each seat. */
+};
+
+/* The best layout. */
+struct layout *layout_choose(const struct planner *planner);
+
+void layout_free(struct layout *layout);
+DEFINE_CLEANUP(struct layout *, layout_free)
+
+/* The steps of a layout, in their order. */
+void layout_place_lists(struct layout *layout);
+void layout_place_feeders(struct layout *layout);
+void layout_place_cpu_jobs(struct layout *layout);
+
+/* Gives the listed cpus, which come core by core, to seats that outnumber their cores. */
+void layout_divide_threads(struct layout *layout, const struct bench *bench, const unsigned *cpus,
+                           size_t n_cpus, size_t n_cores);
+
+void layout_use_core(struct layout *layout, struct core_use *core);
+
+/* Marks the seat as waiting. */
+void layout_refuse(struct layout *layout, const struct seat *seat, const char *format, ...)
+    PRINTF(3, 4);
+
+/* A number or percentage of the rig's cores. 0 for "all" and "rest". */
+unsigned layout_count_cores(const struct layout *layout, struct core_amount amount);
+
+static inline struct grant *layout_grant(const struct layout *layout, const struct seat *seat)
+{
+    return &layout->grants[seat - layout->planner->seats];
+}
+
+static inline const struct core *layout_core(const struct layout *layout,
+                                             const struct core_use *core)
+{
+    return &layout->planner->rig->cores[core - layout->cores];
+}
+
+static inline unsigned layout_spare_cores(const struct layout *layout)
+{
+    return layout->max_cores - layout->n_used;
+}
+
+/* Whether max_cores lets anything run there. */
+static inline bool layout_may_use(const struct layout *layout, const struct core_use *core)
+{
+    return core->is_used || layout_spare_cores(layout) > 0;
+}
+
+/* Whether the seat is placed ahead of those that did not fit afresh, and may keep its cores. */
+static inline bool layout_favours(const struct layout *layout, const struct seat *seat)
+{
+    return layout->afresh && layout_grant(layout->afresh, seat)->is_placed;
+}
+
+static inline bool core_is_closed(const struct core_use *core)
+{
+    return core->load >= OPEN_BELOW - SHARE_EPSILON;
+}
+
+/* Appends a criterion below 2^bits to a rank, where the lowest wins and earlier ones weigh more. */
+static inline uint64_t rank_then(uint64_t rank, uint64_t criterion, unsigned bits)
+{
+    return rank << bits | criterion;
+}
+
+#define CORES_FOREACH(core, layout)                                       \
+    for (struct core_use *core = (layout)->cores;            /* NOLINT */ \
+         core < (layout)->cores + (layout)->n_cores; core++) /* NOLINT */

@@ -1,0 +1,40 @@
+/*
+ * What one plan hands to the next, across reboots too:
+ *
+ *   {"version": 1, "jobs": {NAME: [{"number", "place", "retired", "cpus", "share", "want"}]}}
+ *
+ * A record says what a job's {slot} number stands for. Its place is a card's address, "cores", or
+ * the id of a slot that the job may borrow. A retired one has no slot now and may get one again.
+ * Whatever cannot be understood is passed over.
+ */
+#pragma once
+
+#include "plan/layout.h"
+
+#define PLACE_CORES "cores"
+
+/* The "jobs" of a stored memory, or NULL. */
+const json_t *memory_jobs(const json_t *memory);
+
+/* How many slots the job had in that place. */
+unsigned memory_count(const struct planner *planner, const struct job *job, const char *place);
+
+json_t *memory_build(const struct planner *planner, const struct layout *layout);
+
+/* A record's number, or -1 if it is not a usable record. */
+int record_number(const json_t *record);
+
+/* Fills a seat's members that come from the previous plan. */
+void record_recall(const json_t *record, struct seat *seat);
+
+/* Room for a job's own slots, those that it borrows, and retired ones. */
+#define NUMBERS_MAX (4 * SLOTS_MAX)
+
+/* Use as `seat_place(seat).text`, which is "" for a seat that waits for an unknown card. */
+struct place {
+    char text[80];
+};
+struct place seat_place(const struct seat *seat);
+
+/* The seat's id, which is also the place of its borrower. */
+struct place seat_id(const struct seat *seat);

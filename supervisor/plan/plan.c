@@ -1,0 +1,196 @@
+/* Dividing a rig among a profile's jobs: the steps in their order, and the result. */
+#include <errno.h>
+#include <math.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "plan/memory.h"
+#include "profile/placeholder.h"
+
+/* A task on a crowded core measures less than it needs, so it is given more and can grow. */
+#define AUTO_HEADROOM 1.25
+#define AUTO_STEPS 20
+
+/* The share stays while the measurement is within a band, so that noise moves nothing. */
+static double auto_share(double measured, double before)
+{
+    if (!(measured >= 0))
+        return 1;
+    if (before > 0 && before <= 1 && before >= MIN(measured * 1.1, 1) &&
+        before <= measured * 1.5 + 1.5 / AUTO_STEPS)
+        return before;
+    return MIN(MAX(ceil(measured * AUTO_HEADROOM * AUTO_STEPS - SHARE_EPSILON), 1) / AUTO_STEPS, 1);
+}
+
+static void decide_wants(const struct bench *bench, const json_t *shares)
+{
+    double want = bench->job->placement.cores_per_task;
+    double before = NAN;
+
+    for (size_t i = 0; i < bench->n_seats && isnan(before); i++)
+        before = bench->seats[i].want_before;
+    if (want == 0)
+        want = auto_share(json_get_reading(shares, bench->job->name), before);
+    for (size_t i = 0; i < bench->n_seats; i++)
+        bench->seats[i].want = want > 1 ? ceil(want) : want;
+}
+
+static struct slot_plan make_slot(const struct seat *seat, const struct grant *grant,
+                                  const struct cpuset *feeding)
+{
+    struct slot_plan slot = {.id = xstrdup(seat_id(seat).text),
+                             .job = xstrdup(seat->job->name),
+                             .number = seat->number,
+                             .borrower_number = seat->borrower_number,
+                             .has_gpu = seat->gpu,
+                             .share_is_auto = seat_is_auto(seat)};
+
+    if (seat->gpu)
+        slot.gpu = seat->gpu->pci;
+    if (seat->no_card || !grant->is_placed) {
+        slot.waiting = xstrdup(seat->no_card ?: grant->why_not);
+        return slot;
+    }
+    slot.cpus = grant->cpus;
+    slot.cores_planned = grant->share;
+    slot.idle_priority = !seat->gpu && cpuset_overlaps(&slot.cpus, feeding);
+    return slot;
+}
+
+static struct plan *make_plan(struct planner *planner, const struct layout *layout)
+{
+    struct plan *plan = NEW(struct plan);
+    struct cpuset feeding = {0};
+
+    CORES_FOREACH(core, layout) {
+        if (core->n_feeders > 0)
+            cpuset_unite(&feeding, &layout_core(layout, core)->cpus);
+    }
+    *plan = (struct plan){.gpus = TAKE(planner->gpus),
+                          .n_gpus = planner->rig->n_gpus,
+                          .slots = xcalloc(planner->n_seats, sizeof(struct slot_plan)),
+                          .n_slots = planner->n_seats,
+                          .max_cores = layout->max_cores,
+                          .memory = memory_build(planner, layout)};
+    for (size_t i = 0; i < planner->n_seats; i++)
+        plan->slots[i] = make_slot(&planner->seats[i], &layout->grants[i], &feeding);
+    return plan;
+}
+
+static unsigned line_to_blame(const struct seat *seat)
+{
+    const struct job *job = seat->job;
+
+    return section_line(job->section, seat->no_card         ? "gpus"
+                                      : job_lists_cpus(job) ? "cpus"
+                                      : seat->gpu           ? "cores_per_task"
+                                                            : "cores");
+}
+
+/* Neighbours that wait for the same reason share a warning. */
+static void warn_of_waiting(const struct planner *planner, const struct plan *plan)
+{
+    for (size_t first = 0, last = 0; first < plan->n_slots; first = ++last) {
+        const struct slot_plan *slot = &plan->slots[first];
+        const struct seat *seat = &planner->seats[first];
+
+        while (last + 1 < plan->n_slots && planner->seats[last + 1].job == seat->job &&
+               text_same(plan->slots[last + 1].waiting, slot->waiting))
+            last++;
+        if (slot->waiting && last == first)
+            problems_add(planner->problems, SEVERITY_WARNING, line_to_blame(seat), "%s waits: %s",
+                         slot->id, slot->waiting);
+        else if (slot->waiting)
+            problems_add(planner->problems, SEVERITY_WARNING, line_to_blame(seat),
+                         "%s to %s wait: %s", slot->id, plan->slots[last].id, slot->waiting);
+    }
+}
+
+static void warn_of_shared_directory(const struct planner *planner, const struct job *job)
+{
+    bool is_by_card = placeholder_is_used(job->directory, "pci");
+    size_t n_tasks = 0;
+    bool clash = false;
+
+    for (const struct seat *seat = planner->seats; seat < planner->seats + planner->n_seats;
+         seat++) {
+        if (seat->job == job || seat->job->fallback == job)
+            clash |= n_tasks++ > 0 && (!is_by_card || !seat->gpu || seat->round > 0);
+    }
+    if (clash && !placeholder_is_used(job->directory, "slot"))
+        problems_add(planner->problems, SEVERITY_WARNING, section_line(job->section, "directory"),
+                     "tasks of [job %s] share a directory, and may overwrite each other's "
+                     "checkpoints; put {slot} in it",
+                     job->name);
+}
+
+static void planner_clear(struct planner *planner)
+{
+    for (size_t i = 0; i < planner->n_seats; i++)
+        free(planner->seats[i].no_card);
+    free(planner->seats);
+    free(planner->benches);
+    free(planner->gpus);
+}
+
+int plan_build(const struct profile *profile, const struct rig *rig, const json_t *memory,
+               const json_t *shares, struct plan **ret, struct problems *problems)
+{
+    CLEANUP(planner_clear)
+    struct planner planner = {
+        .profile = profile, .rig = rig, .remembered = memory_jobs(memory), .problems = problems};
+    size_t n_errors = problems->n_errors;
+
+    if (rig->n_cores == 0)
+        problems_add(problems, SEVERITY_ERROR, 0, "the rig has no cores; check its description");
+    planner_merge_gpu_rules(&planner);
+    planner_make_seats(&planner);
+    if (problems->n_errors > n_errors)
+        return -EINVAL;
+
+    planner_number_seats(&planner);
+    for (size_t i = 0; i < planner.n_benches; i++)
+        decide_wants(&planner.benches[i], shares);
+
+    CLEANUP(layout_freep) struct layout *layout = layout_choose(&planner);
+    *ret = make_plan(&planner, layout);
+    warn_of_waiting(&planner, *ret);
+    for (size_t i = 0; i < profile->n_jobs; i++)
+        if (profile->jobs[i].directory)
+            warn_of_shared_directory(&planner, &profile->jobs[i]);
+    return 0;
+}
+
+json_t *plan_memory(const struct plan *plan)
+{
+    return json_deep_copy(plan->memory);
+}
+
+json_t *slot_plan_to_json(const struct slot_plan *slot)
+{
+    json_t *object = json_pack("{s:s, s:s, s:s}", "id", slot->id, "job", slot->job, "state",
+                               slot->waiting ? "waiting" : "planned");
+
+    json_object_set_new(object, "reason", json_text(slot->waiting));
+    json_object_set_new(object, "gpu", json_text(slot->has_gpu ? pci_text(slot->gpu).text : NULL));
+    json_object_set_new(object, "cpus", json_cpus(&slot->cpus));
+    json_object_set_new(object, "cores_planned", json_reading(slot->cores_planned));
+    json_object_set_new(object, "share_is_auto", json_boolean(slot->share_is_auto));
+    json_object_set_new(object, "idle_priority", json_boolean(slot->idle_priority));
+    return object;
+}
+
+void plan_free(struct plan *plan)
+{
+    if (!plan)
+        return;
+    for (size_t i = 0; i < plan->n_slots; i++) {
+        free(plan->slots[i].id);
+        free(plan->slots[i].job);
+        free(plan->slots[i].waiting);
+    }
+    json_decref(plan->memory);
+    free(plan->slots);
+    free(plan->gpus);
+    free(plan);
+}

@@ -1,0 +1,67 @@
+/*
+ * What the steps of plan_build() share. Cards are given out first, which makes the seats; the seats
+ * are numbered; then cores are laid out for them.
+ */
+#pragma once
+
+#include "plan/plan.h"
+
+/* A slot in the making. */
+struct seat {
+    const struct job *job;
+    const struct gpu *gpu; /* NULL in a job on cores, and for a card that was never seen. */
+    char *no_card;         /* Why it has no card to work on, or NULL. */
+    unsigned round;        /* How many of the job's seats come before it on its card. */
+    unsigned number;
+    unsigned borrower_number;
+    double want; /* For a seat on a card: the cores that it asks for. */
+
+    /* From the previous plan. */
+    bool had_cores;
+    struct cpuset cpus_before;
+    double share_before;
+    double want_before;
+};
+
+/* The seats of one job. */
+struct bench {
+    const struct job *job;
+    struct seat *seats;
+    size_t n_seats;
+};
+
+struct planner {
+    const struct profile *profile;
+    const struct rig *rig;
+    const json_t *remembered; /* A job's name to its records: see memory.h. May be NULL. */
+    struct problems *problems;
+
+    struct gpu_plan *gpus; /* One for each of the rig's. */
+    struct seat *seats;    /* By job in the profile's order. */
+    size_t n_seats;
+    struct bench *benches; /* One for each job that has seats. */
+    size_t n_benches;
+};
+
+/* Fills `gpus` from the [gpu] sections. */
+void planner_merge_gpu_rules(struct planner *planner);
+
+/* The card that an ID names. NULL if there is none, or after reporting that it is ambiguous. */
+const struct gpu *planner_find_gpu(struct planner *planner, const struct gpu_id *id, unsigned line);
+
+/* Fills `seats` and `benches`. */
+void planner_make_seats(struct planner *planner);
+
+/* Numbers the seats, gives them their past, and sorts each bench by number. */
+void planner_number_seats(struct planner *planner);
+
+static inline bool job_lists_cpus(const struct job *job)
+{
+    return cpuset_next(&job->placement.cpus, 0) >= 0;
+}
+
+static inline bool seat_is_auto(const struct seat *seat)
+{
+    return job_wants_gpus(seat->job) && seat->job->placement.cores_per_task == 0 &&
+           !job_lists_cpus(seat->job);
+}
