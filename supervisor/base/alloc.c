@@ -1,7 +1,6 @@
 /* Allocation that cannot fail. */
 #include "base/alloc.h"
 
-#include <stdio.h>
 #include <string.h>
 
 static void *checked(void *memory)
@@ -50,6 +49,11 @@ char *xasprintf(const char *format, ...)
     char *text = xvasprintf(format, arguments);
     va_end(arguments);
     return text;
+}
+
+FILE *xopen_memstream(char **text, size_t *size)
+{
+    return checked(open_memstream(text, size));
 }
 
 void *array_grow(void *array, size_t count, size_t size)

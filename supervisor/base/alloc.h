@@ -6,6 +6,7 @@
 
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdio.h>
 
 #include "base/macros.h"
 
@@ -17,6 +18,7 @@ NONNULL_RESULT char *xstrdup(const char *text);
 NONNULL_RESULT char *xstrndup(const char *text, size_t length);
 NONNULL_RESULT char *xasprintf(const char *format, ...) PRINTF(1, 2);
 NONNULL_RESULT char *xvasprintf(const char *format, va_list arguments) PRINTF(1, 0);
+NONNULL_RESULT FILE *xopen_memstream(char **text, size_t *size);
 
 /* Makes room for one more zeroed element in an array that only this function has grown. */
 NONNULL_RESULT void *array_grow(void *array, size_t count, size_t size);

@@ -1,0 +1,11 @@
+# The web process, with the page built in.
+
+LIBRARIES += libmicrohttpd
+WEB_ASSETS := $(wildcard web/static/*.* web/static/vendor/*.*)
+$(eval $(call program,crunchbox-web,web/main.c))
+$(eval $(call embed,web_assets,$(WEB_ASSETS)))
+
+LINTERS += lint-page
+.PHONY: lint-page
+lint-page:
+	@tsc --project web/tsconfig.json

@@ -1,0 +1,176 @@
+"""Headless Chromium, driven over its debugging pipe. It can reach nothing but 127.0.0.1."""
+
+import base64
+import json
+import os
+import shutil
+import socket
+import subprocess
+
+import pytest
+
+from paths import wait_for
+
+PHONE = (360, 740)
+DESKTOP = (1280, 800)
+FLAGS = [
+    "--headless", "--remote-debugging-pipe", "--disable-gpu", "--disable-quic", "--no-first-run",
+    "--disable-background-networking", "--disable-component-update", "--disable-sync",
+    "--disable-extensions", "--disable-dev-shm-usage", "--hide-scrollbars", "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+KEYS = {"Tab": (9, ""), "Enter": (13, "\r")}
+
+
+class Browser:
+    def __init__(self, program, folder):
+        self.pipe, theirs = socket.socketpair()
+        self.pipe.settimeout(120)
+        # Chromium refuses to start as root with its sandbox on.
+        flags = [*FLAGS, f"--user-data-dir={folder}", *["--no-sandbox"] * (os.geteuid() == 0)]
+        with theirs:
+            self.process = subprocess.Popen(
+                ["sh", "-c", 'exec "$@" 3<&0 4<&0 </dev/null', "sh", program, *flags],
+                stdin=theirs, stderr=subprocess.DEVNULL,
+            )
+        self.unread = b""
+        self.last_id = 0
+        self.events = []
+
+    def send(self, method, session=None, **params):
+        self.last_id += 1
+        message = {"id": self.last_id, "method": method, "params": params}
+        if session:
+            message["sessionId"] = session
+        self.pipe.sendall(json.dumps(message).encode() + b"\0")
+        return self.last_id
+
+    def receive(self):
+        while b"\0" not in self.unread:
+            chunk = self.pipe.recv(1 << 20)
+            assert chunk, "Chromium has gone"
+            self.unread += chunk
+        text, _, self.unread = self.unread.partition(b"\0")
+        return json.loads(text)
+
+    def call(self, method, session=None, **params):
+        wanted = self.send(method, session, **params)
+        while (message := self.receive()).get("id") != wanted:
+            self.events.append(message)
+            if message.get("method") == "Page.javascriptDialogOpening":
+                self.send("Page.handleJavaScriptDialog", message["sessionId"], accept=True)
+        assert "error" not in message, message
+        return message["result"]
+
+    def close(self):
+        self.send("Browser.close")
+        self.process.wait(60)
+        self.pipe.close()
+
+
+class Page:
+    """One tab. Selectors are CSS."""
+
+    def __init__(self, browser):
+        self.browser = browser
+        self.target = browser.call("Target.createTarget", url="about:blank")["targetId"]
+        self.session = browser.call("Target.attachToTarget", targetId=self.target, flatten=True)[
+            "sessionId"]
+        for domain in ("Page", "Runtime", "Log"):
+            self.call(f"{domain}.enable")
+        self.look(DESKTOP)
+
+    def call(self, method, **params):
+        return self.browser.call(method, self.session, **params)
+
+    def look(self, size, scheme="light", scale=1):
+        self.call("Emulation.setDeviceMetricsOverride", width=size[0], height=size[1],
+                  deviceScaleFactor=scale, mobile=False)
+        self.call("Emulation.setEmulatedMedia",
+                  features=[{"name": "prefers-color-scheme", "value": scheme}])
+
+    def open(self, url, headline):
+        self.call("Page.navigate", url=url)
+        self.expect("h1", headline)
+
+    def evaluate(self, script):
+        outcome = self.call("Runtime.evaluate", expression=script, returnByValue=True,
+                            awaitPromise=True)
+        assert "exceptionDetails" not in outcome, outcome
+        return outcome["result"].get("value")
+
+    def apply(self, module, function, values):
+        """Calls a function of one of the page's modules with each value."""
+        return self.evaluate(f"""import("./{module}").then((module) =>
+            {json.dumps(values)}.map((value) => module.{function}(value)))""")
+
+    def each(self, selector, expression):
+        """The expression's value for each element `e` that matches."""
+        return self.evaluate(
+            f"[...document.querySelectorAll({json.dumps(selector)})].map((e) => {expression})")
+
+    def texts(self, selector):
+        return [" ".join(text.split()) for text in self.each(selector, "e.innerText")]
+
+    def expect(self, selector, part=""):
+        wait_for(lambda: any(part in text for text in self.texts(selector)),
+                 explain=lambda: f"no {selector} says {part!r}: {self.texts('body')}")
+
+    def click(self, label):
+        """Clicks the first control whose name starts with `label`, once there is one."""
+        wait_for(lambda: self.evaluate(f"""{{
+            const found = [...document.querySelectorAll('a, button:enabled, summary')].find((e) =>
+                (e.ariaLabel ?? e.textContent).startsWith({json.dumps(label)}));
+            found?.click();
+            Boolean(found);
+        }}"""), explain=lambda: f"nothing is called {label!r}: {self.texts('body')}")
+
+    def fill(self, name, text):
+        wait_for(lambda: self.each(f'input[name="{name}"]', "e.focus() ?? e.select()"))
+        self.call("Input.insertText", text=text)
+
+    def press(self, key):
+        code, text = KEYS[key]
+        self.call("Input.dispatchKeyEvent", type="keyDown", key=key, windowsVirtualKeyCode=code,
+                  text=text)
+        self.call("Input.dispatchKeyEvent", type="keyUp", key=key, windowsVirtualKeyCode=code)
+
+    def screenshot(self, path):
+        width, height = self.evaluate("[innerWidth, document.documentElement.scrollHeight]")
+        clip = {"x": 0, "y": 0, "width": width, "height": height, "scale": 1}
+        shot = self.call("Page.captureScreenshot", clip=clip, captureBeyondViewport=True)
+        path.write_bytes(base64.b64decode(shot["data"]))
+
+    def complaints(self):
+        """Exceptions, and breaches of the content security policy."""
+        return [
+            event["params"] for event in self.browser.events
+            if event.get("sessionId") == self.session and (
+                event.get("method") == "Runtime.exceptionThrown"
+                or event.get("params", {}).get("entry", {}).get("source") == "security")
+        ]
+
+    def close(self):
+        self.browser.call("Target.closeTarget", targetId=self.target)
+
+
+def find_chromium():
+    return shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+@pytest.fixture(scope="session")
+def chromium(tmp_path_factory):
+    if not find_chromium() and not os.environ.get("CI"):
+        pytest.skip("Chromium is not installed")
+    browser = Browser(find_chromium(), tmp_path_factory.mktemp("chromium"))
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def page(chromium):
+    tab = Page(chromium)
+    yield tab
+    complaints = tab.complaints()
+    tab.close()
+    assert not complaints

@@ -1,0 +1,4 @@
+"""The fixtures that several test files share."""
+
+from browser import chromium, page  # noqa: F401
+from web_standin import standin  # noqa: F401

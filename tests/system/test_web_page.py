@@ -1,0 +1,160 @@
+"""The page in Chromium, over the stand-in's made-up rigs."""
+
+import pytest
+
+import web_rigs
+from browser import DESKTOP, PHONE
+from paths import wait_for
+
+MARKUP = '<img src=x onerror="alert(1)"><b>bold'
+VIEWS = {"History": ".uplot", "Results": ".members", "Events": "td", "Profile": ".listing"}
+NUMBERS = {
+    "scaled": [(0, "0"), (0.004, "0.004"), (999_999, "1 M"), (1.5e9, "1.5 G"), (None, "–")],
+    "percent": [(0.29, "29%"), (0.999, "99%"), (1, "100%")],
+    "duration": [(0.26, "0.3 s"), (3599, "59 min"), (7500, "2 h 5 min"), (90000, "1 d 1 h")],
+    "ranges": [([0, 1, 2, 5, 7, 8], "0-2, 5, 7-8"), ([], "–")],
+}
+
+
+def tone(page):
+    return page.each(".headline", "e.dataset.tone")[0]
+
+
+def overflow(page):
+    return page.evaluate("document.documentElement.scrollWidth - innerWidth")
+
+
+def test_a_healthy_rig_is_green_and_shows_its_partition(standin, page):
+    rig = standin(web_rigs.healthy(3))
+    page.open(rig.url, "Everything is crunching")
+    assert tone(page) == "good"
+    assert page.texts(".findings") == []
+    assert page.texts(".card")[2] == (
+        "GPU 2 Working GeForce RTX 3080 · 0000:03:00.0 Temperature 62 °C / 83 Power 234 W / 320 "
+        "Load 97% Memory 4 GiB / 10 B collatz/0 5%")
+    assert page.each(".core .feeder", "e.ariaLabel") == [
+        "factoring, feeding GPU 0, GPU 1", "collatz, feeding GPU 2"]
+    assert page.texts(".core")[5] == "5, 13 C primes"
+    assert page.texts(".slot")[-1].endswith(
+        "Working Progress 96% Rate 212 iterations/s Time left 12 min Cores used 2.79 of 3 "
+        "Restarts 0")
+    assert page.texts("button") == []
+    fetched = page.evaluate("performance.getEntriesByType('resource').map((each) => each.name)")
+    assert all(address.startswith(rig.url) for address in fetched)
+
+
+def test_a_faulty_rig_says_what_is_wrong_and_what_to_do(standin, page):
+    page.open(standin(web_rigs.faulty(12)).url, "4 problems to look at")
+    assert tone(page) == "bad"
+    profile, hot, lost, failed = page.texts(".findings li")
+    assert 'Line 8: tasks_per_gpu is "two"; write a whole number' in profile
+    assert "GPU 0 is too hot 86 °C is over its limit of 83 °C. Check its fans" in hot
+    assert "GPU 4 is lost" in lost and "holds up factoring/6, factoring/7" in lost
+    assert "primes/0 The task exited with status 3, 5 times in a row. Read its log" in failed
+    assert "Temperature – Power – Load – Memory –" in page.texts(".card")[4]
+
+    page.click("See the profile")
+    page.expect(".marked", "tasks_per_gpu = two Error:")
+    page.expect("h2", "The last good profile, which is in force")
+
+
+def test_an_empty_rig_is_not_green(standin, page):
+    page.open(standin(web_rigs.empty()).url, "Nothing to do")
+    assert tone(page) == "warn"
+    assert page.texts(".core .band") == ["free"] * 8
+
+
+def test_the_headline_is_green_only_if_every_slot_advances(standin, page):
+    page.open(standin().url, "Everything")
+    states = ["waiting", "starting", "running", "paused", "stopping", "backoff", "quarantined",
+              "stuck", "idle", "from-a-later-release"]
+    rigs = [{**web_rigs.healthy(), "healthy": False}]
+    for state in states:
+        rigs.append(web_rigs.healthy())
+        web_rigs.halt(rigs[-1]["slots"][1], state, "some reason")
+    verdicts = page.apply("diagnosis.js", "verdict", [web_rigs.healthy(), *rigs])
+    assert [each["tone"] == "good" for each in verdicts] == [True] + [False] * len(rigs)
+
+
+@pytest.mark.parametrize("fault", ["frozen", "gone"])
+def test_a_rig_that_stops_answering_leaves_nothing_stale(standin, page, fault):
+    rig = standin()
+    page.open(rig.url, "Everything is crunching")
+    if fault == "frozen":
+        rig.awake.clear()
+    else:
+        rig.stop()
+    page.expect("h1", "The rig is not answering")
+    assert tone(page) == "bad"
+    assert "Last seen" in page.texts(".headline")[0]
+    assert page.texts(".card, .slot, .tile, footer") == []
+
+    rig.awake.set()
+    if fault == "gone":
+        standin(None, f"127.0.0.1:{rig.address[1]}")
+    page.expect("h1", "Everything is crunching")
+
+
+def test_a_slot_opens_by_keyboard_and_keeps_the_focus_through_a_refresh(standin, page):
+    rig = standin()
+    page.open(rig.url, "Everything is crunching")
+    wait_for(lambda: page.press("Tab") or page.texts("summary:focus"))
+    page.press("Enter")
+    page.expect(".log", "factoring/0: class 29")
+    rig.answers["status"] = web_rigs.faulty()
+    page.expect("h1", "Nothing is crunching")
+    assert page.texts("summary:focus b") == ["factoring/0"]
+    page.expect(".details", "its card is too hot")
+
+
+def test_history_has_charts_and_work_for_each_kwh(standin, page):
+    rig = standin()
+    page.open(f"{rig.url}#history", "Everything is crunching")
+    page.expect("tr", "All cards, idle or not – 0.212 kWh")
+    page.expect("tr", "factoring 1.51 T candidates 0.106 kWh 14.2 T candidates")
+    assert page.texts("figure:has(canvas) figcaption") == [
+        "Temperature", "Power", "Rate of factoring, in candidates/s",
+        "Rate of primes, in iterations/s"]
+    page.click("Month")
+    page.expect("tr", "All cards, idle or not – 153 kWh")
+
+
+def test_other_peoples_text_stays_text_and_fits_a_phone(standin, page):
+    hostile = MARKUP + "w" * 200
+    status = web_rigs.faulty(12)
+    status["rig"]["name"] = status["gpus"][1]["name"] = MARKUP
+    status["notices"] = [hostile]
+    status["slots"][3].update(id=f"{MARKUP}/0", job=MARKUP, task=hostile, rate_unit=MARKUP)
+    rig = standin(status)
+    rig.answers["logs"] = {"lines": [hostile]}
+    rig.answers["events"]["events"][0]["message"] = hostile
+    rig.answers["profile"]["lines"][0] = hostile
+    page.open(rig.url, "problems")
+    page.click(f"Slot {MARKUP}/0")
+    for size in (PHONE, DESKTOP):
+        page.look(size)
+        for view, selector in {"Overview": ".slot", **VIEWS}.items():
+            page.click(view)
+            page.expect("nav [aria-current]", view)
+            page.expect(selector)
+            assert page.each("main img, b b", "e.outerHTML") == []
+            assert overflow(page) <= 0, view
+    page.click("Overview")
+    page.expect(".log", MARKUP)
+
+
+def test_follows_the_dark_setting(standin, page):
+    page.open(standin().url, "Everything is crunching")
+    greens = []
+    for scheme in ("light", "dark"):
+        page.look(DESKTOP, scheme)
+        [colour] = page.each("body", "getComputedStyle(e).backgroundColor")
+        greens.append(int(colour.split(",")[1]))
+    assert greens[0] > 200 and greens[1] < 50
+
+
+def test_numbers_read_well(standin, page):
+    page.open(standin().url, "")
+    for function, cases in NUMBERS.items():
+        values, texts = zip(*cases)
+        assert page.apply("format.js", function, values) == list(texts)

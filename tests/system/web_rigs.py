@@ -1,0 +1,165 @@
+"""Made-up rigs, as the documents of docs/api.md, for the stand-in supervisor."""
+
+import math
+
+NOW = 1_790_000_000
+PROFILE = """\
+; The rig in the attic
+[rig]
+name = attic
+
+[job factoring]
+preset = mfaktc
+gpus = all
+tasks_per_gpu = two
+
+[job primes]
+preset = mprime
+cores = rest"""
+
+
+def gpu(index):
+    return {
+        "index": index, "pci": f"0000:{index + 1:02x}:00.0", "uuid": f"GPU-{index}",
+        "name": "GeForce RTX 3080", "vendor": "nvidia", "memory_mib": 10240,
+        "state": "ok", "reason": None, "temp_c": 61 + index * 7 % 13, "max_temp_c": 83,
+        "power_w": 212 + index * 11 % 40, "power_limit_w": 320, "load": 0.99 - index % 3 / 100,
+        "memory_used_mib": 2300 + index % 4 * 900, "throttle": None,
+    }
+
+
+def slot(job, number, card, cpus, cores, rate, unit, task):
+    return {
+        "id": f"{job}/{number}", "job": job, "state": "running", "reason": None, "advancing": True,
+        "lent_to": None, "pid": 4200 + number, "gpu": card and card["pci"], "cpus": cpus,
+        "cores_planned": cores, "cores_measured": round(cores * 0.93, 2), "hint": None,
+        "task": task, "progress": (42 + number * 23 + len(job) * 9) % 100 / 100,
+        "rate": rate * (1 + number % 3 / 50), "rate_unit": unit,
+        "seconds_left": 740 + number * 613, "watch": "pattern", "restarts": 0, "last_failure": None,
+    }
+
+
+def empty():
+    return {
+        "version": 1,
+        "rig": {"name": "attic", "simulated": True, "uptime_s": 1_130_000, "cpu_temp_c": 58,
+                "stopping": False},
+        "healthy": False,
+        "notices": [],
+        "confinement": {"level": "cgroup", "reason": None},
+        "profile": {"path": "/boot/crunchbox.ini", "state": "ok", "problems": []},
+        "cores": [{"cpus": [n, n + 8], "node": 0, "kind": "performance"} for n in range(8)],
+        "gpus": [],
+        "slots": [],
+    }
+
+
+def healthy(n_cards=1, per_card=2):
+    """Two cards in three factor, the third searches, and the cores that are left test primes."""
+    status = {**empty(), "healthy": True, "gpus": [gpu(index) for index in range(n_cards)]}
+    factoring = [card for card in status["gpus"] if card["index"] % 3 < 2] * per_card
+    factoring.sort(key=lambda card: card["index"])
+    for n, card in enumerate(factoring):
+        cpus = status["cores"][n // 4 % 4]["cpus"]
+        task = f"M{332_192_831 + n * 62} from 2^77"
+        status["slots"].append(slot("factoring", n, card, cpus, 0.25, 4.1e8, "candidates/s", task))
+    for n, card in enumerate(status["gpus"][2::3]):
+        task = f"2^71 + {n + 14} × 2^40"
+        status["slots"].append(slot("collatz", n, card, [4, 12], 0.1, 3.2e10, "numbers/s", task))
+    cpus = [5, 6, 7, 13, 14, 15]
+    status["slots"].append(slot("primes", 0, None, cpus, 3, 212, "iterations/s", "PRP M136279841"))
+    return status
+
+
+def halt(one, state, reason, **more):
+    one.update(state=state, reason=reason, advancing=False, rate=None, cores_measured=0, **more)
+
+
+def faulty(n_cards=1):
+    status = {**healthy(n_cards), "healthy": False}
+    status["profile"].update(state="last-good", problems=[
+        {"line": 8, "severity": "error",
+         "message": 'tasks_per_gpu is "two"; write a whole number or "auto"'},
+    ])
+    status["gpus"][0].update(state="hot", temp_c=86, power_w=48, load=0, throttle="too hot",
+                             reason="86 °C is over its limit of 83 °C")
+    for one in status["slots"][:2]:
+        halt(one, "paused", "its card is too hot")
+    halt(status["slots"][-1], "quarantined", "the task exited with status 3, 5 times in a row",
+         restarts=5, last_failure="exited with status 3", progress=None)
+    if n_cards > 4:
+        status["gpus"][4].update(state="lost", reason="it has fallen off the bus", temp_c=None,
+                                 power_w=None, load=None, memory_used_mib=None)
+        for one in status["slots"][6:8]:
+            halt(one, "waiting", "its card is lost", cpus=[], progress=None)
+    return status
+
+
+def history(status, span):
+    step, points = {"hour": (15, 240), "day": (300, 288), "month": (7200, 360)}[span]
+    hours = step * points / 3600
+
+    def series(metric, subject, unit, level):
+        waves = [math.sin(i / 23 + level) + math.sin(i / 5 * level) / 4 for i in range(points)]
+        values = [None if 60 < i < 70 else level * (1 + wave / 50) for i, wave in enumerate(waves)]
+        return {"metric": metric, "subject": subject, "unit": unit, "values": values}
+
+    cards = [card for card in status["gpus"] if card["power_w"]]
+    jobs = {one["job"]: one for one in status["slots"] if one["rate"]}.values()
+    kwh = sum(card["power_w"] for card in cards) * hours / 1000 or None
+    return {
+        "times": [NOW + (i - points) * step for i in range(points)],
+        "series": [
+            *(series("rate", one["job"], one["rate_unit"], one["rate"]) for one in jobs),
+            *(series(metric, card["pci"], None, card[metric])
+              for metric in ("temp_c", "power_w") for card in cards),
+        ],
+        "energy_kwh": kwh,
+        "jobs": [
+            {"job": one["job"], "rate_unit": one["rate_unit"], "work": one["rate"] * hours * 3600,
+             "energy_kwh": one["gpu"] and kwh / 2,
+             "work_per_kwh": one["gpu"] and one["rate"] * hours * 3600 / (kwh / 2)}
+            for one in jobs
+        ],
+    }
+
+
+def result(number):
+    start = 2**71 + number * 2**30
+    return {
+        "id": number, "time": NOW + number * 60, "job": "collatz", "kernel": "collatz",
+        "unit": {"start": str(start), "count": str(2**30)}, "seconds": 58.5,
+        "result": {"max_delay": 1400 + number * 37 % 300, "first_n": str(start + 27), "ties": 1},
+    }
+
+
+def results(request, total):
+    newest = min(request.get("before", total + 1) - 1, total)
+    return {"results": [result(n) for n in range(newest, 0, -1)[:request.get("limit", 100)]]}
+
+
+def answers(status):
+    """What the stand-in says about a rig in that status."""
+    broken = status["profile"]["state"] != "ok"
+    good_lines = PROFILE.replace("two", "2").splitlines()
+    return {
+        "status": status,
+        "access": {"controls": False, "private": False, "unlocked": False},
+        "history": lambda request: history(status, request["span"]),
+        "results": lambda request: results(request, 6),
+        "records": {"records": [
+            {"time": NOW, "job": "collatz", "measure": "max_delay", "value": 1622,
+             "found_at": result(6)["result"]["first_n"]},
+        ]},
+        "events": {"events": [
+            {"time": NOW, "severity": "info", "subject": None, "message": "started"},
+            {"time": NOW + 9, "severity": "error", "subject": "primes/0",
+             "message": "the task exited with status 3"},
+        ]},
+        "logs": lambda request: {"lines": [f"{request['slot']}: class {n}" for n in range(30)]},
+        "profile": {
+            **status["profile"], "revision": "1", "sections": [],
+            "lines": PROFILE.splitlines() if broken else good_lines,
+            "running_lines": good_lines if broken else None,
+        },
+    }

@@ -1,0 +1,115 @@
+/*
+ * crunchbox-web: serves the status page. The supervisor starts it as a helper, and it knows only
+ * what the supervisor answers on that channel.
+ */
+#include <errno.h>
+#include <getopt.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "base/user.h"
+#include "base/wire.h"
+#include "web/listener.h"
+#include "web/routes.h"
+
+#define EXIT_USAGE 2
+
+struct options {
+    const char *listen;
+    const char *user;
+};
+
+static bool parse_options(int argc, char **argv, struct options *options)
+{
+    static const struct option known[] = {
+        {"listen", required_argument, NULL, 'l'},
+        {"user", required_argument, NULL, 'u'},
+        {0},
+    };
+    int found;
+
+    while ((found = getopt_long(argc, argv, "", known, NULL)) >= 0) {
+        if (found == '?')
+            return false;
+        *(found == 'l' ? &options->listen : &options->user) = optarg;
+    }
+    return options->listen && optind == argc;
+}
+
+static bool has_channel(void)
+{
+    struct stat status;
+
+    return fstat(CHANNEL_FD, &status) == 0 && S_ISSOCK(status.st_mode);
+}
+
+static int drop_privileges(const char *name, char **error)
+{
+    CLEANUP(user_freep) struct user *user = NULL;
+
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    if (!name)
+        return 0;
+
+    int r = user_find(name, &user);
+    if (r == -ESRCH)
+        return fail(error, r, "there is no user \"%s\" to serve the page as; create it", name);
+    if (r == 0 && user->uid != geteuid())
+        r = user_become(user);
+    if (r < 0)
+        return fail(error, r, "cannot serve the page as \"%s\": %s; start crunchbox as root", name,
+                    strerror(-r));
+    return 0;
+}
+
+/* Returns the exit status, or a negative errno if it cannot start. */
+static int serve(int listener_fd, const char *url)
+{
+    CLEANUP(loop_freep) struct loop *loop = NULL;
+    CLEANUP(uplink_freep) struct uplink *uplink = NULL;
+    struct server *server = NULL;
+
+    int r = loop_new(&loop);
+    if (r == 0)
+        r = uplink_new(loop, CHANNEL_FD, &uplink);
+    if (r < 0)
+        return r;
+
+    struct site site = {uplink, relay_new(uplink)};
+    r = server_new(loop, listener_fd, routes_serve, &site, &server);
+    if (r == 0) {
+        uplink_ask(uplink, json_pack("{s:s, s:s}", "command", "listening", "url", url), NULL, NULL);
+        r = sd_event_loop(loop_event(loop));
+    }
+    uplink_close(uplink);
+    server_free(server);
+    relay_free(site.relay);
+    return r;
+}
+
+int main(int argc, char **argv)
+{
+    CLEANUP(freep) char *url = NULL;
+    CLEANUP(freep) char *error = NULL;
+    struct options options = {0};
+    int fd;
+
+    if (!parse_options(argc, argv, &options) || !has_channel()) {
+        log_error(
+            "\"crunchbox run\" starts this as crunchbox-web --listen HOST:PORT [--user NAME]");
+        return EXIT_USAGE;
+    }
+    if (listener_open(options.listen, &fd, &url, &error) < 0 ||
+        drop_privileges(options.user, &error) < 0) {
+        wire_send(CHANNEL_FD,
+                  json_pack("{s:s, s:o}", "command", "listening", "error", json_text(error)));
+        return EXIT_FAILURE;
+    }
+
+    int r = serve(fd, url);
+    if (r < 0)
+        log_error("cannot serve the page: %s", strerror(-r));
+    return r < 0 ? EXIT_FAILURE : r;
+}

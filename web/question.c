@@ -1,0 +1,139 @@
+/* From an HTTP request to a request of the control protocol. */
+#include "web/question.h"
+
+#include <errno.h>
+#include <netdb.h>
+
+#include "base/log.h"
+#include "base/text.h"
+
+#define NUMBER_DIGITS_MAX 18
+
+struct gathering {
+    const char *const *allowed;
+    json_t *question;
+    char **error;
+    int result;
+};
+
+static bool is_listed(const char *const *names, const char *name)
+{
+    for (; *names; names++)
+        if (text_equal(*names, name))
+            return true;
+    return false;
+}
+
+/* `value` is borrowed, and NULL if it could not be read. */
+static int add_parameter(struct gathering *gathering, const char *name, json_t *value)
+{
+    if (!is_listed(gathering->allowed, name))
+        return fail(gathering->error, -EINVAL, "this route has no parameter \"%s\"", name);
+    if (json_object_get(gathering->question, name))
+        return fail(gathering->error, -EINVAL, "\"%s\" is given twice", name);
+    if (!value || json_is_null(value))
+        return fail(gathering->error, -EINVAL, "\"%s\" has no usable value", name);
+    json_object_set(gathering->question, name, value);
+    return 0;
+}
+
+static json_t *query_value(const char *name, const char *text, size_t size)
+{
+    static const char *const numeric[] = {"limit", "before", NULL};
+
+    if (size == 0 || strlen(text) != size)
+        return NULL;
+    if (!is_listed(numeric, name))
+        return json_string(text);
+    if (size > NUMBER_DIGITS_MAX || strspn(text, "0123456789") != size)
+        return NULL;
+    return json_integer(strtoll(text, NULL, 10));
+}
+
+static enum MHD_Result on_query_item(void *userdata, enum MHD_ValueKind kind, const char *name,
+                                     size_t name_size, const char *text, size_t size)
+{
+    struct gathering *gathering = userdata;
+    CLEANUP(json_decrefp) json_t *value = query_value(name, text, size);
+
+    gathering->result = add_parameter(gathering, name, value);
+    return gathering->result < 0 ? MHD_NO : MHD_YES;
+}
+
+static int gather_body(struct gathering *gathering, const struct request *request)
+{
+    CLEANUP(json_decrefp) json_t *body =
+        json_loadb(request->body, request->body_size, JSON_REJECT_DUPLICATES, NULL);
+    const char *name;
+    json_t *value;
+
+    if (!json_is_object(body))
+        return fail(gathering->error, -EINVAL, "the body must be a JSON object, or empty");
+    json_object_foreach(body, name, value) {
+        int r = add_parameter(gathering, name, value);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+static json_t *client_address(const struct request *request)
+{
+    const struct sockaddr *address =
+        MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
+            ->client_addr;
+    socklen_t size =
+        address->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6) : sizeof(struct sockaddr_in);
+    char text[NI_MAXHOST] = "";
+
+    getnameinfo(address, size, text, sizeof(text), NULL, 0, NI_NUMERICHOST);
+    return json_text(text);
+}
+
+static json_t *visitor_of(const struct request *request)
+{
+    json_t *visitor = json_pack("{s:o}", "host", json_text(request_header(request, "Host")));
+    char *password = NULL;
+    char *user = MHD_basic_auth_get_username_password(request->connection, &password);
+
+    /* The address serves only to slow down guessing. Without it, onlookers share their answers. */
+    if (password) {
+        json_object_set_new(visitor, "password", json_string(password) ?: json_text(password));
+        json_object_set_new(visitor, "address", client_address(request));
+    }
+    MHD_free(user);
+    MHD_free(password);
+    return visitor;
+}
+
+int question_from_request(const struct request *request, const char *command,
+                          const char *const *parameters, json_t **ret, char **error)
+{
+    CLEANUP(json_decrefp) json_t *question = json_pack("{s:s}", "command", command);
+    struct gathering gathering = {parameters, question, error, 0};
+
+    MHD_get_connection_values_n(request->connection, MHD_GET_ARGUMENT_KIND, on_query_item,
+                                &gathering);
+    if (gathering.result == 0 && request->body)
+        gathering.result = gather_body(&gathering, request);
+    if (gathering.result < 0)
+        return gathering.result;
+    json_object_set_new(question, "visitor", visitor_of(request));
+    *ret = TAKE(question);
+    return 0;
+}
+
+bool request_is_cross_site(const struct request *request)
+{
+    const char *site = request_header(request, "Sec-Fetch-Site");
+    const char *origin = request_header(request, "Origin");
+    const char *host = request_header(request, "Host");
+
+    if (site && !text_equal(site, "same-origin"))
+        return true;
+    if (!origin)
+        return false;
+
+    const char *origin_host = text_after(origin, "http://") ?: text_after(origin, "https://");
+    return !origin_host || !host || strcasecmp(origin_host, host) != 0;
+}

@@ -1,0 +1,130 @@
+/* What each path answers: one row for each. */
+#include "web/routes.h"
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "web/assets.h"
+#include "web/download.h"
+#include "web/metrics.h"
+#include "web/question.h"
+
+enum route_kind {
+    ROUTE_READ,
+    ROUTE_DOWNLOAD,
+    ROUTE_ACT,
+};
+
+struct route {
+    const char *path;
+    enum route_kind kind;
+    const char *command;
+    relay_renderer render;
+    const char *parameters[3];
+};
+
+static struct reply *as_json(const json_t *data)
+{
+    return reply_json(MHD_HTTP_OK, data);
+}
+
+static struct reply *as_metrics(const json_t *status)
+{
+    return reply_text(MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
+                      metrics_from_status(status));
+}
+
+static struct reply *as_alive(const json_t *data)
+{
+    return reply_text(MHD_HTTP_OK, TYPE_TEXT, xstrdup("ok\n"));
+}
+
+static struct reply *as_health(const json_t *status)
+{
+    if (json_get_flag(status, "healthy"))
+        return as_alive(status);
+    return reply_text(MHD_HTTP_SERVICE_UNAVAILABLE, TYPE_TEXT,
+                      xstrdup("not all work is making progress; see the status page\n"));
+}
+
+static const struct route routes[] = {
+    {"/api/status", ROUTE_READ, "status", as_json, {NULL}},
+    {"/api/access", ROUTE_READ, "access", as_json, {NULL}},
+    {"/api/events", ROUTE_READ, "events", as_json, {"limit"}},
+    {"/api/history", ROUTE_READ, "history", as_json, {"span"}},
+    {"/api/logs", ROUTE_READ, "logs", as_json, {"slot", "limit"}},
+    {"/api/profile", ROUTE_READ, "profile", as_json, {NULL}},
+    {"/api/records", ROUTE_READ, "records", as_json, {NULL}},
+    {"/api/results", ROUTE_READ, "results", as_json, {"limit", "before"}},
+    {"/api/results.csv", ROUTE_DOWNLOAD, "results", NULL, {NULL}},
+    {"/metrics", ROUTE_READ, "status", as_metrics, {NULL}},
+    {"/healthz", ROUTE_READ, "access", as_alive, {NULL}},
+    {"/healthz/work", ROUTE_READ, "status", as_health, {NULL}},
+    {"/api/pause", ROUTE_ACT, "pause", as_json, {"target"}},
+    {"/api/resume", ROUTE_ACT, "resume", as_json, {"target"}},
+    {"/api/drain", ROUTE_ACT, "drain", as_json, {"target"}},
+    {"/api/restart", ROUTE_ACT, "restart", as_json, {"target"}},
+    {"/api/reload", ROUTE_ACT, "reload", as_json, {NULL}},
+    {"/api/preview", ROUTE_ACT, "preview", as_json, {"revision", "edits"}},
+    {"/api/apply", ROUTE_ACT, "apply", as_json, {"revision", "edits"}},
+};
+
+static const struct route *find_route(const char *path)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(routes); i++)
+        if (text_equal(routes[i].path, path))
+            return &routes[i];
+    return NULL;
+}
+
+/* The reply that turns the request away, or NULL if it may go on. */
+static struct reply *objection(const struct request *request, bool acts)
+{
+    bool reads = text_equal(request->method, "GET") || text_equal(request->method, "HEAD");
+
+    if (acts ? !text_equal(request->method, "POST") : !reads) {
+        struct reply *reply =
+            reply_error(MHD_HTTP_METHOD_NOT_ALLOWED, "use %s here", acts ? "POST" : "GET");
+
+        reply_set_header(reply, "Allow", acts ? "POST" : "GET, HEAD");
+        return reply;
+    }
+    if (acts && request_is_cross_site(request))
+        return reply_error(MHD_HTTP_FORBIDDEN, "another site's page may not control this rig");
+    return NULL;
+}
+
+static void serve_route(struct site *site, const struct route *route, struct request *request)
+{
+    CLEANUP(freep) char *error = NULL;
+    json_t *question;
+
+    if (question_from_request(request, route->command, route->parameters, &question, &error) < 0) {
+        request_reply(request, reply_error(MHD_HTTP_BAD_REQUEST, "%s", error));
+        return;
+    }
+    switch (route->kind) {
+    case ROUTE_READ:
+        relay_read(site->relay, request, question, route->render);
+        break;
+    case ROUTE_DOWNLOAD:
+        download_results(site->uplink, request, question);
+        break;
+    case ROUTE_ACT:
+        relay_act(site->relay, request, question, route->render);
+        break;
+    }
+}
+
+void routes_serve(struct request *request, void *userdata)
+{
+    const struct route *route = find_route(request->path);
+    struct reply *refusal = objection(request, route && route->kind == ROUTE_ACT);
+
+    if (refusal)
+        request_reply(request, refusal);
+    else if (route)
+        serve_route(userdata, route, request);
+    else
+        request_reply(request, assets_reply(request)
+                                   ?: reply_error(MHD_HTTP_NOT_FOUND, "there is no such page"));
+}

@@ -1,0 +1,97 @@
+// Talking to the rig, and remembering its latest answers.
+
+const PASSWORD_KEY = 'crunchbox-password';
+
+/** @type {Map<string, {askedAt: number, data?: any, error?: string}>} */
+const answers = new Map();
+
+export class Refusal extends Error {
+  /** @param {number} status 0 if nothing answered. @param {string} message */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** @param {unknown} error */
+export function refusalOf(error) {
+  return error instanceof Refusal ? error : new Refusal(0, 'the rig does not answer');
+}
+
+/** Asks for the page to be drawn again. */
+export function redraw() {
+  window.dispatchEvent(new Event('redraw'));
+}
+
+/** Kept for this tab only, and in no cookie, so no other site can ride on it. */
+export function storedPassword() {
+  return sessionStorage.getItem(PASSWORD_KEY);
+}
+
+/** @param {string | null} password */
+export function storePassword(password) {
+  if (password === null) {
+    sessionStorage.removeItem(PASSWORD_KEY);
+  } else {
+    sessionStorage.setItem(PASSWORD_KEY, password);
+  }
+}
+
+/** @typedef {{body?: object, password?: string | null, timeoutMs?: number}} Options */
+
+/**
+ * Throws unless the rig agrees. With a body, the request is a POST.
+ * @param {string} path
+ * @param {Options} options
+ */
+export async function request(path, {body, password = storedPassword(), timeoutMs = 15000} = {}) {
+  const headers = new Headers(body && {'Content-Type': 'application/json'});
+  if (password !== null) {
+    const bytes = new TextEncoder().encode(`:${password}`);
+    headers.set('Authorization', `Basic ${btoa(String.fromCharCode(...bytes))}`);
+  }
+  const timeout = new AbortController();
+  setTimeout(() => timeout.abort(), timeoutMs);
+  const response = await fetch(`api/${path}`, {
+    method: body ? 'POST' : 'GET',
+    body: body && JSON.stringify(body),
+    headers,
+    credentials: 'omit', // Or the browser would open a password prompt of its own.
+    signal: timeout.signal,
+  });
+  if (!response.ok) {
+    throw new Refusal(response.status, (await response.json()).error);
+  }
+  return response;
+}
+
+/** @param {string} path @param {Options} [options] */
+export async function ask(path, options) {
+  return (await request(path, options)).json();
+}
+
+/**
+ * The latest answer from `path`, if there is one yet. When it is older than `maxAgeS`, a new one
+ * is fetched and the page drawn again. One that nobody has looked at for long is not shown.
+ * @param {string} path
+ * @param {number} maxAgeS
+ * @returns {{data?: any, error?: string}}
+ */
+export function latest(path, maxAgeS) {
+  const old = answers.get(path);
+  const ageS = old ? (Date.now() - old.askedAt) / 1000 : Infinity;
+  if (old && Math.abs(ageS) < maxAgeS) {
+    return old;
+  }
+  const entry = {...(ageS < maxAgeS + 10 ? old : {}), askedAt: Date.now()};
+  answers.set(path, entry);
+  ask(path)
+    .then((data) => Object.assign(entry, {data, error: undefined}))
+    .catch((error) => Object.assign(entry, {data: undefined, error: refusalOf(error).message}))
+    .finally(redraw);
+  return entry;
+}
+
+export function forgetAnswers() {
+  answers.clear();
+}

@@ -1,0 +1,129 @@
+// The password form, the buttons that it unlocks, and the message that says how an action went.
+
+import {ask, redraw, refusalOf, storePassword} from './api.js';
+import {h} from './dom.js';
+import {count, sentence} from './format.js';
+import {poll, session} from './session.js';
+import {icon} from './widgets.js';
+
+const MESSAGE_MS = 8000;
+
+const ACTIONS = [
+  {command: 'pause', label: 'Pause', outcome: 'Paused', help: 'Stop at once; nothing is lost'},
+  {command: 'resume', label: 'Resume', outcome: 'Resumed', help: 'Go on after a pause or a drain'},
+  {command: 'drain', label: 'Drain', outcome: 'Draining', help: 'Finish this work, then stop'},
+  {command: 'restart', label: 'Restart', outcome: 'Restarting', help: 'Stop and start again'},
+];
+
+/** @type {{tone: Tone, text: string} | null} */
+let message = null;
+let messageTimer = 0;
+let formIsOpen = false;
+let formError = '';
+
+/** @param {Tone} tone @param {string} text */
+function say(tone, text) {
+  message = {tone, text: sentence(text)};
+  clearTimeout(messageTimer);
+  messageTimer = setTimeout(() => {
+    message = null;
+    redraw();
+  }, MESSAGE_MS);
+  redraw();
+}
+
+/**
+ * Says what `work` returns, or why it failed.
+ * @param {() => Promise<string>} work
+ */
+export async function attempt(work) {
+  try {
+    say('good', await work());
+  } catch (error) {
+    say('bad', refusalOf(error).message);
+  }
+  await poll();
+}
+
+export function toast() {
+  return h('div.toasts', {role: 'status'},
+    message && h('p.toast.panel', {}, icon(message.tone), message.text));
+}
+
+/** @param {typeof ACTIONS[0]} action @param {string} what @param {string} [target] */
+function act({command, outcome}, what, target) {
+  if (command !== 'restart' || confirm(`Restart ${what}? Work goes on from its last checkpoint.`)) {
+    attempt(async () => {
+      const {slots} = await ask(command, {body: {target}});
+      return `${outcome} ${what}: ${count(slots.length, 'slot')}`;
+    });
+  }
+}
+
+/**
+ * Nothing while the page is locked.
+ * @param {string} what For people.
+ * @param {string} [target]
+ */
+export function controls(what, target) {
+  return session.access.unlocked && h('div.buttons', {key: target}, ACTIONS.map((action) =>
+    h('button', {
+      'title': action.help,
+      'aria-label': `${action.label} ${what}`,
+      'onclick': () => act(action, what, target),
+    }, action.label)));
+}
+
+export function reloadButton() {
+  const reload = async () => {
+    await ask('reload', {body: {}});
+    return 'The profile was reloaded';
+  };
+  return session.access.unlocked && h('button', {onclick: () => attempt(reload)}, 'Reload profile');
+}
+
+/** @param {SubmitEvent} event */
+async function unlock(event) {
+  event.preventDefault();
+  const form = /** @type {HTMLFormElement} */ (event.target);
+  const password = String(new FormData(form).get('password'));
+  try {
+    await ask('access', {password});
+    storePassword(password);
+    formIsOpen = false;
+    formError = '';
+  } catch (error) {
+    formError = sentence(refusalOf(error).message);
+    form.reset();
+  }
+  await poll();
+}
+
+/** @param {boolean} required Whether there is nothing to see without it. */
+export function passwordForm(required) {
+  return (required || formIsOpen) && h('form.unlock.panel', {onsubmit: unlock},
+    h('label', {for: 'password'}, 'Password'),
+    h('input', {id: 'password', name: 'password', type: 'password', required: true,
+      autocomplete: 'current-password'}),
+    h('button.primary', {}, 'Unlock'),
+    h('p.bad', {role: 'alert'}, formError));
+}
+
+function toggleForm() {
+  formIsOpen = !formIsOpen;
+  redraw();
+  document.getElementById('password')?.focus();
+}
+
+function lock() {
+  storePassword(null);
+  poll();
+}
+
+export function lockButton() {
+  if (session.access.unlocked) {
+    return h('button', {onclick: lock}, 'Lock');
+  }
+  return session.access.controls &&
+    h('button', {'onclick': toggleForm, 'aria-expanded': String(formIsOpen)}, 'Controls');
+}

@@ -1,0 +1,212 @@
+// From a status document to a verdict and a list of findings. Pure.
+
+import {count, grouped, some} from './format.js';
+
+/** @typedef {{tone: Tone, word: string, title?: string, advice?: string}} Meaning */
+/** @typedef {{tone: Tone, title: string, details: string[], link?: string}} Finding */
+
+/**
+ * Advice is for when the rig's own reason gives none.
+ * @type {Record<string, Meaning>}
+ */
+const SLOT_STATES = {
+  working: {tone: 'good', word: 'Working'},
+  done: {tone: 'plain', word: 'Done'},
+  starting: {tone: 'plain', word: 'Starting'},
+  stopping: {tone: 'plain', word: 'Stopping'},
+  running: {tone: 'warn', word: 'No progress', title: 'Running, with no progress seen',
+    advice: 'It may still be warming up. If this lasts, read its log below'},
+  paused: {tone: 'warn', word: 'Paused', title: 'Paused', advice: 'Resume it when you are ready'},
+  idle: {tone: 'warn', word: 'No work', title: 'Out of work',
+    advice: 'Give the job more work, or a fallback'},
+  waiting: {tone: 'warn', word: 'Waiting', title: 'Waiting for a card or a core',
+    advice: 'Change the placement in the profile'},
+  backoff: {tone: 'bad', word: 'Failed', title: 'Failed, and will be tried again',
+    advice: 'Read its log below for the cause'},
+  quarantined: {tone: 'bad', word: 'Quarantined', title: 'Failed too often',
+    advice: 'Read its log below, mend the cause, then restart it'},
+  stuck: {tone: 'bad', word: 'Stuck', title: 'Stuck, and cannot be killed',
+    advice: 'Reboot the rig'},
+};
+
+/** @type {Record<string, Meaning>} */
+const GPU_STATES = {
+  ok: {tone: 'warn', word: 'Check', title: 'needs a look'},
+  disabled: {tone: 'plain', word: 'Disabled'},
+  hot: {tone: 'bad', word: 'Too hot', title: 'is too hot',
+    advice: 'Check its fans and the airflow, or lower its power_limit'},
+  lost: {tone: 'bad', word: 'Lost', title: 'is lost',
+    advice: 'Check its power cables and its riser, then reboot'},
+  quarantined: {tone: 'bad', word: 'Quarantined', title: 'is quarantined',
+    advice: 'Undo any overclock, then restart it'},
+};
+
+/** @type {Record<string, string>} */
+const PROFILE_TITLES = {
+  'invalid': 'The profile has errors, so nothing runs',
+  'last-good': 'The profile file cannot be used, so the last good one still runs',
+  'missing': 'There is no profile, so nothing runs',
+};
+
+/** @type {Tone[]} */
+const WORST_FIRST = ['bad', 'warn', 'plain', 'good'];
+
+/** @param {Slot} slot */
+export function isWorking(slot) {
+  return slot.state === 'running' && slot.advancing === true;
+}
+
+/** @param {Slot} slot @returns {Meaning} */
+export function slotMeaning(slot) {
+  return SLOT_STATES[isWorking(slot) ? 'working' : slot.state] ??
+    {tone: 'warn', word: slot.state, title: slot.state};
+}
+
+/**
+ * A card is only as well as the worst of its slots.
+ * @param {Gpu} gpu
+ * @param {Slot[]} slots
+ */
+export function gpuMeaning(gpu, slots) {
+  if (gpu.state !== 'ok' || gpu.reason) {
+    return GPU_STATES[gpu.state] ?? {tone: 'warn', word: gpu.state, title: `is ${gpu.state}`};
+  }
+  /** @type {Meaning} */
+  const unused = {tone: 'plain', word: 'No job'};
+  return slots.map(slotMeaning).sort(byTone)[0] ?? unused;
+}
+
+/** @param {{tone: Tone}} a @param {{tone: Tone}} b */
+function byTone(a, b) {
+  return WORST_FIRST.indexOf(a.tone) - WORST_FIRST.indexOf(b.tone);
+}
+
+/**
+ * Reasons read "what is wrong; what to do".
+ * @param {string | null | undefined} reason
+ * @param {Meaning} meaning
+ */
+function explain(reason, meaning) {
+  return [reason ?? '', reason?.includes(';') ? '' : meaning.advice ?? ''].filter(Boolean);
+}
+
+/** @param {Status} status @returns {Finding[]} */
+function profileFindings({profile}) {
+  if (profile.state === 'ok') {
+    return [];
+  }
+  const errors = profile.problems.filter((problem) => problem.severity === 'error');
+  const details = errors.slice(0, 3).map(({line, message}) =>
+    (line ? `Line ${line}: ${message}` : message));
+  const link = errors.length > 3 ? `See all ${errors.length} errors` : 'See the profile';
+  return [{tone: 'bad', title: PROFILE_TITLES[profile.state] ?? profile.state, details, link}];
+}
+
+/** @param {Status} status @returns {Finding[]} */
+function gpuFindings(status) {
+  return status.gpus.filter((gpu) => gpu.state !== 'disabled' && (gpu.state !== 'ok' || gpu.reason))
+    .map((gpu) => {
+      const meaning = gpuMeaning(gpu, []);
+      const held = status.slots.filter((slot) => slot.gpu === gpu.pci && isHeld(status, slot));
+      const holds = held.length ? [`This holds up ${some(held.map((slot) => slot.id))}`] : [];
+      return {
+        tone: meaning.tone,
+        title: `GPU ${gpu.index} ${meaning.title}`,
+        details: [...explain(gpu.reason, meaning), ...holds],
+      };
+    });
+}
+
+/**
+ * A slot that its card holds up is told of under that card.
+ * @param {Status} status
+ * @param {Slot} slot
+ */
+function isHeld(status, slot) {
+  return ['paused', 'waiting'].includes(slot.state) &&
+    status.gpus.some((gpu) => gpu.pci === slot.gpu && !['ok', 'disabled'].includes(gpu.state));
+}
+
+/**
+ * Slots with the same trouble make one finding.
+ * @param {Status} status
+ * @returns {Finding[]}
+ */
+function slotFindings(status) {
+  const troubled = status.slots.filter((slot) => slotMeaning(slot).title && !isHeld(status, slot));
+  return grouped(troubled, (slot) => `${slot.state} ${slot.reason}`).map(([, slots]) => {
+    const meaning = slotMeaning(slots[0]);
+    return {
+      tone: meaning.tone,
+      title: `${meaning.title}: ${some(slots.map((slot) => slot.id))}`,
+      details: explain(slots[0].reason, meaning),
+    };
+  });
+}
+
+/**
+ * What could be better, and stops no work.
+ * @param {Status} status
+ * @returns {Finding[]}
+ */
+function tips(status) {
+  const hinted = grouped(status.slots.filter((slot) => slot.hint), (slot) => slot.hint ?? '');
+  const unused = status.gpus.filter((gpu) =>
+    gpu.state === 'ok' && !status.slots.some((slot) => slot.gpu === gpu.pci));
+  /** @type {Finding[]} */
+  const all = hinted.map(([hint, slots]) =>
+    ({tone: 'plain', title: `Advice for ${some(slots.map((slot) => slot.id))}`, details: [hint]}));
+  if (unused.length && status.slots.length) {
+    all.push({
+      tone: 'plain',
+      title: `No job uses ${some(unused.map((gpu) => `GPU ${gpu.index}`))}`,
+      details: ['A card draws power even when idle; name it in a job\'s "gpus"'],
+    });
+  }
+  return all;
+}
+
+/** @param {Status} status @returns {Finding[]} */
+export function findings(status) {
+  /** @type {Finding[]} */
+  const notices = status.notices.map((notice) => {
+    const [title, ...advice] = notice.split('; ');
+    return {tone: 'bad', title, details: advice.length ? [advice.join('; ')] : []};
+  });
+  return [...profileFindings(status), ...notices, ...gpuFindings(status), ...slotFindings(status),
+    ...tips(status)].sort(byTone);
+}
+
+/**
+ * Green needs the supervisor's word and the slots' own states to agree.
+ * @param {Status} status
+ * @returns {{tone: Tone, title: string, detail: string}}
+ */
+export function verdict(status) {
+  const problems = findings(status).filter((finding) => finding.tone !== 'plain');
+  const open = status.slots.filter((slot) => slot.state !== 'done');
+  const working = open.filter(isWorking).length;
+  const done = status.slots.length - open.length;
+  const tally = `${working} of ${count(open.length, 'slot')} making progress` +
+    (done ? `, and ${done} done` : '');
+
+  if (status.rig.stopping) {
+    return {tone: 'warn', title: 'Shutting down', detail: 'The tasks are saving their work'};
+  }
+  if (problems.length) {
+    const title = working ? `${count(problems.length, 'problem')} to look at`
+      : 'Nothing is crunching';
+    return {tone: problems[0].tone, title, detail: open.length ? tally : 'No slot has work'};
+  }
+  if (!status.slots.length) {
+    return {tone: 'warn', title: 'Nothing to do', detail: 'Add or enable a [job] in the profile'};
+  }
+  if (!open.length) {
+    return {tone: 'plain', title: 'All work is done', detail: 'The rig is idle until it gets more'};
+  }
+  if (working < open.length) {
+    return {tone: 'plain', title: 'Tasks are starting or stopping', detail: tally};
+  }
+  return status.healthy ? {tone: 'good', title: 'Everything is crunching', detail: tally}
+    : {tone: 'warn', title: 'Something needs a look', detail: `${tally}; see the events`};
+}

@@ -1,0 +1,139 @@
+// Numbers, times and lists as people read them. An absent reading is a dash, never zero.
+
+export const ABSENT = '–';
+
+const THREE_DIGITS = new Intl.NumberFormat('en', {maximumSignificantDigits: 3});
+const MOMENT = new Intl.DateTimeFormat(undefined, {
+  month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit', second: '2-digit',
+});
+
+/** @typedef {Reading | undefined} Maybe */
+
+/** @param {Maybe} value @returns {value is number} */
+export function known(value) {
+  return typeof value === 'number';
+}
+
+/** @param {Maybe[]} values @returns {Reading} */
+export function sum(values) {
+  const present = values.filter(known);
+  return present.length ? present.reduce((a, b) => a + b) : null;
+}
+
+/**
+ * "0.25"
+ * @param {Maybe} value
+ */
+export function digits(value, unit = '') {
+  return known(value) ? `${THREE_DIGITS.format(value)} ${unit}`.trim() : ABSENT;
+}
+
+/**
+ * "61 °C"
+ * @param {Maybe} value
+ * @param {string} unit
+ */
+export function whole(value, unit) {
+  return known(value) ? `${Math.round(value).toLocaleString('en')} ${unit}` : ABSENT;
+}
+
+/**
+ * "1.5 G numbers/s"
+ * @param {Maybe} value
+ * @param {string | null} [unit]
+ */
+export function scaled(value, unit) {
+  if (!known(value)) {
+    return ABSENT;
+  }
+  const prefixes = ['', 'k', 'M', 'G', 'T', 'P', 'E', 'Z', 'Y'];
+  const magnitude = Math.log10(Math.abs(Number(value.toPrecision(3))));
+  const step = Math.max(0, Math.min(Math.floor(magnitude / 3), prefixes.length - 1));
+  return [digits(value / 1000 ** step), prefixes[step], unit].filter(Boolean).join(' ');
+}
+
+/**
+ * Rounds down, so that only finished work reads 100%.
+ * @param {Maybe} fraction
+ */
+export function percent(fraction) {
+  return known(fraction) ? `${Math.floor(fraction * 100 + 1e-9)}%` : ABSENT;
+}
+
+/**
+ * "2 h 5 min"
+ * @param {Maybe} seconds
+ */
+export function duration(seconds) {
+  if (!known(seconds)) {
+    return ABSENT;
+  }
+  const minutes = Math.floor(seconds / 60);
+  const hours = Math.floor(minutes / 60);
+  if (hours >= 24) {
+    return `${whole(Math.floor(hours / 24), 'd')} ${hours % 24} h`;
+  }
+  if (hours >= 1) {
+    return `${hours} h ${minutes % 60} min`;
+  }
+  return minutes >= 1 ? `${minutes} min` : digits(Math.round(seconds * 10) / 10, 's');
+}
+
+/** @param {number} seconds Since 1970. */
+export function moment(seconds) {
+  return MOMENT.format(seconds * 1000);
+}
+
+/**
+ * "1 slot", "2 slots"
+ * @param {number} number
+ * @param {string} noun
+ */
+export function count(number, noun) {
+  return `${number} ${noun}${number === 1 ? '' : 's'}`;
+}
+
+/**
+ * "0-3, 8"
+ * @param {number[]} numbers In rising order.
+ */
+export function ranges(numbers) {
+  const firsts = numbers.filter((n, i) => numbers[i - 1] !== n - 1);
+  const lasts = numbers.filter((n, i) => numbers[i + 1] !== n + 1);
+  return firsts.map((n, i) => (n === lasts[i] ? n : `${n}-${lasts[i]}`)).join(', ') || ABSENT;
+}
+
+/**
+ * "a, b, c and 4 more"
+ * @param {string[]} names
+ */
+export function some(names) {
+  return names.length > 4 ? `${names.slice(0, 3).join(', ')} and ${names.length - 3} more`
+    : names.join(', ');
+}
+
+/**
+ * Capitalises a plain first word, but not a name such as fold/0.
+ * @param {string} text
+ */
+export function sentence(text) {
+  const capital = text.replace(/^[a-z](?=[a-z]*[ ,;])/, (letter) => letter.toUpperCase());
+  return /[.!?]$/.test(capital) ? capital : `${capital}.`;
+}
+
+/**
+ * @template T
+ * @param {T[]} items
+ * @param {(item: T) => string} keyOf
+ * @returns {[string, T[]][]} In order of first appearance.
+ */
+export function grouped(items, keyOf) {
+  /** @type {Map<string, T[]>} */
+  const groups = new Map();
+  for (const item of items) {
+    const group = groups.get(keyOf(item)) ?? [];
+    group.push(item);
+    groups.set(keyOf(item), group);
+  }
+  return [...groups];
+}

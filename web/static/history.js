@@ -1,0 +1,70 @@
+// Charts of rate, temperature and power, and what the energy bought.
+
+import {latest, redraw} from './api.js';
+import {figure} from './chart.js';
+import {h} from './dom.js';
+import {ABSENT, digits, known, scaled, whole} from './format.js';
+import {gpuName, jobMarks, loaded, note, section, table} from './widgets.js';
+
+const SPANS = {hour: 'Hour', day: 'Day', month: 'Month'};
+
+let span = 'hour';
+
+function spanButtons() {
+  return h('div.buttons', {'role': 'group', 'aria-label': 'Time span'},
+    Object.entries(SPANS).map(([name, label]) => h('button', {
+      'aria-pressed': String(name === span),
+      'onclick': () => {
+        span = name;
+        redraw();
+      },
+    }, label)));
+}
+
+/** @param {Status} status @param {RigHistory} history */
+function energy(status, history) {
+  const marks = jobMarks(status);
+  const rows = history.jobs.map((job) => {
+    const unit = job.rate_unit?.replace(/\/s$/, '');
+    return [[marks.tag(job.job), job.job], scaled(job.work, unit), digits(job.energy_kwh, 'kWh'),
+      scaled(job.work_per_kwh, unit)];
+  });
+  if (known(history.energy_kwh)) {
+    rows.push(['All cards, idle or not', ABSENT, digits(history.energy_kwh, 'kWh'), ABSENT]);
+  }
+  return [
+    table(['Job', 'Work done', 'Energy', 'Work per kWh'], rows),
+    note('Energy is what the cards report, shared among the slots that run on each. ',
+      'The rest of the machine is not metered.'),
+  ];
+}
+
+/** @param {Status} status @param {RigHistory} history @returns {import('./chart.js').Chart[]} */
+function charts(status, {times, series}) {
+  const {names} = jobMarks(status);
+  /** @param {Series['metric']} metric */
+  const sensors = (metric) => series.filter((each) => each.metric === metric)
+    .map(({subject, values}, colour) =>
+      ({label: subject === 'cpu' ? 'Processor' : gpuName(status, subject), colour, values}));
+  const rates = series.filter((each) => each.metric === 'rate').map(({subject, unit, values}) => ({
+    title: `Rate of ${subject}${unit ? `, in ${unit}` : ''}`,
+    times,
+    lines: [{label: subject, colour: Math.max(names.indexOf(subject), 0), values}],
+    format: (/** @type {Reading} */ value) => scaled(value),
+    fromZero: true,
+  }));
+  return [
+    {title: 'Temperature', times, lines: sensors('temp_c'), format: (c) => whole(c, '°C')},
+    {title: 'Power', times, lines: sensors('power_w'), format: (w) => whole(w, 'W')},
+    ...rates,
+  ];
+}
+
+/** @param {Status} status */
+export function history(status) {
+  return section('History', spanButtons(), loaded(latest(`history?span=${span}`, 10), (data) => {
+    const all = charts(status, data).filter((chart) => chart.lines.length);
+    return all.length ? [energy(status, data), h('div.charts', {}, all.map(figure))]
+      : note('Nothing has been measured in this time yet.');
+  }));
+}

@@ -1,0 +1,83 @@
+// What has happened: records, results and events.
+
+import {latest, request, storedPassword} from './api.js';
+import {attempt} from './controls.js';
+import {h} from './dom.js';
+import {duration, moment} from './format.js';
+import {badge, loaded, note, section, table} from './widgets.js';
+
+const RESULTS_SHOWN = 50;
+const EVENTS_SHOWN = 200;
+const DOWNLOAD_TIMEOUT_MS = 3600 * 1000;
+
+/** @type {Record<string, [Tone, string]>} */
+const SEVERITIES = {error: ['bad', 'Error'], warning: ['warn', 'Warning'], info: ['plain', 'Note']};
+
+/** @param {number} seconds */
+function time(seconds) {
+  return h('span.nowrap', {}, moment(seconds));
+}
+
+/** @param {Record<string, unknown>} object */
+function members(object) {
+  return h('span.members', {}, Object.entries(object).map(([name, value]) =>
+    h('span', {}, h('small', {}, name), ' ',
+      typeof value === 'string' ? value : JSON.stringify(value))));
+}
+
+/**
+ * A plain link cannot carry the password of a private page.
+ * @param {MouseEvent} event
+ */
+function download(event) {
+  if (storedPassword() === null) {
+    return;
+  }
+  event.preventDefault();
+  attempt(async () => {
+    const response = await request('results.csv', {timeoutMs: DOWNLOAD_TIMEOUT_MS});
+    const href = URL.createObjectURL(await response.blob());
+    Object.assign(document.createElement('a'), {href, download: 'results.csv'}).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60000);
+    return 'Downloaded results.csv';
+  });
+}
+
+/** @param {{records: RigRecord[]}} data */
+function recordTable({records}) {
+  const rows = records.map((record) =>
+    [time(record.time), record.job, members({[record.measure]: record.value}), record.found_at]);
+  return rows.length ? table(['Found', 'Job', 'Record', 'At'], rows) : note('None yet.');
+}
+
+/** @param {{results: Result[]}} data */
+function resultTable({results}) {
+  const rows = results.map((entry) => [time(entry.time), entry.job, members(entry.unit),
+    members(entry.result), h('span.nowrap', {}, duration(entry.seconds))]);
+  return rows.length ? table(['Finished', 'Job', 'Unit', 'Result', 'Took'], rows)
+    : note('None yet. Results of kernel jobs come here; other programs keep their own.');
+}
+
+export function results() {
+  const link = h('a.button', {href: 'api/results.csv', onclick: download}, 'Download all as CSV');
+  return [
+    section('Records', note('Each beat all that its job had found before'),
+      loaded(latest('records', 5), recordTable)),
+    section('Latest results', link,
+      loaded(latest(`results?limit=${RESULTS_SHOWN}`, 5), resultTable)),
+  ];
+}
+
+/** @param {{events: RigEvent[]}} data */
+function eventTable(data) {
+  const rows = data.events.map((event) => [time(event.time),
+    badge(...(SEVERITIES[event.severity] ?? SEVERITIES.info)),
+    h('span.nowrap', {}, event.subject ?? 'rig'), event.message]);
+  return rows.length ? table(['When', 'Kind', 'About', 'What happened'], rows.reverse())
+    : note('Nothing has happened yet.');
+}
+
+export function events() {
+  return section('Events', note('Newest first'),
+    loaded(latest(`events?limit=${EVENTS_SHOWN}`, 3), eventTable));
+}

@@ -1,0 +1,63 @@
+// The first view: problems, totals, the partition and the slots.
+
+import {latest} from './api.js';
+import {controls, reloadButton} from './controls.js';
+import {findings, isWorking} from './diagnosis.js';
+import {h} from './dom.js';
+import {digits, known, sentence, sum, whole} from './format.js';
+import {cards, cores} from './partition.js';
+import {session} from './session.js';
+import {jobs} from './slots.js';
+import {icon, jobMarks, tile} from './widgets.js';
+
+const TONE_WORDS = {bad: 'Fault', warn: 'Warning', plain: 'Advice', good: 'Fine'};
+
+/** @param {Status} status */
+function problems(status) {
+  const all = findings(status);
+  return all.length > 0 && h('ul.findings.panel', {'aria-label': 'Problems'}, all.map((finding) =>
+    h('li', {}, icon(finding.tone), h('div', {},
+      h('span.unseen', {}, `${TONE_WORDS[finding.tone]}: `),
+      h('b', {}, sentence(finding.title).replace(/\.$/, '')),
+      h('p', {}, finding.details.map(sentence).join(' '), ' ',
+        finding.link && h('a', {href: '#profile'}, finding.link))))));
+}
+
+/** @param {Status} status */
+function cardTiles({gpus, slots}) {
+  const busy = gpus.filter((gpu) => slots.some((slot) => slot.gpu === gpu.pci && isWorking(slot)));
+  const hottest = gpus.filter((gpu) => known(gpu.temp_c))
+    .sort((a, b) => Number(b.temp_c) - Number(a.temp_c))[0];
+  const energy = latest('history?span=day', 60).data?.energy_kwh;
+  return [
+    tile('Cards working', `${busy.length} of ${gpus.length}`),
+    tile('Power of the cards', whole(sum(gpus.map((gpu) => gpu.power_w)), 'W'),
+      known(energy) && `${digits(energy, 'kWh')} in 24 h`),
+    tile('Hottest card', whole(hottest?.temp_c, '°C'), hottest && `GPU ${hottest.index}`),
+  ];
+}
+
+/** @param {Status} status */
+function totals(status) {
+  const used = sum(status.slots.map((slot) => slot.cores_measured));
+  const rounded = known(used) ? Math.round(used * 10) / 10 : null;
+  const temp = status.rig.cpu_temp_c;
+  return h('dl.tiles', {},
+    status.gpus.length > 0 && cardTiles(status),
+    tile('Cores in use', `${digits(rounded)} of ${status.cores.length}`,
+      known(temp) && `at ${whole(temp, '°C')}`));
+}
+
+/** @param {Status} status */
+export function overview(status) {
+  const marks = jobMarks(status);
+  return [
+    problems(status),
+    session.access.unlocked &&
+      h('div.toolbar', {}, h('b', {}, 'Whole rig'), controls('the whole rig'), reloadButton()),
+    status.slots.length + status.gpus.length > 0 && totals(status),
+    cards(status, marks),
+    cores(status, marks),
+    jobs(status, marks),
+  ];
+}

@@ -1,0 +1,107 @@
+// Each job with its slots. A slot opens to show its details and the end of its log.
+
+import {latest, redraw} from './api.js';
+import {controls} from './controls.js';
+import {isWorking, slotMeaning} from './diagnosis.js';
+import {h} from './dom.js';
+import {ABSENT, digits, duration, grouped, known, percent, ranges, scaled, sum} from './format.js';
+import {badge, gpuName, loaded, meter, note, section} from './widgets.js';
+
+const LOG_LINES = 40;
+const COLUMNS = ['Slot', 'State', 'Progress', 'Rate', 'Time left', 'Cores used', 'Restarts'];
+
+/** @type {Record<string, string>} */
+const WATCHED_BY = {
+  'worker': 'the kernel\'s own reports',
+  'pattern': 'a pattern in its output',
+  'file': 'its progress file',
+  'output-and-cpu': 'its output and its use of the processor',
+  'output-and-load': 'its output and its card\'s load',
+  'output': 'its output alone',
+};
+
+/** @type {Set<string>} */
+const opened = new Set();
+
+/** @param {Slot} slot */
+function logTail(slot) {
+  const answer = latest(`logs?slot=${encodeURIComponent(slot.id)}&limit=${LOG_LINES}`, 1.5);
+  return loaded(answer, (/** @type {{lines: string[]}} */ {lines}) => (lines.length
+    ? h('div.log', {'tabindex': 0, 'role': 'region', 'aria-label': `Log of ${slot.id}`},
+      h('pre', {}, lines.join('\n')))
+    : note('It has printed nothing yet.')));
+}
+
+/** @param {Slot} slot */
+function details(slot) {
+  const facts = Object.entries({
+    'Why': slot.reason,
+    'Task': slot.task,
+    'Advice': slot.hint,
+    'Last failure': slot.last_failure,
+    'Cpus': slot.cpus.length > 0 && ranges(slot.cpus),
+    'Process': slot.pid && String(slot.pid),
+    'Watched by': slot.watch && (WATCHED_BY[slot.watch] ?? slot.watch),
+  });
+  return h('div.details', {},
+    h('dl.facts', {}, facts.map(([label, value]) =>
+      h('div', {hidden: !value}, h('dt', {}, label), h('dd', {}, value || '')))),
+    controls(slot.id, slot.id),
+    h('div', {}, logTail(slot)));
+}
+
+/** @param {Status} status @param {Slot} slot */
+function cells(status, slot) {
+  const meaning = slotMeaning(slot);
+  const place = slot.gpu && gpuName(status, slot.gpu);
+  const about = [place, slot.lent_to && `lent to ${slot.lent_to}`, slot.task].filter(Boolean);
+  return [
+    [h('b', {}, slot.id), h('small', {}, about.join(' · '))],
+    badge(meaning.tone, meaning.word),
+    known(slot.progress) ? [meter(slot.progress), percent(slot.progress)] : ABSENT,
+    isWorking(slot) ? scaled(slot.rate, slot.rate_unit) : ABSENT,
+    isWorking(slot) ? duration(slot.seconds_left) : ABSENT,
+    [digits(slot.cores_measured), h('small', {}, ` of ${digits(slot.cores_planned)}`)],
+    String(slot.restarts ?? ABSENT),
+  ];
+}
+
+/** @param {Status} status @param {Slot} slot */
+function row(status, slot) {
+  /** @param {{target: HTMLDetailsElement}} event */
+  const ontoggle = ({target}) => {
+    opened[target.open ? 'add' : 'delete'](slot.id);
+    redraw();
+  };
+  return h('details.slot', {key: slot.id, open: opened.has(slot.id), ontoggle},
+    h('summary.columns', {}, cells(status, slot).map((cell, i) =>
+      h('span', {class: cell === ABSENT && 'absent'}, h('span.label', {}, COLUMNS[i], ' '), cell))),
+    opened.has(slot.id) && details(slot));
+}
+
+/**
+ * @param {Status} status
+ * @param {string} name
+ * @param {Slot[]} slots
+ * @param {import('./widgets.js').Marks} marks
+ */
+function job(status, name, slots, marks) {
+  const working = slots.filter(isWorking);
+  const own = working.filter((slot) => !slot.lent_to);
+  const rate = sum(own.map((slot) => slot.rate));
+  return h('article.job.panel', {key: name, class: marks.colour(name)},
+    h('div.heading', {},
+      h('h3', {}, marks.tag(name), name),
+      note(`${working.length} of ${slots.length} working`,
+        rate !== null && ` · ${scaled(rate, own.find((slot) => slot.rate_unit)?.rate_unit)}`),
+      controls(`job ${name}`, name)),
+    h('div.columns.note', {'aria-hidden': 'true'}, COLUMNS.map((label) => h('span', {}, label))),
+    slots.map((slot) => row(status, slot)));
+}
+
+/** @param {Status} status @param {import('./widgets.js').Marks} marks */
+export function jobs(status, marks) {
+  return status.slots.length > 0 && section('Jobs', null,
+    grouped(status.slots, (slot) => slot.job)
+      .map(([name, slots]) => job(status, name, slots, marks)));
+}

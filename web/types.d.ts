@@ -1,0 +1,155 @@
+// The documents of docs/api.md, and what the page uses of uPlot. For tsc only: it is not served.
+
+type Tone = 'good' | 'warn' | 'bad' | 'plain';
+type Reading = number | null;
+
+interface Problem {
+  line: number;
+  severity: 'warning' | 'error';
+  message: string;
+}
+
+interface Gpu {
+  index: number;
+  pci: string;
+  name: string;
+  state: string;
+  reason?: string | null;
+  memory_mib: Reading;
+  memory_used_mib: Reading;
+  temp_c: Reading;
+  max_temp_c: Reading;
+  power_w: Reading;
+  power_limit_w: Reading;
+  load: Reading;
+  throttle: string | null;
+}
+
+interface Core {
+  cpus: number[];
+  node: number;
+  kind: string;
+}
+
+interface Slot {
+  id: string;
+  job: string;
+  state: string;
+  reason?: string | null;
+  advancing?: boolean;
+  lent_to?: string | null;
+  pid?: Reading;
+  gpu: string | null;
+  cpus: number[];
+  cores_planned: Reading;
+  cores_measured?: Reading;
+  hint?: string | null;
+  task?: string | null;
+  progress?: Reading;
+  rate?: Reading;
+  rate_unit?: string | null;
+  seconds_left?: Reading;
+  watch?: string | null;
+  restarts?: number;
+  last_failure?: string | null;
+}
+
+interface Status {
+  rig: {name: string, simulated: boolean, uptime_s: number, cpu_temp_c: Reading, stopping: boolean};
+  healthy: boolean;
+  notices: string[];
+  confinement: {level: string, reason?: string | null};
+  profile: {path: string, state: string, problems: Problem[]};
+  cores: Core[];
+  gpus: Gpu[];
+  slots: Slot[];
+}
+
+interface Access {
+  controls: boolean;
+  unlocked: boolean;
+}
+
+interface Series {
+  metric: 'rate' | 'temp_c' | 'power_w';
+  subject: string;
+  unit: string | null;
+  values: Reading[];
+}
+
+interface RigHistory {
+  times: number[];
+  series: Series[];
+  energy_kwh: Reading;
+  jobs: {job: string, rate_unit: string | null, work: Reading, energy_kwh: Reading,
+         work_per_kwh: Reading}[];
+}
+
+interface Result {
+  id: number;
+  time: number;
+  job: string;
+  unit: Record<string, unknown>;
+  result: Record<string, unknown>;
+  seconds: Reading;
+}
+
+interface RigRecord {
+  time: number;
+  job: string;
+  measure: string;
+  value: number;
+  found_at: string;
+}
+
+interface RigEvent {
+  time: number;
+  severity: string;
+  subject: string | null;
+  message: string;
+}
+
+interface Setting {
+  key: string;
+  value: string | null;
+  help: string;
+}
+
+interface ProfileView {
+  path: string;
+  state: string;
+  revision: string;
+  problems: Problem[];
+  lines: string[];
+  running_lines: string[] | null;
+  sections: {name: string, settings: Setting[]}[];
+}
+
+interface Edit {
+  section: string;
+  key: string;
+  value: string | null;
+}
+
+interface Preview {
+  valid: boolean;
+  problems: Problem[];
+  slots: Slot[];
+}
+
+type Attributes = Record<string, string | number | boolean | null | undefined | ((x: any) => void)>;
+type Child = Tag | string | false | null | undefined | Child[];
+interface Tag {
+  name: string;
+  attributes: Attributes;
+  children: Child[];
+}
+
+declare class uPlot {
+  constructor(options: object, data: Reading[][], target: Element);
+  width: number;
+  data: Reading[][];
+  setData(data: Reading[][]): void;
+  setSize(size: {width: number, height: number}): void;
+  destroy(): void;
+}
