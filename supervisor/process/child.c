@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/select.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -42,8 +43,9 @@ static void close_from(int first)
 {
     if (close_range((unsigned)first, ~0U, 0) == 0)
         return;
-    for (long fd = sysconf(_SC_OPEN_MAX); fd >= first; fd--)
-        close((int)fd);
+    /* Before Linux 5.9. Any of ours beyond these close at the exec. */
+    for (int fd = first; fd < FD_SETSIZE; fd++)
+        close(fd);
 }
 
 /* Also lets go of the supervisor's lock and sockets, before any step that can hang. */

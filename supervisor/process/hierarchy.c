@@ -145,13 +145,6 @@ static bool hand_down(const char *path, const char *controller)
     return false;
 }
 
-static bool take_controller(const struct hierarchy *hierarchy, const char *controller)
-{
-    if (hierarchy->delegated_path)
-        hand_down(hierarchy->delegated_path, controller);
-    return hand_down(hierarchy->path, controller);
-}
-
 static int check_usable(const char *path, char **error)
 {
     CLEANUP(freep) char *kill_file = path_resolve(path, "cgroup.kill");
@@ -189,13 +182,17 @@ int hierarchy_new(const char *own_path, uint64_t run, struct hierarchy **ret, ch
         return r;
     }
 
+    if (delegated && vacate(own_path)) {
+        hand_down(own_path, "cpuset");
+        hand_down(own_path, "cpu");
+        hand_down(own_path, "memory");
+    }
+
     struct hierarchy *hierarchy = NEW(struct hierarchy);
     hierarchy->path = TAKE(path);
-    if (delegated && vacate(own_path))
-        hierarchy->delegated_path = xstrdup(own_path);
-    hierarchy->has_cpuset = take_controller(hierarchy, "cpuset");
-    hierarchy->has_cpu = take_controller(hierarchy, "cpu");
-    hierarchy->has_memory = take_controller(hierarchy, "memory");
+    hierarchy->has_cpuset = hand_down(hierarchy->path, "cpuset");
+    hierarchy->has_cpu = hand_down(hierarchy->path, "cpu");
+    hierarchy->has_memory = hand_down(hierarchy->path, "memory");
     *ret = hierarchy;
     return 0;
 }
@@ -206,7 +203,6 @@ void hierarchy_free(struct hierarchy *hierarchy)
         return;
     hierarchy_remove(hierarchy->path, 0);
     free(hierarchy->path);
-    free(hierarchy->delegated_path);
     strv_free(hierarchy->lingering);
     free(hierarchy);
 }

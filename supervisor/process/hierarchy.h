@@ -7,8 +7,7 @@
 
 struct hierarchy {
     char *path;
-    char *delegated_path; /* The parent, if we turned its controllers on. Else NULL. */
-    char **lingering;     /* Groups that were not yet empty when their task was freed. */
+    char **lingering; /* Groups that were not yet empty when their task was freed. */
     bool has_cpuset;
     bool has_cpu;
     bool has_memory;

@@ -11,7 +11,7 @@
 #include "loop/timer.h"
 
 /* A task that takes more than this of our time in a period waits for the next one. */
-#define BUDGET_USEC (2 * USEC_PER_MSEC)
+#define BUDGET_USEC (4 * USEC_PER_MSEC)
 #define PERIOD_USEC (50 * USEC_PER_MSEC)
 /* What a turn of the loop costs outside our handler. */
 #define TURN_USEC 15

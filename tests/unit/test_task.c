@@ -1,8 +1,13 @@
 /* Starting tasks and hearing from them, with and without cgroups. */
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -246,5 +251,43 @@ TEST(fence_bars_other_cards_by_any_name_and_nothing_else)
         AWAIT(stage, actor->gone);
         assert_string_equal(actor->output, "");
         assert_true(actor->success);
+    }
+}
+
+static void refuse_system_call(unsigned number)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog program = {ARRAY_SIZE(steps), steps};
+
+    assert_int_equal(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+    assert_int_equal(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+}
+
+/* Keep this one last: the refusals hold until the program ends. */
+TEST(task_runs_without_terminals_landlock_or_newer_system_calls)
+{
+    refuse_system_call(SYS_ioctl);
+    refuse_system_call(SYS_clone3);
+    refuse_system_call(SYS_close_range);
+    refuse_system_call(SYS_landlock_create_ruleset);
+    for (struct stage *stage = stage_first(NULL); stage; stage = stage_next(stage)) {
+        CLEANUP(json_decrefp) json_t *level = confinement_to_json(stage->confinement);
+        struct task_spec spec = {
+            .argv = SHELL("readlink /proc/self/fd/1; cat /proc/self/cgroup"),
+            .denied_devices = ARGV("/dev/full"),
+        };
+        struct actor *actor = stage_start(stage, spec);
+
+        AWAIT(stage, actor->gone);
+        assert_true(actor->started && actor->success);
+        assert_contains(actor->output, "pipe:");
+        assert_int_equal(strstr(actor->output, "/job-0.1\n") != NULL, stage->has_cgroup);
+        assert_string_equal(json_get_text(level, "devices"), "environment");
+        assert_contains(json_get_text(level, "reason"), "needs Landlock");
     }
 }
