@@ -1,0 +1,203 @@
+"""A machine of stand-in cards: libcuda, NVML, OpenCL vendors and sysfs, from one description.
+
+    machine = Machine(tmp_path / "machine")
+    card = machine.add("0000:01:00.0")
+    crunchbox("probe", env=machine.environment)
+    machine.change(card, temp_c=95)       # seen by programs that are already running
+    machine.fault("cuda", "hang")
+"""
+
+import json
+import os
+import re
+import shutil
+import uuid
+from pathlib import Path
+
+from paths import BUILD
+
+STANDINS = BUILD / "tests" / "cards"
+SEE_CARDS = BUILD / "tests" / "see-cards"
+LIBRARIES = {"cuda": "libcuda.so.1", "nvml": "libnvidia-ml.so.1"}
+MAKES = {
+    "nvidia": dict(vendor_id=0x10DE, driver="nvidia", apis=["cuda", "nvml", "nvidia"]),
+    "amd": dict(vendor_id=0x1002, driver="amdgpu", apis=["amd"]),
+    "intel": dict(vendor_id=0x8086, driver="i915", apis=["intel"]),
+    "aspeed": dict(vendor_id=0x1A03, driver="ast", apis=[]),
+}
+USUAL = dict(
+    name="Stand-in GPU", memory_mib=8192, node=0, temp_c=50, power_w=40, load=0.5,
+    memory_used_mib=512, limit_w=250, min_limit_w=100, max_limit_w=300, fallen=False, xids=[],
+    unique_id=0,
+)
+
+
+def write(path, content):
+    """Replaces a file at once, since it may be read at any moment."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    fresh = path.with_name("." + path.name)
+    fresh.write_bytes(content if isinstance(content, bytes) else f"{content}\n".encode())
+    fresh.replace(path)
+
+
+class Machine:
+    """`apis` are "cuda", "nvml", and OpenCL platforms such as "nvidia", "amd" or "rusticl"."""
+
+    def __init__(self, root):
+        self.root = Path(root)
+        self.cards = {}
+        self.faults = {}
+        self.orders = {}
+        self.n_added = 0
+        self.vendors = self.root / "etc/OpenCL/vendors"
+        self.vendors.mkdir(parents=True)
+        (self.root / "lib").mkdir()
+        write(self.root / "dev/kmsg", "6,1,1,-;NVRM: Xid (PCI:0000:01:00): 62, from long ago")
+        self.variables = {
+            "CRUNCHBOX_SYSROOT": str(self.root),
+            "LD_LIBRARY_PATH": str(self.root / "lib"),
+            "OCL_ICD_VENDORS": str(self.vendors),
+        }
+        self.environment = {**os.environ, **self.variables}
+        # Always there, so that a real driver is never reached.
+        for api, name in LIBRARIES.items():
+            shutil.copy(STANDINS / f"{api}.so", self.root / "lib" / name)
+        self._publish()
+
+    def add(self, pci, make="nvidia", **members):
+        """Plugs a card in, and returns its address. `members` replace those of USUAL and MAKES."""
+        identity = uuid.uuid5(uuid.NAMESPACE_OID, pci)
+        self.cards[pci] = {
+            **USUAL,
+            **MAKES[make],
+            "pci": pci,
+            "make": make,
+            "address": [int(part, 16) for part in re.split("[:.]", pci)],
+            "uuid": ("GPU-" if make == "nvidia" else "") + str(identity),
+            "uuid_bytes": list(identity.bytes),
+            "minor": self.n_added,
+        }
+        self.n_added += 1
+        self.change(pci, **members)
+        return pci
+
+    def change(self, pci, **members):
+        """With `fallen=True` it stays listed on the bus but answers nothing."""
+        self.cards[pci].update(members)
+        if self.cards[pci]["fallen"]:
+            self._forget_limit(pci)
+        for platform in set(self.cards[pci]["apis"]) - set(LIBRARIES):
+            self._install_platform(platform)
+        self._publish()
+        self._write_sysfs(self.cards[pci])
+
+    def remove(self, pci):
+        del self.cards[pci]
+        self._forget_limit(pci)
+        self._publish()
+        self._folder(pci).rename(self.root / f"removed-{uuid.uuid4()}")
+
+    def fault(self, api, fault):
+        """"hang", "crash", an error code, or None to mend it. "power" is NVML's setting a limit."""
+        self.faults[api] = fault
+        self._publish()
+
+    def order(self, api, addresses):
+        self.orders[api] = addresses
+        self._publish()
+
+    def hung_pids(self, api):
+        """Every process that has hung in that driver."""
+        path = self.root / f"hung-{api}"
+        return [int(pid) for pid in path.read_text().split()] if path.exists() else []
+
+    def xid(self, pci, number, through):
+        """`through` is "nvml" or "log"."""
+        if through == "nvml":
+            self.change(pci, xids=self.cards[pci]["xids"] + [number])
+            return
+        with open(self.root / "dev/kmsg", "a") as log:
+            log.write(f"4,2,2,-;NVRM: Xid (PCI:{pci[:-2]}): {number}, pid=1, name=x\n")
+
+    def set_cpu_temp(self, temp_c):
+        write(self.root / "sys/class/hwmon/hwmon1/temp1_input", temp_c * 1000)
+        write(self.root / "sys/class/hwmon/hwmon1/name", "coretemp")
+
+    def power_limit_w(self, pci):
+        """What the card is held at now."""
+        if self.cards[pci]["make"] == "amd":
+            return int((self._folder(pci) / "hwmon/hwmon7/power1_cap").read_text() or 0) / 1e6
+        link = self.root / f"limit-{pci}"
+        return int(os.readlink(link)) / 1000 if link.is_symlink() else self.cards[pci]["limit_w"]
+
+    def _forget_limit(self, pci):
+        (self.root / f"limit-{pci}").unlink(missing_ok=True)
+
+    def _folder(self, pci):
+        return self.root / "sys/bus/pci/devices" / pci
+
+    def _install_platform(self, platform):
+        library = self.root / "lib" / f"{platform}.so"
+        if not library.exists():
+            shutil.copy(STANDINS / "opencl.so", library)
+            write(self.vendors / f"{platform}.icd", library)
+
+    def _listed_by(self, api):
+        return [
+            pci
+            for pci in self.orders.get(api, sorted(self.cards))
+            if (card := self.cards.get(pci))
+            if api in card["apis"] and card["driver"] and not card["fallen"]
+        ]
+
+    def _publish(self):
+        for card in self.cards.values():
+            is_amd = card["make"] == "amd"
+            card["selector"] = f"GPU-{card['unique_id']:016x}" if is_amd else card["uuid"]
+        apis = {api for card in self.cards.values() for api in card["apis"]}
+        order = {api: self._listed_by(api) for api in apis}
+        description = {"cards": self.cards, "order": order, "faults": self.faults}
+        write(self.root / "cards.json", json.dumps(description))
+        self._write_kfd_topology()
+
+    def _write_kfd_topology(self):
+        nodes = self.root / "sys/class/kfd/kfd/topology/nodes"
+        shutil.rmtree(nodes, ignore_errors=True)
+        write(nodes / "0/properties", "cpu_cores_count 4\nsimd_count 0")
+        for number, pci in enumerate(self._listed_by("amd"), 1):
+            domain, bus, device, function = self.cards[pci]["address"]
+            write(
+                nodes / f"{number}/properties",
+                f"simd_count 240\nlocation_id {bus << 8 | device << 3 | function}\n"
+                f"domain {domain}\nunique_id {self.cards[pci]['unique_id']}",
+            )
+
+    def _write_sysfs(self, card):
+        folder = self._folder(card["pci"])
+        driver = folder / "driver"
+        write(folder / "vendor", hex(card["vendor_id"]))
+        write(folder / "device", "0x1234")
+        write(folder / "numa_node", card["node"])
+        write(folder / "config", (b"\xff" if card["fallen"] else b"\x01") * 64)
+        if card["driver"]:
+            write(folder / f"drm/card{card['minor']}/dev", "")
+            write(folder / f"drm/renderD{128 + card['minor']}/dev", "")
+        if card["driver"] and not driver.is_symlink():
+            driver.symlink_to(f"../../drivers/{card['driver']}")
+        if not card["driver"]:
+            driver.unlink(missing_ok=True)
+        if card["make"] == "amd":
+            self._write_amdgpu_sensors(card, folder)
+        # Last, since it is what makes the folder a card.
+        write(folder / "class", "0x030000")
+
+    def _write_amdgpu_sensors(self, card, folder):
+        hwmon = folder / "hwmon/hwmon7"
+        write(folder / "gpu_busy_percent", round(card["load"] * 100))
+        write(folder / "mem_info_vram_used", card["memory_used_mib"] << 20)
+        write(hwmon / "temp1_input", card["temp_c"] * 1000)
+        write(hwmon / "power1_input", card["power_w"] * 10**6)
+        write(hwmon / "power1_cap_min", card["min_limit_w"] * 10**6)
+        write(hwmon / "power1_cap_max", card["max_limit_w"] * 10**6)
+        if not (hwmon / "power1_cap").exists():
+            write(hwmon / "power1_cap", card["limit_w"] * 10**6)
