@@ -6,6 +6,7 @@ CARDS_SOURCE := tests/standins/cards
 CARDS_BUILD := $(BUILD)/tests/cards
 TEST_PARTS += $(CARDS_BUILD)/cuda.so $(CARDS_BUILD)/nvml.so $(CARDS_BUILD)/opencl.so
 $(eval $(call test_program,see-cards,$(CARDS_SOURCE)/see_cards.c))
+$(eval $(call test_program,host-monitor,$(CARDS_SOURCE)/host_monitor.c))
 
 $(CARDS_BUILD)/%.so: $(CARDS_SOURCE)/%.c $(CARDS_SOURCE)/cards.c $(CARDS_SOURCE)/cards.h
 	@mkdir -p $(@D)

@@ -107,12 +107,6 @@ static json_t *describe(struct monitor *monitor)
     return description;
 }
 
-static void forget_absent_cards(struct monitor *monitor)
-{
-    json_object_clear(monitor->memory.roster);
-    monitor->renumbering = false;
-}
-
 static struct rig *build_rig(struct monitor *monitor, json_t *description)
 {
     struct rig *rig = NULL;
@@ -127,7 +121,8 @@ static struct rig *build_rig(struct monitor *monitor, json_t *description)
     rig->simulated = monitor->simulation != NULL;
     if (rig->simulated || json_object_get(description, "gpus")) {
         if (monitor->renumbering)
-            forget_absent_cards(monitor);
+            json_object_clear(monitor->memory.roster);
+        monitor->renumbering = false;
         roster_apply(monitor->memory.roster, rig);
     }
     return rig;
@@ -138,7 +133,7 @@ static void watch_real_rig(struct monitor *monitor)
     const struct rig *rig = monitor->rig;
     bool awaited = false;
 
-    if (monitor->simulation || monitor->looks_once || !monitor->search || !rig)
+    if (monitor->simulation || monitor->looks_once || monitor->stopped || !rig)
         return;
     for (size_t i = 0; i < rig->n_gpus; i++)
         awaited = awaited || rig->gpus[i].absence;
@@ -152,6 +147,8 @@ static void on_refresh(void *userdata)
     struct monitor *monitor = userdata;
     CLEANUP(json_decrefp) json_t *description = monitor->stopped ? NULL : describe(monitor);
 
+    if (monitor->stopped)
+        search_free(TAKE(monitor->search));
     if (!description)
         return;
 
@@ -269,10 +266,10 @@ double monitor_cpu_temp_c(const struct monitor *monitor)
 void monitor_add_notices(const struct monitor *monitor, json_t *notices)
 {
     if (monitor->memory.is_foreign)
-        json_array_append_new(notices, json_string("A later release numbered this state folder's "
+        json_array_append_new(notices, json_string("a later release numbered this state folder's "
                                                    "cards, so indexes follow PCI order for now"));
     if (monitor->refusal)
-        json_array_append_new(notices, json_sprintf("A driver's answer makes no sense, and is "
+        json_array_append_new(notices, json_sprintf("a driver's answer makes no sense, and is "
                                                     "ignored: %s",
                                                     monitor->refusal));
     if (monitor->simulation && simulation_trouble(monitor->simulation))
@@ -313,7 +310,7 @@ static void on_sensors_stopped(void *userdata)
 void monitor_stop(struct monitor *monitor, void (*done)(void *userdata))
 {
     monitor->stopped = done;
-    search_free(TAKE(monitor->search));
+    refresh_soon(monitor);
     sensors_stop(monitor->sensors, on_sensors_stopped);
 }
 

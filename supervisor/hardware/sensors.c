@@ -27,6 +27,7 @@ struct watcher {
     json_t *orders; /* What the running child was last sent. */
     json_t *report; /* NULL before the first, and when stale. */
     bool is_stale;
+    bool is_failing; /* The history has been told, and need not be at each restart. */
     struct timer *staleness;
     struct timer *restart;
     uint64_t restart_usec;
@@ -103,6 +104,7 @@ static void on_report(json_t *report, void *userdata)
     json_decref(watcher->report);
     watcher->report = json_incref(report);
     watcher->is_stale = false;
+    watcher->is_failing = false;
     timer_set_after(watcher->staleness, STALE_USEC);
     update_originals(watcher);
     send_orders(watcher);
@@ -121,8 +123,11 @@ static void on_stale(void *userdata)
 static void on_failed(void *userdata)
 {
     struct watcher *watcher = userdata;
+    struct sensors *sensors = watcher->sensors;
 
-    watcher->sensors->handlers->trouble(child_trouble(watcher->child), watcher->sensors->userdata);
+    if (!watcher->is_failing)
+        sensors->handlers->trouble(child_trouble(watcher->child), sensors->userdata);
+    watcher->is_failing = true;
 }
 
 static void start(void *userdata)
@@ -278,7 +283,7 @@ void sensors_add_notices(const struct sensors *sensors, const struct rig *rig, j
 
         if (!watcher->is_stale)
             continue;
-        text_append(&notice, "Some temperatures are not being watched: %s",
+        text_append(&notice, "some temperatures are not being watched: %s",
                     child_trouble(watcher->child) ?: "the sensors give no answer");
         json_array_append_new(notices, json_text(notice));
     }

@@ -1,8 +1,9 @@
-/* Descriptions, selectors, the roster and the stored memory. */
+/* Descriptions, selectors, merging, the roster and the stored memory. */
 #include "base/alloc.h"
 #include "base/strv.h"
 #include "base/text.h"
 #include "hardware/memory.h"
+#include "hardware/merge.h"
 #include "hardware/roster.h"
 #include "hardware/visibility.h"
 #include "support/unit.h"
@@ -184,6 +185,47 @@ TEST(the_fence_leaves_open_the_cards_that_a_selector_counts)
     assert_true(strv_equal(for_none, (char *[]){"/n0", "/n1", "/a0", "/a1", NULL}));
     assert_true(strv_equal(for_nvidia, (char *[]){"/n0", "/a0", "/a1", NULL}));
     assert_true(strv_equal(for_amd, (char *[]){"/n0", "/n1", NULL}));
+}
+
+/* Allocates the one card that two findings make, and frees them. */
+static json_t *merge_two(struct finding first, struct finding second)
+{
+    const struct finding *findings[] = {&first, &second};
+    CLEANUP(json_decrefp) json_t *gpus = merge_findings(findings, 2, NULL);
+
+    json_decref(first.cards);
+    json_decref(second.cards);
+    assert_int_equal(json_array_size(gpus), 1);
+    return json_incref(json_array_get(gpus, 0));
+}
+
+static struct finding seeing(enum finding_kind kind, const char *card)
+{
+    return (struct finding){kind, json_pack("{s:o}", "0000:01:00.0", parse(card)), .heard = true};
+}
+
+TEST(nvml_vouches_for_a_card_only_where_there_is_no_cuda_to_ask)
+{
+    struct finding missing = {FINDING_CUDA, .missing = true, .heard = true};
+    struct finding unheard = {.kind = FINDING_CUDA};
+    const char *card = "{'vendor': 'nvidia'}";
+    CLEANUP(json_decrefp) json_t *alone = merge_two(missing, seeing(FINDING_NVML, card));
+    CLEANUP(json_decrefp) json_t *early = merge_two(unheard, seeing(FINDING_NVML, card));
+
+    assert_null(json_get_text(alone, "absence"));
+    assert_contains(json_get_text(early, "absence"), "has not answered yet");
+}
+
+TEST(rusticl_drives_a_card_only_if_nothing_else_does)
+{
+    const char *card = "{'rusticl': 'radeonsi:0'}";
+    CLEANUP(json_decrefp) json_t *alone = NULL;
+    CLEANUP(json_decrefp) json_t *shared = NULL;
+
+    alone = merge_two(seeing(FINDING_OPENCL, card), seeing(FINDING_BUS, "{'driver': 'amdgpu'}"));
+    shared = merge_two(seeing(FINDING_OPENCL, card), seeing(FINDING_OPENCL, "{}"));
+    assert_string_equal(json_get_text(alone, "rusticl"), "radeonsi:0");
+    assert_null(json_get_text(shared, "rusticl"));
 }
 
 TEST(no_index_ever_slides_as_cards_come_and_go_over_reboots)
