@@ -181,7 +181,9 @@ static void read_report(struct task *task)
         return;
     task->phase = PHASE_RUNNING;
     apply_to_threads(task);
-    if (task->wanted.idle_priority || task->wanted.memory_max_bytes > 0)
+    if (task->frozen)
+        task->group->ops->set_frozen(task->group, true);
+    if (task->frozen || task->wanted.idle_priority || task->wanted.memory_max_bytes > 0)
         follow_up_soon(task);
     output_listen(task->output);
     task->handlers->started(task->userdata);
@@ -357,6 +359,9 @@ void task_set_frozen(struct task *task, bool frozen)
     if (task->frozen == frozen)
         return;
     task->frozen = frozen;
+    /* Frozen now, it could hold on to the supervisor's lock and sockets, and survive its death. */
+    if (task->phase == PHASE_STARTING)
+        return;
     task->group->ops->set_frozen(task->group, frozen);
     follow_up_soon(task);
 }

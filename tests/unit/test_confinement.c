@@ -88,7 +88,8 @@ static void await_standstill(struct stage *stage, long pid)
     CLEANUP(freep) char *path = xasprintf("/proc/%ld/stat", pid);
     char text[1024];
 
-    AWAIT(stage, proc_read(path, text, sizeof(text)) == 0 && !strstr(text, ") R "));
+    AWAIT(stage, proc_read(path, text, sizeof(text)) == 0 &&
+                     (strstr(text, ") S ") || strstr(text, ") T ")));
 
     uint64_t used_usec = status_of(pid).own_usec;
     stage_run_for(stage, 100 * USEC_PER_MSEC);
@@ -111,6 +112,17 @@ TEST(freezing_reaches_hidden_processes_and_killing_reaches_frozen_ones)
         task_kill(actor->task);
         AWAIT(stage, actor->gone);
         assert_false(proc_is_alive(hidden));
+    }
+}
+
+TEST(task_frozen_at_once_is_executed_first)
+{
+    for (struct stage *stage = stage_first(NULL); stage; stage = stage_next(stage)) {
+        struct actor *actor = start(stage, SHELL(SPIN));
+
+        task_set_frozen(actor->task, true);
+        AWAIT(stage, actor->started);
+        await_standstill(stage, task_pid(actor->task));
     }
 }
 
