@@ -45,7 +45,7 @@ static bool is_repeat(struct pci_address pci, unsigned xid)
     quiet_until = quiet_until ?: json_object();
     if (now_usec < (uint64_t)json_integer_value(json_object_get(quiet_until, key)))
         return true;
-    json_object_set_new(quiet_until, key, json_integer((json_int_t)(now_usec + REPEAT_USEC)));
+    json_object_set_new(quiet_until, key, json_integer(usec_add(now_usec, REPEAT_USEC)));
     return false;
 }
 

@@ -152,21 +152,20 @@ static void on_refresh(void *userdata)
     if (!description)
         return;
 
-    /* The old rig outlives the handler, which may compare the two. */
-    CLEANUP(rig_freep) struct rig *spare = build_rig(monitor, description);
+    CLEANUP(rig_freep) struct rig *fresh = build_rig(monitor, description);
+    struct rig *old = NULL;
     bool settled = monitor->simulation || search_settled(monitor->search);
     bool changed = settled != monitor->settled;
-    if (spare && (!monitor->rig || !rig_equal(spare, monitor->rig))) {
-        struct rig *old = monitor->rig;
-
-        monitor->rig = spare;
-        spare = old;
+    if (fresh && (!monitor->rig || !rig_equal(fresh, monitor->rig))) {
+        old = monitor->rig;
+        monitor->rig = TAKE(fresh);
         changed = true;
     }
     monitor->settled = settled;
     remember(monitor);
     if (changed)
         monitor->handlers->rig_changed(monitor->userdata);
+    rig_free(old);
     if (monitor->readings_are_new)
         monitor->handlers->readings_changed(monitor->userdata);
     monitor->readings_are_new = false;

@@ -237,7 +237,7 @@ TEST(no_index_ever_slides_as_cards_come_and_go_over_reboots)
 
     memset(indexes, -1, sizeof(indexes));
     for (unsigned boot = 0; boot < 200; boot++) {
-        unsigned buses = unit_random(&seed, 1 << 12) & unit_random(&seed, 1 << 12);
+        unsigned buses = unit_random(&seed, 1 << 12);
         CLEANUP(rig_freep) struct rig *rig = rig_with_cards(buses);
         CLEANUP(json_decrefp) json_t *stored = roster;
 
