@@ -1,0 +1,26 @@
+/* Pausing by temperature. */
+#include "watch/heat.h"
+
+#include <math.h>
+
+/* Silicon shuts itself down near 110 °C. Cards that have left the bus read 255 or 511. */
+#define PLAUSIBLE_MIN_C (-60)
+#define PLAUSIBLE_MAX_C 150
+
+bool heat_is_plausible(double temp_c)
+{
+    return temp_c >= PLAUSIBLE_MIN_C && temp_c <= PLAUSIBLE_MAX_C;
+}
+
+void heat_step(struct heat *heat, double temp_c, double max_c, double resume_c, uint64_t now_usec)
+{
+    heat->is_faulty = !isnan(temp_c) && !heat_is_plausible(temp_c);
+    if (isnan(max_c)) {
+        heat->is_hot = false;
+    } else if (heat_is_plausible(temp_c)) {
+        heat->last_reading_usec = now_usec;
+        heat->is_hot = temp_c >= max_c || (heat->is_hot && temp_c > resume_c);
+    } else if (now_usec - heat->last_reading_usec >= HEAT_BLIND_USEC) {
+        heat->is_hot = false;
+    }
+}

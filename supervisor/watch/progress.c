@@ -1,0 +1,167 @@
+/* Following a task's progress. */
+#include "watch/progress.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#define RATE_WINDOW_USEC (30 * USEC_PER_SEC)
+#define RATE_MIN_USEC (200 * USEC_PER_MSEC)
+#define FRESH_MIN_USEC (30 * USEC_PER_SEC)
+#define FRESH_GAPS 3
+
+void progress_reset(struct progress *progress)
+{
+    *progress = (struct progress){
+        .last = {.value = NAN, .fraction = NAN},
+        .longest_gap_usec = progress->longest_gap_usec,
+        .rate = NAN,
+        .fraction_rate = NAN,
+    };
+}
+
+void progress_set_baseline(struct progress *progress, uint64_t mark)
+{
+    progress->has_mark = true;
+    progress->mark = mark;
+}
+
+/* Whether the value has turned round, as it does when a new piece of work begins. */
+static bool starts_afresh(struct progress *progress, struct progress_point point)
+{
+    double step = point.value - progress->last.value;
+    bool turned = step * progress->direction < 0;
+
+    if (progress->changes == 0)
+        return true;
+    if (step != 0)
+        progress->direction = turned ? 0 : copysign(1, step);
+    return turned;
+}
+
+static double rate_between(struct progress_point from, struct progress_point to)
+{
+    return fabs(to.value - from.value) / usec_to_seconds(MAX(to.usec - from.usec, 1));
+}
+
+static void measure_rates(struct progress *progress, struct progress_point point)
+{
+    if (point.usec - progress->middle.usec >= RATE_WINDOW_USEC) {
+        progress->base = progress->middle;
+        progress->middle = point;
+    }
+
+    uint64_t span_usec = point.usec - progress->base.usec;
+    if (span_usec < RATE_MIN_USEC)
+        return;
+    progress->rate = rate_between(progress->base, point);
+    progress->fraction_rate =
+        (point.fraction - progress->base.fraction) / usec_to_seconds(span_usec);
+}
+
+bool progress_observe(struct progress *progress, struct progress_sample sample, double min_rate,
+                      uint64_t now_usec)
+{
+    if (progress->has_mark && sample.mark == progress->mark)
+        return false;
+    progress_set_baseline(progress, sample.mark);
+
+    double value = isfinite(sample.value) ? sample.value : progress->changes;
+    struct progress_point point = {now_usec, value, sample.fraction};
+    bool is_afresh = starts_afresh(progress, point);
+    bool is_first = progress->changes == 0;
+
+    if (is_afresh || point.fraction < progress->last.fraction) {
+        progress->base = point;
+        progress->middle = point;
+    }
+    measure_rates(progress, point);
+    progress->changes++;
+    progress->last = point;
+
+    double pace = is_afresh ? INFINITY : rate_between(progress->advance, point);
+    if (isfinite(sample.rate)) {
+        progress->rate = sample.rate;
+        pace = is_first ? INFINITY : sample.rate;
+    }
+    if (pace < min_rate)
+        return false;
+    if (!is_first)
+        progress->longest_gap_usec =
+            MAX(progress->longest_gap_usec, now_usec - progress->advance.usec);
+    progress->advance = point;
+    return true;
+}
+
+void progress_skip(struct progress *progress, uint64_t paused_usec)
+{
+    progress->last.usec += paused_usec;
+    progress->advance.usec += paused_usec;
+    progress->base.usec += paused_usec;
+    progress->middle.usec += paused_usec;
+}
+
+bool progress_is_fresh(const struct progress *progress, uint64_t now_usec)
+{
+    uint64_t limit_usec = MAX(FRESH_MIN_USEC, FRESH_GAPS * progress->longest_gap_usec);
+
+    return progress->changes > 0 && now_usec <= progress->advance.usec + limit_usec;
+}
+
+bool progress_is_slow(const struct progress *progress)
+{
+    return progress->last.usec > progress->advance.usec;
+}
+
+double progress_seconds_left(const struct progress *progress)
+{
+    if (!(progress->fraction_rate > 0))
+        return NAN;
+    return (1 - progress->last.fraction) / progress->fraction_rate;
+}
+
+/* A decimal number, so that a residue such as 0x1f or "inf" is not taken for one. */
+static double read_number(const char **text)
+{
+    const char *start = *text + strspn(*text, " \t");
+    char *end;
+
+    if (!isdigit((unsigned char)start[start[0] == '.']) || tolower(start[1]) == 'x')
+        return NAN;
+
+    double number = strtod(start, &end);
+    *text = end + strspn(end, " \t");
+    return number;
+}
+
+static double read_fraction(double value, const char *rest)
+{
+    const char *total = text_after(rest, "/") ?: text_after(rest, "of ");
+    double whole = total ? read_number(&total) : NAN;
+    double fraction = value / (rest[0] == '%' ? 100 : whole);
+
+    return fraction >= 0 && fraction <= 1 ? fraction : NAN;
+}
+
+struct progress_sample progress_read(const char *line, size_t size, size_t start, size_t end)
+{
+    struct progress_sample sample = {.value = NAN, .fraction = NAN, .rate = NAN};
+    char group[256];
+    char onwards[256];
+
+    snprintf(group, sizeof(group), "%.*s", (int)(end - start), line + start);
+    snprintf(onwards, sizeof(onwards), "%.*s", (int)(size - start), line + start);
+    sample.mark = text_hash(group);
+
+    const char *rest = group;
+    double value = read_number(&rest);
+    const char *beyond = onwards;
+    if (read_number(&beyond) == value)
+        sample.fraction = read_fraction(value, beyond);
+    if (*rest == '\0' || !isnan(sample.fraction))
+        sample.value = value;
+    return sample;
+}

@@ -1,0 +1,118 @@
+/*
+ * The life of one job's tasks in one slot. Pure: it takes events and the time, and names the one
+ * thing to do. What is wanted of the slot is kept apart, and is put to it with slot_steer().
+ */
+#pragma once
+
+#include "base/clock.h"
+#include "profile/profile.h"
+
+#define BACKOFF_MIN_USEC USEC_PER_SEC
+#define BACKOFF_MAX_USEC (10 * USEC_PER_MIN)
+#define QUARANTINE_USEC USEC_PER_HOUR
+/* How long a task may outlive SIGKILL before it is called stuck. */
+#define KILL_WAIT_USEC (10 * USEC_PER_SEC)
+/* How long descendants may go on once a main process that was asked to stop has ended. */
+#define LINGER_USEC (2 * USEC_PER_SEC)
+/* Progress this long after a start ends a row of failures. */
+#define PROVEN_USEC (10 * USEC_PER_MIN)
+
+enum slot_state {
+    /* With no task. */
+    SLOT_READY,
+    SLOT_BACKOFF,
+    SLOT_QUARANTINED,
+    SLOT_IDLE,
+    SLOT_DONE,
+    /* With one. */
+    SLOT_STARTING,
+    SLOT_RUNNING,
+    SLOT_FROZEN,
+    SLOT_STOPPING,
+    SLOT_KILLING,
+    SLOT_STUCK,
+};
+
+/* Why the task is ending, or the last one did. The first cause wins. */
+enum slot_outcome {
+    OUTCOME_ASKED,
+    OUTCOME_SUCCESS,
+    OUTCOME_OUT_OF_WORK,
+    /* Failures. */
+    OUTCOME_CRASHED,
+    OUTCOME_TOO_SHORT,
+    OUTCOME_NO_FIRST_PROGRESS,
+    OUTCOME_STALLED,
+};
+
+enum slot_event {
+    EVENT_STARTED,
+    EVENT_ADVANCED,
+    EVENT_WORK_DONE, /* One piece of work, by a task that goes on to the next. */
+    EVENT_OUT_OF_WORK,
+    EVENT_FAULT, /* The task lives, and has done something that ends our trust in it. */
+    EVENT_SUCCEEDED,
+    EVENT_FAILED,
+    EVENT_GONE,
+    EVENT_DEADLINE,
+    EVENT_RETRY,   /* Forget the failures, and stop waiting. */
+    EVENT_RESTART, /* That too, and replace the task or run a finished one again. */
+};
+
+/* In rising order of force. */
+enum slot_want {
+    WANT_RUN,
+    WANT_DRAIN, /* Let the current work end, and start no more. */
+    WANT_PAUSE, /* Freeze the task, and start none. */
+    WANT_STOP,
+};
+
+/* What is known, without starting a task, of the work that it would find. */
+enum slot_supply {
+    SUPPLY_UNKNOWN,
+    SUPPLY_READY,
+    SUPPLY_NONE,
+    SUPPLY_FINISHED,
+};
+
+enum slot_action {
+    ACTION_NONE,
+    ACTION_START,
+    ACTION_SIGNAL,
+    ACTION_KILL,
+    ACTION_FREEZE,
+    ACTION_THAW,
+};
+
+struct slot {
+    enum slot_state state;
+    enum slot_outcome outcome;
+    uint64_t deadline_usec; /* When EVENT_DEADLINE is due. */
+    uint64_t since_usec;    /* When the state was entered. */
+    uint64_t started_usec;
+    uint64_t quiet_from_usec; /* The last progress or the start, moved on by any pause since. */
+    unsigned failures;        /* In a row. */
+    unsigned starts;
+    bool advanced; /* Since the task started. */
+    bool draining;
+};
+
+#define SLOT_INITIAL ((struct slot){.state = SLOT_READY, .deadline_usec = USEC_NEVER})
+
+enum slot_action slot_step(struct slot *slot, const struct watch_rules *rules,
+                           enum slot_event event, uint64_t now_usec);
+
+/* Moves towards `want`. The only way to ACTION_START, so that the caller can always forbid one. */
+enum slot_action slot_steer(struct slot *slot, const struct watch_rules *rules, enum slot_want want,
+                            enum slot_supply supply, uint64_t now_usec);
+
+/* Whether a process may still exist, and so hold the slot's card. */
+bool slot_has_task(const struct slot *slot);
+
+/* Whether the job has no use for the slot for now, so that it may be lent. */
+bool slot_is_resting(const struct slot *slot);
+
+static inline bool outcome_is_failure(enum slot_outcome outcome)
+{
+    return outcome >= OUTCOME_CRASHED;
+}
