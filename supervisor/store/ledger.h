@@ -1,0 +1,64 @@
+/*
+ * Which numbers of a kernel job are done, under way or still to do. Each is in exactly one unit.
+ *
+ * Memory leads and the database follows, a whole consistent state to a commit. So after a power cut
+ * or a full disk some work may be done again, and none is ever skipped or counted twice.
+ */
+#pragma once
+
+#include "kernels/catalog/catalog.h"
+#include "store/store.h"
+
+/* With this many results that the disk has refused, no more units are dealt. */
+#define LEDGER_UNWRITTEN_MAX 1024
+
+/* Owned by its ledger. */
+struct unit {
+    u128 start;
+    u128 count;
+    json_t *checkpoint; /* NULL: none yet. */
+    bool is_taken;
+    bool is_unwritten;
+};
+
+struct ledger;
+
+enum ledger_supply {
+    LEDGER_READY,
+    LEDGER_ALL_TAKEN,
+    LEDGER_DISK_FULL,
+    LEDGER_FINISHED,
+};
+
+/* All the ledgers of a store. Zero-initialise it but for `store`. */
+struct ledgers {
+    struct store *store;
+    struct ledger **items;
+    size_t count;
+};
+
+/* A range is known by its job, kernel and start, so its end may move. It lives as long as
+ * `ledgers`. */
+int ledgers_find(struct ledgers *ledgers, const char *job, const char *kernel, u128 start,
+                 struct ledger **ret, char **error);
+
+/* Writes whatever the disk refused before. */
+int ledgers_flush(struct ledgers *ledgers);
+void ledgers_clear(struct ledgers *ledgers);
+
+enum ledger_supply ledger_supply(const struct ledger *ledger, u128 end);
+
+/* The lowest unit that someone left unfinished, else a new one of up to `size`. NULL unless ready.
+ */
+struct unit *ledger_take(struct ledger *ledger, u128 end, u128 size);
+
+/* A NULL checkpoint starts the unit over. */
+void ledger_checkpoint(struct ledger *ledger, struct unit *unit, json_t *checkpoint);
+
+/* Retires and frees the unit. `entry` is as results.h has it, less what the ledger knows. */
+void ledger_finish(struct ledger *ledger, struct unit *unit, json_t *entry);
+
+/* Lets another slot go on with it. */
+void unit_release(struct unit *unit);
+
+json_t *unit_to_json(const struct unit *unit);

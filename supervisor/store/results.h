@@ -1,0 +1,15 @@
+/* Finished units, as {"id", "time", "job", "kernel", "slot", "gpu", "unit", "result", "seconds"}.
+ */
+#pragma once
+
+#include "store/store.h"
+
+/* Within a transaction. `entry` needs no "id". */
+void results_write(struct store *store, const json_t *entry);
+
+/* Hands over each entry, borrowed, oldest first, in memory that does not grow with their number. */
+int results_each(struct store *store, void (*handler)(const json_t *entry, void *userdata),
+                 void *userdata);
+
+/* An array of the newest `limit` whose id is below `before`, newest first. */
+int results_page(struct store *store, int64_t before, int64_t limit, json_t **ret);

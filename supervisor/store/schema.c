@@ -1,0 +1,24 @@
+/* The database's layout. Numbers that can pass 2^63 are decimal text, and times are since 1970. */
+#include "store/schema.h"
+
+#include "base/macros.h"
+
+static const char version_1[] =
+    /* Every number of a range below `next` is in one open unit or in one result. */
+    "CREATE TABLE ranges ("
+    "  job TEXT NOT NULL, kernel TEXT NOT NULL, start TEXT NOT NULL, next TEXT NOT NULL,"
+    "  PRIMARY KEY (job, kernel, start)) WITHOUT ROWID;"
+    "CREATE TABLE open_units ("
+    "  job TEXT NOT NULL, kernel TEXT NOT NULL, range_start TEXT NOT NULL,"
+    "  start TEXT NOT NULL, count TEXT NOT NULL, checkpoint TEXT,"
+    "  PRIMARY KEY (job, kernel, range_start, start)) WITHOUT ROWID;"
+    "CREATE TABLE results ("
+    "  id INTEGER PRIMARY KEY, time REAL NOT NULL, job TEXT NOT NULL, kernel TEXT NOT NULL,"
+    "  slot TEXT NOT NULL, gpu TEXT, unit TEXT NOT NULL, result TEXT NOT NULL, seconds REAL);"
+    "CREATE TABLE events ("
+    "  id INTEGER PRIMARY KEY, time REAL NOT NULL, severity TEXT NOT NULL,"
+    "  subject TEXT NOT NULL, message TEXT NOT NULL);"
+    "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;";
+
+const char *const schema_migrations[] = {version_1};
+const int schema_version = ARRAY_SIZE(schema_migrations);
