@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/select.h>
 
@@ -48,18 +49,27 @@ static void close_from(int first)
         close(fd);
 }
 
+static int open_input(const char *input)
+{
+    if (!input)
+        return open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+    int fd = memfd_create("input", MFD_CLOEXEC);
+    return fd < 0 || pwrite(fd, input, strlen(input), 0) < 0 ? -1 : fd;
+}
+
 /* Also lets go of the supervisor's lock and sockets, before any step that can hang. */
 static void arrange_descriptors(const struct child *child)
 {
     int sources[] = {
-        [STDIN_FILENO] = open("/dev/null", O_RDONLY | O_CLOEXEC),
+        [STDIN_FILENO] = open_input(child->spec->input),
         [STDOUT_FILENO] = child->output_fd,
         [STDERR_FILENO] = child->output_fd,
         [CHANNEL_FD] = child->spec->channel_fd,
         [REPORT_FD] = child->report_fd,
     };
 
-    require(child->report_fd, sources[STDIN_FILENO] < 0 ? -errno : 0, "", "/dev/null");
+    require(child->report_fd, sources[STDIN_FILENO] < 0 ? -errno : 0, "", "standard input");
     /* A source may lie where another is to go. */
     for (int fd = 0; fd <= REPORT_FD; fd++) {
         if (sources[fd] < 0)

@@ -19,7 +19,8 @@ struct task_spec {
     char *const *environment; /* All of it. */
     const char *directory;    /* Made if missing, and then owned by the tasks' user. */
     char *const *denied_devices;
-    int channel_fd; /* Borrowed, and the task's CHANNEL_FD. -1 for none. */
+    const char *input; /* Its standard input. NULL: none. */
+    int channel_fd;    /* Borrowed, and the task's CHANNEL_FD. -1 for none. */
     struct task_limits limits;
 };
 

@@ -3,7 +3,8 @@
 
 enum slot_want lending_owner_want(enum slot_want want, const struct slot *borrower)
 {
-    return slot_has_task(borrower) ? WANT_STOP : want;
+    /* Not a stop: the owner's companion must go on, to fetch the work that will end the loan. */
+    return slot_has_task(borrower) ? MAX(want, WANT_DRAIN) : want;
 }
 
 enum slot_want lending_borrower_want(enum slot_want want, enum slot_want owner_want,

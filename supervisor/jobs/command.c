@@ -1,0 +1,262 @@
+/* The runner for any command, and the ways of telling that one is making progress. */
+#include <math.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "jobs/direct.h"
+#include "jobs/progress_file.h"
+#include "profile/pattern.h"
+
+/* Load below this is a card's background. */
+#define BUSY_LOAD 0.02
+/* The CPU time of a program's loading is no sign that it works. */
+#define LOADING_USEC (100 * USEC_PER_MSEC)
+
+struct command_runner {
+    struct direct_runner direct;
+    struct pattern *progress;
+    struct pattern *idle;
+    struct progress_file file;
+    uint64_t started_usec;
+    uint64_t signs;        /* Of life, counted where there is no better source. */
+    uint64_t signs_polled; /* Their number at the last poll. */
+    uint64_t cpu_usec;     /* At the last look; USEC_NEVER before it. */
+};
+
+/* What the end of a progress file says. The later line counts. */
+struct file_reading {
+    struct command_runner *command;
+    bool line_is_new;
+    bool has_sample;
+    struct progress_sample sample;
+    char *idle_line;
+};
+
+static struct command_runner *command_of(void *runner)
+{
+    return runner;
+}
+
+static const struct watch_rules *rules_of(const struct command_runner *command)
+{
+    return &command->direct.runner.launch->rules;
+}
+
+static bool has_source(const struct command_runner *command)
+{
+    return rules_of(command)->progress || rules_of(command)->progress_file;
+}
+
+static void observe_mark(struct command_runner *command, uint64_t mark, uint64_t now_usec)
+{
+    runner_observe(&command->direct.runner, (struct progress_sample){mark, NAN, NAN, NAN},
+                   now_usec);
+}
+
+static bool says_idle(struct command_runner *command, const char *line, size_t size)
+{
+    return command->idle && pattern_search(command->idle, line, size, NULL, NULL);
+}
+
+static bool find_sample(struct command_runner *command, const char *line, size_t size,
+                        struct progress_sample *ret)
+{
+    size_t start;
+    size_t end;
+
+    if (!command->progress || !pattern_search(command->progress, line, size, &start, &end))
+        return false;
+    *ret = progress_read(line, size, start, end);
+    return true;
+}
+
+static void report_idle(struct command_runner *command, const char *line, size_t size)
+{
+    struct runner *runner = &command->direct.runner;
+    CLEANUP(freep) char *printable = text_printable(line, MIN(size, 160));
+    CLEANUP(freep) char *reason = xasprintf("out of work: it said \"%s\"", printable);
+
+    runner->report(EVENT_OUT_OF_WORK, reason, runner->userdata);
+}
+
+static void on_output(struct direct_runner *direct)
+{
+    struct command_runner *command = command_of(direct);
+
+    if (!has_source(command))
+        observe_mark(command, ++command->signs, clock_now_usec());
+}
+
+static void on_line(struct direct_runner *direct, const char *line, size_t size)
+{
+    struct command_runner *command = command_of(direct);
+    struct progress_sample sample;
+
+    if (says_idle(command, line, size))
+        report_idle(command, line, size);
+    else if (!rules_of(command)->progress_file && find_sample(command, line, size, &sample))
+        runner_observe(&direct->runner, sample, clock_now_usec());
+}
+
+static void on_file_line(const char *line, size_t size, void *userdata)
+{
+    struct file_reading *reading = userdata;
+
+    if (reading->line_is_new && says_idle(reading->command, line, size)) {
+        free(reading->idle_line);
+        reading->idle_line = xstrndup(line, size);
+    } else if (find_sample(reading->command, line, size, &reading->sample)) {
+        reading->has_sample = true;
+        text_replace(&reading->idle_line, NULL);
+    }
+}
+
+/* The caller frees `idle_line`. */
+static struct file_reading read_file(struct command_runner *command)
+{
+    const struct launch *launch = command->direct.runner.launch;
+    CLEANUP(freep) char *path = direct_find_file(launch, launch->rules.progress_file);
+    struct file_reading reading = {.command = command};
+    bool is_text = command->progress || command->idle;
+    bool has_changed = progress_file_look(&command->file, path, is_text ? on_file_line : NULL,
+                                          &reading.line_is_new, &reading);
+
+    if (has_changed && !command->progress) {
+        reading.has_sample = true;
+        reading.sample = (struct progress_sample){command->file.stamp, NAN, NAN, NAN};
+    }
+    return reading;
+}
+
+static void poll_file(struct command_runner *command, uint64_t now_usec)
+{
+    struct file_reading reading = read_file(command);
+
+    if (reading.has_sample)
+        runner_observe(&command->direct.runner, reading.sample, now_usec);
+    if (reading.idle_line)
+        report_idle(command, reading.idle_line, strlen(reading.idle_line));
+    free(reading.idle_line);
+}
+
+static double card_load(struct command_runner *command)
+{
+    const struct runner *runner = &command->direct.runner;
+
+    return monitor_gpu_readings(runner->services->monitor, runner->launch->gpu).load;
+}
+
+static bool has_used_cpu(struct command_runner *command, uint64_t now_usec)
+{
+    uint64_t before_usec = command->cpu_usec;
+
+    if (now_usec < command->started_usec + LOADING_USEC)
+        return false;
+    command->cpu_usec = task_cpu_usec(command->direct.task);
+    return command->cpu_usec > before_usec;
+}
+
+/* A hung GPU task often spins, so there CPU time proves nothing. */
+static void poll_signs(struct command_runner *command, uint64_t now_usec)
+{
+    bool has_gpu = command->direct.runner.launch->has_gpu;
+    bool has_printed = command->signs != command->signs_polled;
+
+    if (!has_printed &&
+        (has_gpu ? card_load(command) >= BUSY_LOAD : has_used_cpu(command, now_usec)))
+        observe_mark(command, ++command->signs, now_usec);
+    command->signs_polled = command->signs;
+}
+
+static void command_poll(struct runner *runner, uint64_t now_usec)
+{
+    if (runner->launch->rules.progress_file)
+        poll_file(command_of(runner), now_usec);
+    else if (!has_source(command_of(runner)))
+        poll_signs(command_of(runner), now_usec);
+}
+
+/* The file may hold the task's last word on why it is leaving. */
+static const char *on_exiting(struct direct_runner *direct)
+{
+    if (direct->runner.launch->rules.progress_file)
+        poll_file(command_of(direct), clock_now_usec());
+    return NULL;
+}
+
+static void compile_patterns(struct command_runner *command)
+{
+    pattern_free(TAKE(command->progress));
+    pattern_free(TAKE(command->idle));
+    if (rules_of(command)->progress)
+        pattern_new(rules_of(command)->progress, &command->progress, NULL);
+    if (rules_of(command)->idle)
+        pattern_new(rules_of(command)->idle, &command->idle, NULL);
+}
+
+static int command_start(struct runner *runner, char **error)
+{
+    static const struct direct_hooks hooks = {on_output, on_line, on_exiting, NULL};
+    struct command_runner *command = command_of(runner);
+
+    compile_patterns(command);
+    command->started_usec = clock_now_usec();
+    command->cpu_usec = USEC_NEVER;
+    command->file = (struct progress_file){0};
+    if (rules_of(command)->progress_file) {
+        struct file_reading left_behind = read_file(command);
+
+        if (left_behind.has_sample)
+            progress_set_baseline(&runner->progress, left_behind.sample.mark);
+        free(left_behind.idle_line);
+    }
+    return direct_start(&command->direct, &hooks, -1, error);
+}
+
+static void command_update(struct runner *runner)
+{
+    compile_patterns(command_of(runner));
+    direct_update(runner);
+}
+
+static const char *closeness(struct command_runner *command)
+{
+    if (rules_of(command)->progress)
+        return "pattern";
+    if (rules_of(command)->progress_file)
+        return "file";
+    if (!command->direct.runner.launch->has_gpu)
+        return "output-and-cpu";
+    return isnan(card_load(command)) ? "output" : "output-and-load";
+}
+
+static void command_describe(struct runner *runner, json_t *slot)
+{
+    struct command_runner *command = command_of(runner);
+
+    direct_describe(runner, slot);
+    json_object_set_new(slot, "watch", json_string(closeness(command)));
+    /* Signs of life come as often as we look, which is no rate of work. */
+    if (!has_source(command))
+        json_object_set_new(slot, "rate", json_null());
+}
+
+static void command_clear(struct runner *runner)
+{
+    direct_clear(runner);
+    pattern_free(command_of(runner)->progress);
+    pattern_free(command_of(runner)->idle);
+}
+
+const struct runner_type command_runner_type = {
+    .size = sizeof(struct command_runner),
+    .start = command_start,
+    .stop = direct_stop,
+    .kill = direct_kill,
+    .set_frozen = direct_set_frozen,
+    .update = command_update,
+    .poll = command_poll,
+    .measure = direct_measure,
+    .describe = command_describe,
+    .clear = command_clear,
+};

@@ -1,0 +1,175 @@
+/* Running a launch as a task. */
+#include "jobs/direct.h"
+
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/strv.h"
+#include "base/text.h"
+#include "hardware/visibility.h"
+#include "loop/helper.h"
+
+static void report(struct direct_runner *direct, enum slot_event event, const char *text)
+{
+    direct->runner.report(event, text, direct->runner.userdata);
+}
+
+static void on_line(const char *line, size_t size, void *userdata)
+{
+    struct direct_runner *direct = userdata;
+    size_t kept = MIN(size, sizeof(direct->last_line) - 1);
+
+    memcpy(direct->last_line, line, kept);
+    direct->last_line[kept] = '\0';
+    if (direct->runner.launch->is_companion) {
+        CLEANUP(freep) char *marked = xasprintf("companion: %.*s", (int)size, line);
+
+        logbook_add(direct->runner.logbook, marked, strlen(marked));
+    } else {
+        logbook_add(direct->runner.logbook, line, size);
+    }
+    if (direct->hooks->line)
+        direct->hooks->line(direct, line, size);
+}
+
+static void on_started(void *userdata)
+{
+    report(userdata, EVENT_STARTED, NULL);
+}
+
+static void on_output(const char *bytes, size_t size, void *userdata)
+{
+    struct direct_runner *direct = userdata;
+
+    if (direct->hooks->output)
+        direct->hooks->output(direct);
+    lines_feed(&direct->lines, bytes, size, on_line, direct);
+}
+
+static void on_exited(bool success, const char *how, void *userdata)
+{
+    struct direct_runner *direct = userdata;
+
+    lines_finish(&direct->lines, on_line, direct);
+
+    const char *account = direct->hooks->exiting ? direct->hooks->exiting(direct) : NULL;
+    CLEANUP(freep) char *text = xstrdup(account ?: how);
+    if (!account && direct->last_line[0])
+        text_append(&text, " after printing \"%s\"", direct->last_line);
+    report(direct, success ? EVENT_SUCCEEDED : EVENT_FAILED, text);
+}
+
+static void on_gone(void *userdata)
+{
+    struct direct_runner *direct = userdata;
+
+    direct_measure(&direct->runner, &direct->earlier);
+    task_free(TAKE(direct->task));
+    lines_finish(&direct->lines, on_line, direct);
+    if (direct->hooks->gone)
+        direct->hooks->gone(direct);
+    report(direct, EVENT_GONE, NULL);
+}
+
+char *direct_find_file(const struct launch *launch, const char *path)
+{
+    CLEANUP(freep) char *beside_profile = path_resolve(launch->profile_folder, path);
+
+    if (access(beside_profile, F_OK) == 0)
+        return TAKE(beside_profile);
+    return path_resolve(launch->directory, path);
+}
+
+int direct_start(struct direct_runner *direct, const struct direct_hooks *hooks, int channel_fd,
+                 char **error)
+{
+    static const struct task_handlers handlers = {on_started, on_output, on_exited, on_gone};
+    const struct launch *launch = direct->runner.launch;
+    const struct rig *rig = monitor_rig(direct->runner.services->monitor);
+    size_t n_cards = launch->has_gpu;
+    CLEANUP(strv_freep) char **denied = visibility_foreign_nodes(rig, &launch->gpu, n_cards);
+    CLEANUP(strv_freep) char **environment = helper_environment();
+    CLEANUP(strv_freep) char **argv = NULL;
+    CLEANUP(freep) char *name = xstrdup(launch->slot);
+
+    if (launch->is_companion)
+        text_append(&name, "+%s", launch->job);
+    STRV_FOREACH(assignment, launch->environment)
+        strv_put(&environment, *assignment);
+    visibility_set_environment(rig, &launch->gpu, n_cards, &environment);
+    if (strchr(launch->argv[0], '/'))
+        strv_take(&argv, direct_find_file(launch, launch->argv[0]));
+    strv_extend(&argv, launch->argv + strv_length(argv));
+
+    struct task_spec spec = {
+        .name = name,
+        .argv = argv,
+        .environment = environment,
+        .directory = launch->directory,
+        .denied_devices = denied,
+        .channel_fd = channel_fd,
+        .limits = launch->limits,
+    };
+    direct->hooks = hooks;
+    direct->stop_signal = launch->rules.stop_signal;
+    direct->last_line[0] = '\0';
+    return task_start(direct->runner.services->confinement, &spec, &handlers, direct, &direct->task,
+                      error);
+}
+
+static struct task *task_of(struct runner *runner)
+{
+    return ((struct direct_runner *)runner)->task;
+}
+
+void direct_stop(struct runner *runner)
+{
+    struct direct_runner *direct = (struct direct_runner *)runner;
+
+    task_signal(direct->task, direct->stop_signal);
+}
+
+void direct_kill(struct runner *runner)
+{
+    task_kill(task_of(runner));
+}
+
+void direct_set_frozen(struct runner *runner, bool frozen)
+{
+    task_set_frozen(task_of(runner), frozen);
+}
+
+void direct_update(struct runner *runner)
+{
+    struct direct_runner *direct = (struct direct_runner *)runner;
+
+    direct->stop_signal = runner->launch->rules.stop_signal;
+    /* A slot that has lost its cpus is about to stop, and must not spread over the rig first. */
+    if (direct->task && cpuset_count(&runner->launch->limits.cpus) > 0)
+        task_set_limits(direct->task, &runner->launch->limits);
+}
+
+void direct_measure(struct runner *runner, struct usage_totals *totals)
+{
+    struct direct_runner *direct = (struct direct_runner *)runner;
+
+    totals->cpu_usec = direct->earlier.cpu_usec + (direct->task ? task_cpu_usec(direct->task) : 0);
+    totals->starved_usec =
+        direct->earlier.starved_usec + (direct->task ? task_starved_usec(direct->task) : 0);
+}
+
+void direct_describe(struct runner *runner, json_t *slot)
+{
+    pid_t pid = task_of(runner) ? task_pid(task_of(runner)) : 0;
+
+    if (pid > 0)
+        json_object_set_new(slot, "pid", json_integer(pid));
+}
+
+void direct_clear(struct runner *runner)
+{
+    struct direct_runner *direct = (struct direct_runner *)runner;
+
+    task_free(TAKE(direct->task));
+}

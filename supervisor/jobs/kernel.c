@@ -1,0 +1,277 @@
+/* The runner for kernels: it deals units to a worker, by the protocol in catalog.h. */
+#include <errno.h>
+#include <math.h>
+#include <sys/socket.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "jobs/direct.h"
+#include "loop/channel.h"
+
+#define MESSAGE_SIZE_MAX ((size_t)1024 * 1024)
+
+struct kernel_runner {
+    struct direct_runner direct;
+    struct ledger *ledger; /* NULL until it can be read. */
+    struct channel *channel;
+    struct unit *unit; /* The one that the worker holds, or NULL. */
+    bool is_stopping;
+    bool is_distrusted;
+    uint64_t reports;
+    char *backend;
+    char *notice;
+    char *error;
+};
+
+static struct kernel_runner *kernel_of(void *runner)
+{
+    return runner;
+}
+
+static const struct launch *launch_of(const struct kernel_runner *kernel)
+{
+    return kernel->direct.runner.launch;
+}
+
+static void report(struct kernel_runner *kernel, enum slot_event event, const char *text)
+{
+    kernel->direct.runner.report(event, text, kernel->direct.runner.userdata);
+}
+
+static int find_ledger(struct kernel_runner *kernel, char **error)
+{
+    const struct launch *launch = launch_of(kernel);
+
+    if (kernel->ledger)
+        return 0;
+    return ledgers_find(kernel->direct.runner.services->ledgers, launch->job, launch->kernel->name,
+                        launch->range.start, &kernel->ledger, error);
+}
+
+static enum slot_supply kernel_supply(struct runner *runner, const char **reason)
+{
+    struct kernel_runner *kernel = kernel_of(runner);
+
+    /* The start that follows will say what is wrong. */
+    if (find_ledger(kernel, NULL) < 0)
+        return SUPPLY_UNKNOWN;
+    switch (ledger_supply(kernel->ledger, runner->launch->range.end)) {
+    case LEDGER_READY:
+        break;
+    case LEDGER_ALL_TAKEN:
+        *reason = "the last units of the range are running in other slots";
+        return SUPPLY_NONE;
+    case LEDGER_DISK_FULL:
+        *reason = "its results cannot be stored; make room on the disk";
+        return SUPPLY_NONE;
+    case LEDGER_FINISHED:
+        *reason = "the whole range is done";
+        return SUPPLY_FINISHED;
+    }
+    return SUPPLY_READY;
+}
+
+static bool take_ready(struct kernel_runner *kernel, json_t *message)
+{
+    text_replace(&kernel->backend, json_get_text(message, "backend"));
+    text_replace(&kernel->notice, json_get_text(message, "notice"));
+    return true;
+}
+
+static bool take_next(struct kernel_runner *kernel, json_t *message)
+{
+    const struct kernel_range *range = &launch_of(kernel)->range;
+    u128 size = range->unit_size;
+
+    if (kernel->unit || (size == 0 && u128_parse(json_get_text(message, "size") ?: "", &size) < 0))
+        return false;
+    if (kernel->is_stopping)
+        return true;
+    kernel->unit = ledger_take(kernel->ledger, range->end, size);
+    if (!kernel->unit) {
+        report(kernel, EVENT_OUT_OF_WORK, NULL);
+        return true;
+    }
+    channel_send(kernel->channel,
+                 json_pack("{s:s, s:o, s:O?}", "type", "unit", "unit", unit_to_json(kernel->unit),
+                           "checkpoint", kernel->unit->checkpoint));
+    return true;
+}
+
+static bool take_progress(struct kernel_runner *kernel, json_t *message)
+{
+    double fraction = json_get_reading(message, "fraction");
+    struct progress_sample sample = {
+        .mark = ++kernel->reports,
+        .value = NAN,
+        .fraction = fraction >= 0 && fraction <= 1 ? fraction : NAN,
+        .rate = json_get_reading(message, "rate"),
+    };
+
+    runner_observe(&kernel->direct.runner, sample, clock_now_usec());
+    return true;
+}
+
+static bool take_checkpoint(struct kernel_runner *kernel, json_t *message)
+{
+    json_t *checkpoint = json_object_get(message, "checkpoint");
+
+    if (!kernel->unit || !json_is_object(checkpoint))
+        return false;
+    ledger_checkpoint(kernel->ledger, kernel->unit, checkpoint);
+    return true;
+}
+
+static bool take_result(struct kernel_runner *kernel, json_t *message)
+{
+    const struct launch *launch = launch_of(kernel);
+    json_t *result = json_object_get(message, "result");
+    double seconds = json_get_reading(message, "seconds");
+
+    if (!kernel->unit || !json_is_object(result))
+        return false;
+
+    CLEANUP(json_decrefp)
+    json_t *entry =
+        json_pack("{s:f, s:s, s:s?, s:O, s:o}", "time", usec_to_seconds(clock_wall_usec()), "slot",
+                  launch->slot, "gpu", launch->has_gpu ? pci_text(launch->gpu).text : NULL,
+                  "result", result, "seconds", json_reading(seconds));
+    /* A unit may be over before the worker has had reason to report on it. */
+    struct progress_sample sample = {++kernel->reports, NAN, 1,
+                                     (double)kernel->unit->count / seconds};
+
+    ledger_finish(kernel->ledger, TAKE(kernel->unit), entry);
+    runner_observe(&kernel->direct.runner, sample, clock_now_usec());
+    report(kernel, EVENT_WORK_DONE, NULL);
+    return true;
+}
+
+static bool take_error(struct kernel_runner *kernel, json_t *message)
+{
+    error_set(&kernel->error, "failed: %.1000s", json_get_text(message, "message") ?: "");
+    return true;
+}
+
+/* Nothing more that this worker says is believed. */
+static void distrust(struct kernel_runner *kernel, const char *what)
+{
+    kernel->is_distrusted = true;
+    report(kernel, EVENT_FAULT, what);
+}
+
+static void on_message(json_t *message, void *userdata)
+{
+    static const struct {
+        const char *type;
+        bool (*take)(struct kernel_runner *kernel, json_t *message);
+    } takers[] = {
+        {"ready", take_ready},           {"next", take_next},     {"progress", take_progress},
+        {"checkpoint", take_checkpoint}, {"result", take_result}, {"error", take_error},
+    };
+    struct kernel_runner *kernel = userdata;
+
+    for (size_t i = 0; i < ARRAY_SIZE(takers) && !kernel->is_distrusted; i++)
+        if (text_same(json_get_text(message, "type"), takers[i].type) &&
+            !takers[i].take(kernel, message))
+            distrust(kernel, "sent a message that was malformed or out of turn");
+}
+
+static void on_closed(int error, void *userdata)
+{
+    if (error == -EBADMSG || error == -EMSGSIZE)
+        distrust(userdata, "sent something that is not a message");
+}
+
+static const char *on_exiting(struct direct_runner *direct)
+{
+    struct kernel_runner *kernel = kernel_of(direct);
+
+    kernel->is_stopping = true;
+    channel_drain(kernel->channel);
+    return kernel->error;
+}
+
+static void hang_up(struct direct_runner *direct)
+{
+    struct kernel_runner *kernel = kernel_of(direct);
+
+    channel_free(TAKE(kernel->channel));
+    if (kernel->unit)
+        unit_release(TAKE(kernel->unit));
+    text_replace(&kernel->error, NULL);
+}
+
+static int kernel_start(struct runner *runner, char **error)
+{
+    static const struct direct_hooks hooks = {.exiting = on_exiting, .gone = hang_up};
+    static const struct channel_handlers handlers = {on_message, on_closed};
+    struct kernel_runner *kernel = kernel_of(runner);
+    int pair[2];
+    int r = find_ledger(kernel, error);
+
+    if (r < 0)
+        return r;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+        return fail(error, -EIO, "cannot make a socket: %s", strerror(errno));
+
+    CLEANUP(closep) int theirs = pair[1];
+    r = channel_new(runner->services->loop, pair[0], MESSAGE_SIZE_MAX, &handlers, kernel,
+                    &kernel->channel);
+    if (r < 0)
+        return fail(error, r, "cannot watch a socket: %s", strerror(-r));
+    kernel->is_stopping = false;
+    kernel->is_distrusted = false;
+    r = direct_start(&kernel->direct, &hooks, theirs, error);
+    if (r < 0)
+        hang_up(&kernel->direct);
+    return r;
+}
+
+static void kernel_stop(struct runner *runner)
+{
+    kernel_of(runner)->is_stopping = true;
+    direct_stop(runner);
+}
+
+static void kernel_describe(struct runner *runner, json_t *slot)
+{
+    struct kernel_runner *kernel = kernel_of(runner);
+
+    direct_describe(runner, slot);
+    json_object_set_new(slot, "watch", json_string("worker"));
+    json_object_set_new(slot, "rate_unit", json_string(runner->launch->kernel->rate_unit));
+    json_object_set_new(slot, "backend", json_text(kernel->backend));
+    if (kernel->notice)
+        json_object_set_new(slot, "hint", json_text(kernel->notice));
+    if (kernel->unit) {
+        CLEANUP(freep)
+        char *task = xasprintf("%s from %s", u128_text(kernel->unit->count).text,
+                               u128_text(kernel->unit->start).text);
+
+        json_object_set_new(slot, "task", json_string(task));
+    }
+}
+
+static void kernel_clear(struct runner *runner)
+{
+    struct kernel_runner *kernel = kernel_of(runner);
+
+    hang_up(&kernel->direct);
+    direct_clear(runner);
+    free(kernel->backend);
+    free(kernel->notice);
+}
+
+const struct runner_type kernel_runner_type = {
+    .size = sizeof(struct kernel_runner),
+    .start = kernel_start,
+    .stop = kernel_stop,
+    .kill = direct_kill,
+    .set_frozen = direct_set_frozen,
+    .update = direct_update,
+    .supply = kernel_supply,
+    .measure = direct_measure,
+    .describe = kernel_describe,
+    .clear = kernel_clear,
+};

@@ -1,0 +1,191 @@
+/* From a job and a slot to a command line. */
+#include "jobs/launch.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/strv.h"
+#include "base/text.h"
+#include "hardware/visibility.h"
+#include "profile/placeholder.h"
+
+struct number_text {
+    char text[12];
+};
+
+static struct number_text number_text(unsigned number)
+{
+    struct number_text result;
+
+    snprintf(result.text, sizeof(result.text), "%u", number);
+    return result;
+}
+
+static void add_filled(char ***list, char *const *words, const struct placeholders *values)
+{
+    STRV_FOREACH(word, words)
+        strv_take(list, placeholders_fill(*word, values));
+}
+
+static char *directory_of(const struct job *job, const char *state_folder,
+                          const struct placeholders *values)
+{
+    if (!job->directory)
+        return xasprintf("%s/work/%s/%s", state_folder, job->name, values->slot);
+
+    CLEANUP(freep) char *filled = placeholders_fill(job->directory, values);
+    return path_resolve(state_folder, filled);
+}
+
+static struct watch_rules rules_of(const struct job *job, const struct placeholders *values)
+{
+    struct watch_rules rules = job->watch;
+    bool has_source = rules.progress || rules.progress_file || job->kind != JOB_COMMAND;
+
+    rules.progress = rules.progress ? xstrdup(rules.progress) : NULL;
+    rules.idle = rules.idle ? xstrdup(rules.idle) : NULL;
+    if (rules.progress_file)
+        rules.progress_file = placeholders_fill(rules.progress_file, values);
+    /* Any sign of life will do for such a task, so it needs no longer for its first unless told. */
+    if (!has_source && !section_find(job->section, "start_timeout"))
+        rules.start_timeout_usec = rules.stall_timeout_usec;
+    /* Its range says when a kernel job is done. */
+    if (job->kind == JOB_KERNEL && rules.restart == RESTART_ON_FAILURE)
+        rules.restart = RESTART_ALWAYS;
+    return rules;
+}
+
+static void add_worker_command(struct launch *launch, const struct launch_inputs *inputs,
+                               const struct job *job)
+{
+    launch->kernel = catalog_find(job->kernel);
+    launch->kernel->range(job->parameters, &launch->range, NULL);
+
+    strv_add(&launch->argv, inputs->worker_path);
+    strv_add(&launch->argv, "serve");
+    strv_add(&launch->argv, launch->kernel->name);
+    if (job->backend) {
+        strv_add(&launch->argv, "--backend");
+        strv_add(&launch->argv, job->backend);
+    }
+    if (launch->has_gpu) {
+        strv_add(&launch->argv, "--gpu");
+        strv_add(&launch->argv, pci_text(launch->gpu).text);
+    }
+    if (launch->has_gpu && inputs->rig->simulated)
+        strv_add(&launch->argv, "--simulated");
+    strv_add(&launch->argv, "--");
+    strv_extend(&launch->argv, job->parameters);
+}
+
+/* What a task and its companion share. */
+static struct launch *launch_in(const struct launch_inputs *inputs, const struct job *job,
+                                const struct slot_plan *slot, const struct placeholders *values)
+{
+    struct launch *launch = NEW(struct launch);
+
+    launch->slot = xstrdup(slot->id);
+    launch->job = xstrdup(job->name);
+    launch->directory = xstrdup(values->directory);
+    launch->profile_folder = xstrdup(inputs->profile->folder);
+    launch->limits.cpus = slot->cpus;
+    add_filled(&launch->environment, job->environment, values);
+    return launch;
+}
+
+static void make_companion(struct launch *companion, const struct job *job,
+                           const struct placeholders *values)
+{
+    companion->kind = JOB_COMMAND;
+    companion->is_companion = true;
+    add_filled(&companion->argv, job->companion, values);
+    companion->rules = (struct watch_rules){
+        .stall_timeout_usec = USEC_NEVER,
+        .start_timeout_usec = USEC_NEVER,
+        .stop_signal = SIGTERM,
+        .stop_timeout_usec = job->watch.stop_timeout_usec,
+        .restart = RESTART_ALWAYS,
+        .min_runtime_usec = 10 * USEC_PER_SEC,
+    };
+}
+
+struct launch *launch_new(const struct launch_inputs *inputs, const struct job *job,
+                          const struct slot_plan *slot)
+{
+    bool is_owner = text_equal(job->name, slot->job);
+    struct number_text number = number_text(is_owner ? slot->number : slot->borrower_number);
+    struct number_text threads = number_text(cpuset_count(&slot->cpus));
+    struct number_text gpu =
+        number_text(slot->has_gpu ? visibility_gpu_number(inputs->rig, slot->gpu) : 0);
+    struct pci_text pci = pci_text(slot->gpu);
+    struct placeholders values = {
+        .gpu = slot->has_gpu ? gpu.text : NULL,
+        .pci = slot->has_gpu ? pci.text : NULL,
+        .slot = number.text,
+        .threads = threads.text,
+    };
+    CLEANUP(freep) char *directory = directory_of(job, inputs->state_folder, &values);
+
+    values.directory = directory;
+
+    struct launch *launch = launch_in(inputs, job, slot, &values);
+    launch->kind = job->kind;
+    launch->has_gpu = slot->has_gpu;
+    launch->gpu = slot->gpu;
+    launch->limits.idle_priority = slot->idle_priority;
+    launch->limits.memory_max_bytes = job->memory_max_bytes;
+    launch->cores_planned = slot->cores_planned;
+    launch->rules = rules_of(job, &values);
+    add_filled(&launch->locks, job->locks, &values);
+    if (job->kind == JOB_KERNEL)
+        add_worker_command(launch, inputs, job);
+    add_filled(&launch->argv, job->command, &values);
+    add_filled(&launch->argv, job->args, &values);
+    if (job->companion) {
+        launch->companion = launch_in(inputs, job, slot, &values);
+        make_companion(launch->companion, job, &values);
+    }
+    return launch;
+}
+
+bool launch_same_task(const struct launch *a, const struct launch *b)
+{
+    return text_equal(a->job, b->job) && a->kind == b->kind && strv_equal(a->argv, b->argv) &&
+           strv_equal(a->environment, b->environment) && text_equal(a->directory, b->directory) &&
+           a->has_gpu == b->has_gpu && (!a->has_gpu || pci_equal(a->gpu, b->gpu));
+}
+
+bool launch_same_rules(const struct launch *a, const struct launch *b)
+{
+    const struct watch_rules *x = &a->rules;
+    const struct watch_rules *y = &b->rules;
+
+    return text_same(x->progress, y->progress) && text_same(x->progress_file, y->progress_file) &&
+           text_same(x->idle, y->idle) && x->min_rate == y->min_rate &&
+           x->stall_timeout_usec == y->stall_timeout_usec &&
+           x->start_timeout_usec == y->start_timeout_usec && x->restart == y->restart &&
+           x->min_runtime_usec == y->min_runtime_usec && x->max_failures == y->max_failures &&
+           x->idle_retry_usec == y->idle_retry_usec &&
+           a->limits.memory_max_bytes == b->limits.memory_max_bytes;
+}
+
+void launch_free(struct launch *launch)
+{
+    if (!launch)
+        return;
+    free(launch->slot);
+    free(launch->job);
+    strv_free(launch->argv);
+    strv_free(launch->environment);
+    free(launch->directory);
+    free(launch->profile_folder);
+    free(launch->rules.progress);
+    free(launch->rules.progress_file);
+    free(launch->rules.idle);
+    strv_free(launch->locks);
+    launch_free(launch->companion);
+    free(launch);
+}

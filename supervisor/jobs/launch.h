@@ -1,0 +1,52 @@
+/*
+ * What one job runs in one slot, with every placeholder filled in. Pure, and it holds no pointer
+ * into the profile, so a task keeps its own terms until it has stopped.
+ */
+#pragma once
+
+#include "kernels/catalog/catalog.h"
+#include "plan/plan.h"
+#include "process/task.h"
+
+struct launch {
+    /* A change to these needs a new task. */
+    char *slot; /* The slot's id. */
+    char *job;
+    enum job_kind kind;
+    char **argv;
+    char **environment; /* The job's own. */
+    char *directory;
+    char *profile_folder;
+    bool has_gpu;
+    struct pci_address gpu;
+    const struct kernel_info *kernel; /* NULL for other kinds. */
+    struct kernel_range range;
+    bool is_companion;
+
+    /* These reach a task that is running. */
+    struct task_limits limits;
+    double cores_planned;
+    struct watch_rules rules;
+    char **locks;
+    struct launch *companion; /* NULL: none. */
+};
+
+struct launch_inputs {
+    const struct profile *profile;
+    const struct rig *rig;
+    const char *state_folder;
+    const char *worker_path;
+};
+
+/* `job` is the slot's own, or its fallback. */
+struct launch *launch_new(const struct launch_inputs *inputs, const struct job *job,
+                          const struct slot_plan *slot);
+
+/* Whether a task that was started from one serves for the other. */
+bool launch_same_task(const struct launch *a, const struct launch *b);
+
+/* Whether they are alike in all that can make a task fail or rest. */
+bool launch_same_rules(const struct launch *a, const struct launch *b);
+
+void launch_free(struct launch *launch);
+DEFINE_CLEANUP(struct launch *, launch_free)

@@ -1,0 +1,21 @@
+/* Following a file that a task appends to, rewrites or replaces. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "logs/lines.h"
+
+/* Zero-initialise it. */
+struct progress_file {
+    uint64_t stamp; /* Changes whenever the file does. 0 while there is none. */
+    uint64_t inode;
+    uint64_t size;
+};
+
+/*
+ * Whether the file has changed since the last look. If it has, and there is a `handler`, that gets
+ * the lines of its end; `*is_new` says of each whether it has been written since the last look.
+ */
+bool progress_file_look(struct progress_file *file, const char *path, line_handler handler,
+                        bool *is_new, void *userdata);

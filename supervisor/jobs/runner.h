@@ -1,0 +1,72 @@
+/*
+ * The hands of a slot machine: one function table for each kind of job. A runner starts and stops
+ * tasks when told, reports what becomes of them, and decides nothing.
+ */
+#pragma once
+
+#include "hardware/monitor.h"
+#include "jobs/launch.h"
+#include "logs/logbook.h"
+#include "store/ledger.h"
+#include "watch/progress.h"
+#include "watch/slot.h"
+#include "watch/usage.h"
+
+/* What all of a rig's runners work with. It outlives them. */
+struct runner_services {
+    struct loop *loop;
+    struct confinement *confinement;
+    struct monitor *monitor;
+    struct ledgers *ledgers;
+};
+
+/* The first member of each kind's own struct. Its owner fills it in, and the rest starts zeroed. */
+struct runner {
+    const struct runner_type *type;
+    const struct runner_services *services;
+    const struct launch *launch;
+    struct logbook *logbook;
+    struct progress progress;
+
+    /*
+     * Tells the slot machine, which may call `stop` or `kill` before it returns, and never frees
+     * the runner. `text` completes "the task ..." for a failure or fault, and is the reason for
+     * being out of work. Never call it from within one of the type's functions, except `poll`.
+     */
+    void (*report)(enum slot_event event, const char *text, void *userdata);
+    /* `supply` has changed, for this runner or another, with no event to show for it. */
+    void (*supply_changed)(void *userdata);
+    void *userdata;
+};
+
+struct runner_type {
+    size_t size;
+
+    /* EVENT_STARTED follows; then EVENT_SUCCEEDED or EVENT_FAILED; then EVENT_GONE. */
+    int (*start)(struct runner *runner, char **error);
+    /* Asks once, politely. The task may be frozen. */
+    void (*stop)(struct runner *runner);
+    void (*kill)(struct runner *runner);
+    void (*set_frozen)(struct runner *runner, bool frozen);
+
+    /* `launch` is a new value for the same task, if there is one. */
+    void (*update)(struct runner *runner);
+    /* May be NULL. `*reason` is borrowed, and set for SUPPLY_NONE and SUPPLY_FINISHED. */
+    enum slot_supply (*supply)(struct runner *runner, const char **reason);
+    /* May be NULL. Looks for progress that does not announce itself, at least every second. */
+    void (*poll)(struct runner *runner, uint64_t now_usec);
+    /* Fills in the times of all its tasks so far, but for `running_usec`. */
+    void (*measure)(struct runner *runner, struct usage_totals *totals);
+    /* Sets members of the slot's status: "pid", "watch", "task", "rate_unit" and its own. */
+    void (*describe)(struct runner *runner, json_t *slot);
+    /* Kills any task, and frees all but the struct itself. */
+    void (*clear)(struct runner *runner);
+};
+
+const struct runner_type *runner_type_of(enum job_kind kind);
+
+/* Reports EVENT_ADVANCED if the sample is progress. */
+void runner_observe(struct runner *runner, struct progress_sample sample, uint64_t now_usec);
+
+extern const struct runner_type command_runner_type;
+extern const struct runner_type kernel_runner_type;

@@ -1,0 +1,279 @@
+/* Carrying out a slot machine's decisions. */
+#include "jobs/tenant.h"
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "jobs/locks.h"
+#include "jobs/wording.h"
+
+static void tell(struct tenant *tenant, int priority, const char *message)
+{
+    const struct launch *launch = tenant->launch;
+    const char *number = text_after(launch->slot, launch->job);
+    CLEANUP(freep) char *text = NULL;
+
+    if (!number || number[0] != '/')
+        text_append(&text, "%s: ", launch->job);
+    text_append(&text, "%s%s", launch->is_companion ? "companion: " : "", message);
+    if (priority == LOG_INFO && text_same(tenant->last_event, text))
+        return;
+    text_replace(&tenant->last_event, text);
+    tenant->host->handlers->event(priority, launch->slot, text, tenant->host->userdata);
+}
+
+static void tell_state(struct tenant *tenant, int priority, uint64_t now_usec)
+{
+    CLEANUP(freep) char *reason = wording_reason(tenant, now_usec);
+
+    tell(tenant, priority, reason);
+}
+
+static void give_verdict(struct tenant *tenant, bool is_good)
+{
+    if (tenant->has_run)
+        tenant->host->handlers->verdict(tenant, is_good, tenant->host->userdata);
+}
+
+static void set_cause(struct tenant *tenant, const char *text)
+{
+    bool is_stall = tenant->slot.outcome == OUTCOME_STALLED ||
+                    tenant->slot.outcome == OUTCOME_NO_FIRST_PROGRESS;
+    CLEANUP(freep) char *locks = is_stall ? locks_find(tenant->launch) : NULL;
+
+    free(tenant->cause);
+    tenant->cause = wording_cause(tenant, text, locks);
+    tenant->suspects_locks = locks != NULL;
+    if (outcome_is_failure(tenant->slot.outcome))
+        text_replace(&tenant->last_failure, tenant->cause);
+}
+
+static void note_end(struct tenant *tenant, uint64_t now_usec)
+{
+    const struct slot *slot = &tenant->slot;
+
+    if (outcome_is_failure(slot->outcome)) {
+        tell_state(tenant, slot->state == SLOT_QUARANTINED ? LOG_ERR : LOG_WARNING, now_usec);
+        give_verdict(tenant, false);
+    } else if (slot->outcome == OUTCOME_SUCCESS) {
+        give_verdict(tenant, true);
+    }
+    if (slot->state == SLOT_DONE || (slot->state == SLOT_IDLE && !tenant->runner->type->supply))
+        tell_state(tenant, LOG_INFO, now_usec);
+}
+
+static bool is_alive(enum slot_state state)
+{
+    return state == SLOT_STARTING || state == SLOT_RUNNING || state == SLOT_FROZEN;
+}
+
+static void step(struct tenant *tenant, enum slot_event event, const char *text, uint64_t now_usec);
+
+static void start(struct tenant *tenant, uint64_t now_usec)
+{
+    CLEANUP(freep) char *error = NULL;
+
+    tenant->has_run = false;
+    progress_reset(&tenant->runner->progress);
+    if (tenant->runner->type->start(tenant->runner, &error) == 0)
+        return;
+
+    CLEANUP(freep) char *how = xasprintf("could not start: %s", error);
+    step(tenant, EVENT_GONE, how, now_usec);
+}
+
+static void act(struct tenant *tenant, enum slot_action action, const struct slot *before,
+                uint64_t now_usec)
+{
+    struct runner *runner = tenant->runner;
+
+    switch (action) {
+    case ACTION_NONE:
+        break;
+    case ACTION_START:
+        start(tenant, now_usec);
+        break;
+    case ACTION_SIGNAL:
+        runner->type->stop(runner);
+        break;
+    case ACTION_KILL:
+        runner->type->kill(runner);
+        break;
+    case ACTION_FREEZE:
+        runner->type->set_frozen(runner, true);
+        break;
+    case ACTION_THAW:
+        progress_skip(&runner->progress, now_usec - before->since_usec);
+        runner->type->set_frozen(runner, false);
+        break;
+    }
+}
+
+/* Everything that follows from the machine's move away from `before`. */
+static void follow(struct tenant *tenant, const struct slot *before, enum slot_action action,
+                   const char *text, uint64_t now_usec)
+{
+    enum slot_state state = tenant->slot.state;
+
+    if (before->state == SLOT_RUNNING)
+        tenant->running_usec += now_usec - MIN(tenant->counted_usec, now_usec);
+    tenant->counted_usec = now_usec;
+    if (state == before->state)
+        return;
+
+    if (is_alive(before->state) && !is_alive(state))
+        set_cause(tenant, text);
+    if (slot_has_task(before) && !slot_has_task(&tenant->slot))
+        note_end(tenant, now_usec);
+    if (state == SLOT_STUCK)
+        tell_state(tenant, LOG_ERR, now_usec);
+    tenant->host->handlers->changed(tenant->host->userdata);
+    act(tenant, action, before, now_usec);
+}
+
+static void step(struct tenant *tenant, enum slot_event event, const char *text, uint64_t now_usec)
+{
+    struct slot before = tenant->slot;
+    enum slot_action action = slot_step(&tenant->slot, &tenant->launch->rules, event, now_usec);
+
+    follow(tenant, &before, action, text, now_usec);
+}
+
+static void on_report(enum slot_event event, const char *text, void *userdata)
+{
+    struct tenant *tenant = userdata;
+    uint64_t now_usec = clock_now_usec();
+    bool is_proven = event == EVENT_ADVANCED && now_usec - tenant->slot.started_usec >= PROVEN_USEC;
+
+    tenant->has_run |= event == EVENT_STARTED;
+    if (event == EVENT_WORK_DONE || is_proven) {
+        text_replace(&tenant->last_event, NULL);
+        give_verdict(tenant, true);
+    }
+    step(tenant, event, text, now_usec);
+}
+
+static void on_supply_changed(void *userdata)
+{
+    struct tenant *tenant = userdata;
+
+    tenant->host->handlers->changed(tenant->host->userdata);
+}
+
+struct tenant *tenant_new(const struct tenant_host *host, struct launch *launch,
+                          struct logbook *logbook)
+{
+    const struct runner_type *type = runner_type_of(launch->kind);
+    struct tenant *tenant = NEW(struct tenant);
+
+    tenant->host = host;
+    tenant->launch = launch;
+    tenant->slot = SLOT_INITIAL;
+    tenant->runner = xcalloc(1, type->size);
+    *tenant->runner = (struct runner){
+        .type = type,
+        .services = &host->services,
+        .launch = launch,
+        .logbook = logbook,
+        .report = on_report,
+        .supply_changed = on_supply_changed,
+        .userdata = tenant,
+    };
+    progress_reset(&tenant->runner->progress);
+    return tenant;
+}
+
+void tenant_update(struct tenant *tenant, struct launch *launch)
+{
+    CLEANUP(launch_freep) struct launch *old = tenant->launch;
+
+    tenant->launch = launch;
+    tenant->runner->launch = launch;
+    tenant->runner->type->update(tenant->runner);
+
+    /* A job that is waiting out its old rules deserves a try under the new. */
+    if (!slot_has_task(&tenant->slot) && !launch_same_rules(old, launch))
+        tenant_order(tenant, launch->rules.restart == RESTART_ALWAYS ? EVENT_RESTART : EVENT_RETRY,
+                     clock_now_usec());
+}
+
+void tenant_steer(struct tenant *tenant, enum slot_want want, const char *why, uint64_t now_usec)
+{
+    struct runner *runner = tenant->runner;
+    struct slot before = tenant->slot;
+    enum slot_supply supply = SUPPLY_UNKNOWN;
+    const char *shortage = NULL;
+
+    if (runner->type->supply && !slot_has_task(&before))
+        supply = runner->type->supply(runner, &shortage);
+
+    enum slot_action action =
+        slot_steer(&tenant->slot, &tenant->launch->rules, want, supply, now_usec);
+    enum slot_state state = tenant->slot.state;
+
+    if (shortage && (state == SLOT_IDLE || state == SLOT_DONE)) {
+        text_replace(&tenant->cause, shortage);
+        tell_state(tenant, LOG_INFO, now_usec);
+    }
+    follow(tenant, &before, action, why, now_usec);
+}
+
+void tenant_check_supply(struct tenant *tenant, uint64_t now_usec)
+{
+    if (!slot_has_task(&tenant->slot))
+        tenant_steer(tenant, WANT_STOP, NULL, now_usec);
+}
+
+void tenant_order(struct tenant *tenant, enum slot_event event, uint64_t now_usec)
+{
+    text_replace(&tenant->last_event, NULL);
+    step(tenant, event, "restarting on command", now_usec);
+}
+
+void tenant_tick(struct tenant *tenant, uint64_t now_usec)
+{
+    struct runner *runner = tenant->runner;
+
+    if (tenant->slot.state == SLOT_RUNNING && runner->type->poll)
+        runner->type->poll(runner, now_usec);
+    /* What that reported has read the clock again. */
+    step(tenant, EVENT_DEADLINE, NULL, MAX(now_usec, tenant->counted_usec));
+
+    if (tenant->slot.state == SLOT_RUNNING && usage_is_due(&tenant->usage, tenant->running_usec)) {
+        struct usage_totals totals = {.running_usec = tenant->running_usec};
+
+        runner->type->measure(runner, &totals);
+        usage_add(&tenant->usage, totals);
+    }
+}
+
+void tenant_clear_locks(struct tenant *tenant, bool may_be_held)
+{
+    CLEANUP(freep) char *names = may_be_held ? NULL : locks_remove(tenant->launch);
+
+    tenant->suspects_locks = false;
+    if (names) {
+        CLEANUP(freep) char *message = xasprintf("removed the stale lock %s", names);
+
+        tell(tenant, LOG_INFO, message);
+    }
+}
+
+bool tenant_is_advancing(const struct tenant *tenant, uint64_t now_usec)
+{
+    return tenant->slot.state == SLOT_RUNNING && tenant->slot.advanced &&
+           progress_is_fresh(&tenant->runner->progress, now_usec);
+}
+
+void tenant_free(struct tenant *tenant)
+{
+    if (!tenant)
+        return;
+    tenant->runner->type->clear(tenant->runner);
+    free(tenant->runner);
+    launch_free(tenant->launch);
+    free(tenant->cause);
+    free(tenant->last_failure);
+    free(tenant->last_event);
+    free(tenant);
+}
