@@ -7,8 +7,10 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "daemon/state_folder.h"
 #include "hardware/monitor.h"
 #include "plan/plan.h"
+#include "store/settings.h"
 
 struct check {
     struct problems problems;
@@ -37,16 +39,44 @@ static int load_profile(struct check *check, const char *path)
     return r < 0 ? r : profile_parse(bytes, size, folder, &check->profile, &check->problems);
 }
 
+/* So that the plan is the one that `run` would make there. Another rig's plan starts afresh. */
+static json_t *recall(const struct invocation *invocation)
+{
+    CLEANUP(freep) char *folder = state_folder_choose(invocation->state);
+    CLEANUP(store_freep) struct store *store = NULL;
+    CLEANUP(settings_freep) struct settings *settings = NULL;
+    CLEANUP(freep) char *error = NULL;
+
+    if (invocation->hardware && !invocation->state)
+        return NULL;
+
+    int r = store_open_to_read(folder, &store, &error);
+    if (r == 0)
+        r = settings_load(store, &settings, &error);
+    if (r < 0 && r != -ENOENT)
+        log_warning("planning as for a first run: %s", error);
+    if (r < 0)
+        return NULL;
+    return json_pack("{s:O*, s:O*, s:O*}", SETTING_HARDWARE,
+                     settings_get(settings, SETTING_HARDWARE), SETTING_PLAN,
+                     settings_get(settings, SETTING_PLAN), SETTING_SHARES,
+                     settings_get(settings, SETTING_SHARES));
+}
+
 static void make_plan(struct check *check, const struct invocation *invocation)
 {
     CLEANUP(freep) char *error = NULL;
 
     if (load_profile(check, invocation->operand) < 0)
         return;
-    if (monitor_look_once(invocation->hardware, NULL, &check->rig, &error) < 0)
+
+    CLEANUP(json_decrefp) json_t *memory = recall(invocation);
+    if (monitor_look_once(invocation->hardware, json_object_get(memory, SETTING_HARDWARE),
+                          &check->rig, &error) < 0)
         problems_add(&check->problems, SEVERITY_ERROR, 0, "cannot be planned: %s", error);
     else
-        plan_build(check->profile, check->rig, NULL, NULL, &check->plan, &check->problems);
+        plan_build(check->profile, check->rig, json_object_get(memory, SETTING_PLAN),
+                   json_object_get(memory, SETTING_SHARES), &check->plan, &check->problems);
 }
 
 static void print_json(const struct check *check, const char *path, json_t *problems)

@@ -14,6 +14,7 @@ struct invocation {
     const char *listen;
     const char *task_user;
     const char *web_user;
+    const char *lines;
     bool json;
     bool strict;
     bool until_done;
@@ -21,3 +22,10 @@ struct invocation {
 
 int cli_check(const struct invocation *invocation);
 int cli_probe(const struct invocation *invocation);
+int cli_run(const struct invocation *invocation);
+int cli_status(const struct invocation *invocation);
+int cli_results(const struct invocation *invocation);
+int cli_logs(const struct invocation *invocation);
+int cli_order(const struct invocation *invocation);
+int cli_reload(const struct invocation *invocation);
+int cli_renumber(const struct invocation *invocation);

@@ -9,6 +9,7 @@
 #include "cli/cli.h"
 
 #define VERSION "0.1.0"
+#define TARGET "[JOB | SLOT | gpu:ID]"
 
 enum option_bit {
     OPTION_STATE = 1 << 8,
@@ -19,6 +20,7 @@ enum option_bit {
     OPTION_JSON = 1 << 13,
     OPTION_STRICT = 1 << 14,
     OPTION_UNTIL_DONE = 1 << 15,
+    OPTION_LINES = 1 << 16,
 };
 
 enum operand_rule {
@@ -40,7 +42,28 @@ struct command {
 /* clang-format off */
 static const struct command commands[] = {
     { "check", "PROFILE", "Show the plan and start nothing", OPERAND_REQUIRED,
-      .options = OPTION_HARDWARE | OPTION_JSON | OPTION_STRICT, .run = cli_check },
+      .options = OPTION_HARDWARE | OPTION_JSON | OPTION_STRICT | OPTION_STATE, .run = cli_check },
+    { "run", "PROFILE", "Run the profile's jobs, and serve the status page", OPERAND_REQUIRED,
+      .options = OPTION_STATE | OPTION_HARDWARE | OPTION_LISTEN | OPTION_UNTIL_DONE |
+                 OPTION_TASK_USER | OPTION_WEB_USER, .run = cli_run },
+    { "status", "", "Show what each card and slot is doing",
+      .options = OPTION_STATE | OPTION_JSON, .run = cli_status },
+    { "results", "", "List the finished units",
+      .options = OPTION_STATE | OPTION_JSON, .run = cli_results },
+    { "logs", "[SLOT]", "Show what has happened, or a slot's output", OPERAND_OPTIONAL,
+      .options = OPTION_STATE | OPTION_JSON | OPTION_LINES, .run = cli_logs },
+    { "pause", TARGET, "Stop computing at once, and lose nothing", OPERAND_OPTIONAL,
+      .options = OPTION_STATE | OPTION_JSON, .run = cli_order },
+    { "resume", TARGET, "End a pause, a drain or a quarantine", OPERAND_OPTIONAL,
+      .options = OPTION_STATE | OPTION_JSON, .run = cli_order },
+    { "drain", TARGET, "Let the current work end, and then pause", OPERAND_OPTIONAL,
+      .options = OPTION_STATE | OPTION_JSON, .run = cli_order },
+    { "restart", TARGET, "Stop tasks cleanly and start them again", OPERAND_OPTIONAL,
+      .options = OPTION_STATE | OPTION_JSON, .run = cli_order },
+    { "reload", "", "Read the profile again, and restart only what changed",
+      .options = OPTION_STATE | OPTION_JSON, .run = cli_reload },
+    { "renumber", "", "Forget missing cards, and number the rest in PCI order",
+      .options = OPTION_STATE, .run = cli_renumber },
     { "probe", "", "Describe this rig's cores and cards",
       .options = OPTION_HARDWARE | OPTION_JSON, .run = cli_probe },
     { "compute", "KERNEL [KEY=VALUE...]", "Run one unit in the foreground",
@@ -59,6 +82,7 @@ static const struct {
     {"listen", "HOST:PORT", OPTION_LISTEN, "Serve the status page there; port 0 takes any"},
     {"task-user", "NAME", OPTION_TASK_USER, "Run tasks as that user"},
     {"web-user", "NAME", OPTION_WEB_USER, "Run the web process as that user"},
+    {"lines", "N", OPTION_LINES, "Show the last N, up to 5000 (200)"},
     {"json", NULL, OPTION_JSON, "Print one JSON document"},
     {"strict", NULL, OPTION_STRICT, "Fail on warnings too"},
     {"until-done", NULL, OPTION_UNTIL_DONE, "Exit once no slot has work left"},
@@ -100,6 +124,9 @@ static void set_option(struct invocation *invocation, enum option_bit bit, const
         break;
     case OPTION_WEB_USER:
         invocation->web_user = value;
+        break;
+    case OPTION_LINES:
+        invocation->lines = value;
         break;
     case OPTION_JSON:
         invocation->json = true;

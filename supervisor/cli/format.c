@@ -1,0 +1,42 @@
+/* Values for people. */
+#include "cli/format.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "base/macros.h"
+
+struct format_text format_time(double seconds)
+{
+    struct format_text result = {""};
+    time_t time = isfinite(seconds) ? (time_t)seconds : 0;
+    struct tm parts;
+
+    if (isfinite(seconds) && localtime_r(&time, &parts))
+        strftime(result.text, sizeof(result.text), "%F %T", &parts);
+    return result;
+}
+
+struct format_text format_reading(double value, int decimals, const char *unit)
+{
+    struct format_text result = {""};
+
+    if (isfinite(value))
+        snprintf(result.text, sizeof(result.text), "%.*f%s", decimals, value, unit);
+    return result;
+}
+
+struct format_text format_rate(double value)
+{
+    static const char *const prefixes[] = {"", " k", " M", " G", " T", " P"};
+    struct format_text result = {""};
+    size_t step = 0;
+
+    if (!isfinite(value))
+        return result;
+    for (; value >= 999.5 && step + 1 < ARRAY_SIZE(prefixes); step++)
+        value /= 1000;
+    snprintf(result.text, sizeof(result.text), "%.3g%s", value, prefixes[step]);
+    return result;
+}

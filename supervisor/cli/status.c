@@ -1,0 +1,140 @@
+/* `crunchbox status`. */
+#include <math.h>
+
+#include "base/problems.h"
+#include "base/table.h"
+#include "base/text.h"
+#include "cli/client.h"
+#include "cli/format.h"
+
+static const char *text_of(const json_t *object, const char *key)
+{
+    return json_get_text(object, key) ?: "";
+}
+
+static void print_headline(const json_t *status)
+{
+    const json_t *rig = json_object_get(status, "rig");
+    const json_t *profile = json_object_get(status, "profile");
+    const json_t *notice;
+    size_t i;
+
+    printf("%s%s: %s\n", text_of(rig, "name"),
+           json_get_flag(rig, "simulated") ? " (simulated)" : "",
+           json_get_flag(status, "healthy") ? "all is well" : "not everything is making progress");
+    if (json_get_text(rig, "url"))
+        printf("Page: %s\n", text_of(rig, "url"));
+    printf("Profile: %s (%s)\n", text_of(profile, "path"), text_of(profile, "state"));
+    printf("Confinement: %s\n", text_of(json_object_get(status, "confinement"), "level"));
+    problems_print(json_object_get(profile, "problems"), text_of(profile, "path"), stdout);
+    json_array_foreach(json_object_get(status, "notices"), i, notice)
+        printf("Notice: %s\n", json_string_value(notice));
+}
+
+static void print_gpus(const json_t *gpus)
+{
+    CLEANUP(table_freep)
+    struct table *table = TABLE_NEW("GPU", "PCI", "NAME", "STATE", "TEMP", "POWER", "LOAD", "NOTE");
+    const json_t *gpu;
+    size_t i;
+
+    json_array_foreach(gpus, i, gpu) {
+        table_cell(table, "%.0f", json_get_reading(gpu, "index"));
+        table_cell(table, "%s", text_of(gpu, "pci"));
+        table_cell(table, "%s", text_of(gpu, "name"));
+        table_cell(table, "%s", text_of(gpu, "state"));
+        table_cell(table, "%s", format_reading(json_get_reading(gpu, "temp_c"), 0, " °C").text);
+        table_cell(table, "%s", format_reading(json_get_reading(gpu, "power_w"), 0, " W").text);
+        table_cell(table, "%s", format_reading(100 * json_get_reading(gpu, "load"), 0, " %").text);
+        table_cell(table, "%s", json_get_text(gpu, "reason") ?: text_of(gpu, "throttle"));
+    }
+    putchar('\n');
+    table_print(table, stdout);
+}
+
+static char *cpus_of(const json_t *slot)
+{
+    struct cpuset cpus = {0};
+    const json_t *cpu;
+    size_t i;
+
+    json_array_foreach(json_object_get(slot, "cpus"), i, cpu)
+        cpuset_add(&cpus, (unsigned)json_integer_value(cpu));
+    return cpuset_format(&cpus);
+}
+
+static void add_slot(struct table *table, const json_t *slot)
+{
+    CLEANUP(freep) char *cpus = cpus_of(slot);
+    struct format_text rate = format_rate(json_get_reading(slot, "rate"));
+    struct format_text used = format_reading(json_get_reading(slot, "cores_measured"), 2, " of ");
+    const char *unit = json_get_text(slot, "rate_unit") ?: "a second";
+    double restarts = json_get_reading(slot, "restarts");
+
+    table_cell(table, "%s", text_of(slot, "id"));
+    table_cell(table, "%s", text_of(slot, "state"));
+    table_cell(table, "%s", text_of(slot, "lent_to"));
+    table_cell(table, "%s", format_reading(json_get_reading(slot, "pid"), 0, "").text);
+    table_cell(table, "%s", text_of(slot, "gpu"));
+    table_cell(table, "%s", cpus);
+    table_cell(table, "%s%.3g", used.text, json_get_reading(slot, "cores_planned"));
+    table_cell(table, "%s", format_reading(100 * json_get_reading(slot, "progress"), 1, " %").text);
+    table_cell(table, "%s%s%s", rate.text, *rate.text ? " " : "", *rate.text ? unit : "");
+    table_cell(table, "%s", format_reading(restarts > 0 ? restarts : NAN, 0, "").text);
+    table_cell(table, "%s", text_of(slot, "watch"));
+}
+
+/* Returns how many lines it printed. */
+static int print_remark(const json_t *slot, const char *label, const char *text, int n_before)
+{
+    if (!text)
+        return 0;
+    printf("%s%s: %s%s\n", n_before == 0 ? "\n" : "", text_of(slot, "id"), label, text);
+    return 1;
+}
+
+static void print_slots(const json_t *slots)
+{
+    CLEANUP(table_freep)
+    struct table *table = TABLE_NEW("SLOT", "STATE", "LENT TO", "PID", "GPU", "CPUS", "CORES",
+                                    "PROGRESS", "RATE", "RESTARTS", "WATCH");
+    const json_t *slot;
+    int n_remarks = 0;
+    size_t i;
+
+    json_array_foreach(slots, i, slot)
+        add_slot(table, slot);
+    putchar('\n');
+    table_print(table, stdout);
+
+    json_array_foreach(slots, i, slot) {
+        const char *reason = json_get_text(slot, "reason");
+        const json_t *companion = json_object_get(slot, "companion");
+
+        if (!reason && !json_get_flag(slot, "advancing"))
+            reason = "it has shown no progress lately";
+        n_remarks += print_remark(slot, "", reason, n_remarks);
+        n_remarks += print_remark(slot, "", json_get_text(slot, "hint"), n_remarks);
+        n_remarks +=
+            print_remark(slot, "companion: ", json_get_text(companion, "reason"), n_remarks);
+    }
+}
+
+int cli_status(const struct invocation *invocation)
+{
+    CLEANUP(json_decrefp)
+    json_t *status = client_get(invocation, json_pack("{s:s}", "command", "status"));
+
+    if (!status)
+        return EXIT_FAILURE;
+    if (invocation->json) {
+        json_print(status);
+        return EXIT_SUCCESS;
+    }
+    print_headline(status);
+    if (json_array_size(json_object_get(status, "gpus")) > 0)
+        print_gpus(json_object_get(status, "gpus"));
+    if (json_array_size(json_object_get(status, "slots")) > 0)
+        print_slots(json_object_get(status, "slots"));
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,59 @@
+/* The health of each card, and the heat of the CPU. */
+#pragma once
+
+#include "daemon/journal.h"
+#include "hardware/monitor.h"
+#include "plan/plan.h"
+#include "watch/heat.h"
+#include "watch/trust.h"
+
+enum card_state {
+    CARD_OK,
+    CARD_HOT,
+    CARD_LOST,
+    CARD_QUARANTINED,
+    CARD_DISABLED,
+};
+
+struct card {
+    struct gpu_plan plan;
+    unsigned index;
+    char *absence;     /* NULL: it is there. */
+    bool has_returned; /* Since the caller last cleared this. */
+    double temp_c;     /* As read, plausible or not. */
+    struct heat heat;
+    struct trust trust;
+};
+
+/* Zero-initialise it but for `journal` and `monitor`. */
+struct cards {
+    struct journal *journal;
+    struct monitor *monitor;
+    struct card *items; /* In the rig's order. */
+    size_t count;
+    double cpu_max_temp_c;
+    struct heat cpu_heat;
+};
+
+/* Follows the monitor's rig, and the limits of a profile and plan, which may be NULL. */
+void cards_adopt(struct cards *cards, const struct profile *profile, const struct plan *plan);
+
+/* Takes in the latest readings and the time. Returns whether any state has changed. */
+bool cards_step(struct cards *cards, uint64_t now_usec);
+
+void cards_note_failure(struct cards *cards, struct card *card, const char *job,
+                        const struct slot *slot, uint64_t now_usec);
+
+/* NULL if there is no such card. */
+struct card *cards_find(const struct cards *cards, struct pci_address pci);
+
+enum card_state card_state(const struct card *card);
+
+/* Allocates why the card is not simply fine, or returns NULL. */
+char *card_reason(const struct card *card);
+
+/* Allocates why CPU jobs are paused, or returns NULL. */
+char *cards_cpu_reason(const struct cards *cards);
+
+json_t *cards_to_json(const struct cards *cards);
+void cards_clear(struct cards *cards);

@@ -1,0 +1,147 @@
+/* Choosing the profile in force. */
+#include "daemon/config.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/text.h"
+
+static void keep_good(struct config *config, const char *bytes, size_t size)
+{
+    free(config->good_bytes);
+    config->good_bytes = memcpy(xcalloc(size + 1, 1), bytes, size);
+    config->good_size = size;
+}
+
+/* A profile may be in any encoding, so it is stored in hexadecimal. */
+static void store_good(struct config *config)
+{
+    CLEANUP(freep) char *hex = xcalloc(2 * config->good_size + 1, 1);
+
+    for (size_t i = 0; i < config->good_size; i++)
+        snprintf(hex + 2 * i, 3, "%02x", (unsigned char)config->good_bytes[i]);
+
+    CLEANUP(json_decrefp)
+    json_t *value = json_pack("{s:o, s:s}", "path", json_text(config->path), "hex", hex);
+    settings_set(config->settings, SETTING_PROFILE, value);
+}
+
+static void recall_good(struct config *config)
+{
+    const json_t *value = settings_get(config->settings, SETTING_PROFILE);
+    CLEANUP(json_decrefp) json_t *path = json_text(config->path);
+    const char *hex = json_get_text(value, "hex");
+
+    if (!hex || !json_equal(json_object_get(value, "path"), path))
+        return;
+    config->good_size = strlen(hex) / 2;
+    config->good_bytes = xcalloc(config->good_size + 1, 1);
+    for (size_t i = 0; i < config->good_size; i++)
+        config->good_bytes[i] = (char)strtol((char[]){hex[2 * i], hex[2 * i + 1], '\0'}, NULL, 16);
+}
+
+void config_init(struct config *config, const char *path, struct settings *settings)
+{
+    *config = (struct config){.path = path_absolute(path), .settings = settings};
+    recall_good(config);
+    config_read(config);
+}
+
+void config_read(struct config *config)
+{
+    CLEANUP(problems_clear) struct problems problems = {0};
+
+    free(TAKE(config->bytes));
+    json_decref(TAKE(config->told_problems));
+    config->is_missing =
+        profile_read(config->path, &config->bytes, &config->size, &problems) == -ENOENT;
+    json_decref(config->read_problems);
+    config->read_problems = problems_to_json(&problems);
+}
+
+/* Puts a text in force if it can be. `ret_problems` may be NULL. */
+static bool try_text(struct config *config, const char *bytes, size_t size, const struct rig *rig,
+                     json_t **ret_problems)
+{
+    CLEANUP(problems_clear) struct problems problems = {0};
+    CLEANUP(profile_freep) struct profile *profile = NULL;
+    CLEANUP(freep) char *folder = path_folder(config->path);
+    struct plan *plan;
+    int r = profile_parse(bytes, size, folder, &profile, &problems);
+
+    if (r == 0)
+        r = plan_build(profile, rig, settings_get(config->settings, SETTING_PLAN),
+                       settings_get(config->settings, SETTING_SHARES), &plan, &problems);
+    if (ret_problems)
+        *ret_problems = problems_to_json(&problems);
+    if (r < 0)
+        return false;
+
+    profile_free(config->profile);
+    plan_free(config->plan);
+    config->profile = TAKE(profile);
+    config->plan = plan;
+
+    CLEANUP(json_decrefp) json_t *memory = plan_memory(plan);
+    settings_set(config->settings, SETTING_PLAN, memory);
+    return true;
+}
+
+bool config_plan(struct config *config, const struct rig *rig, bool is_settled)
+{
+    json_decref(TAKE(config->problems));
+    if (!config->bytes) {
+        config->problems = json_incref(config->read_problems);
+    } else if (try_text(config, config->bytes, config->size, rig, &config->problems)) {
+        config->state = CONFIG_OK;
+        if (is_settled || !config->good_bytes)
+            keep_good(config, config->bytes, config->size);
+        if (is_settled)
+            store_good(config);
+        return true;
+    }
+
+    if (config->good_bytes && try_text(config, config->good_bytes, config->good_size, rig, NULL)) {
+        config->state = CONFIG_LAST_GOOD;
+        return true;
+    }
+    /* A card that came late may have shown the running profile to be wrong. Its plan stays. */
+    config->state = config->is_missing ? CONFIG_MISSING : CONFIG_INVALID;
+    return false;
+}
+
+bool config_has_news(struct config *config)
+{
+    bool is_news = !json_equal(config->problems, config->told_problems);
+
+    json_decref(config->told_problems);
+    config->told_problems = json_incref(config->problems);
+    return is_news;
+}
+
+json_t *config_to_json(const struct config *config)
+{
+    static const char *const states[] = {
+        [CONFIG_OK] = "ok",
+        [CONFIG_INVALID] = "invalid",
+        [CONFIG_LAST_GOOD] = "last-good",
+        [CONFIG_MISSING] = "missing",
+    };
+
+    return json_pack("{s:o, s:s, s:O}", "path", json_text(config->path), "state",
+                     states[config->state], "problems", config->problems);
+}
+
+void config_clear(struct config *config)
+{
+    free(config->path);
+    free(config->bytes);
+    free(config->good_bytes);
+    json_decref(config->read_problems);
+    json_decref(config->problems);
+    json_decref(config->told_problems);
+    profile_free(config->profile);
+    plan_free(config->plan);
+}

@@ -1,0 +1,53 @@
+/* Which profile is in force: the file if it is good, else the last one that was. */
+#pragma once
+
+#include "plan/plan.h"
+#include "store/settings.h"
+
+enum config_state {
+    CONFIG_OK,
+    CONFIG_INVALID,
+    CONFIG_LAST_GOOD,
+    CONFIG_MISSING,
+};
+
+struct config {
+    char *path; /* Absolute. */
+    struct settings *settings;
+
+    /* The file as it was last read. */
+    char *bytes; /* NULL if it could not be. */
+    size_t size;
+    bool is_missing;
+    json_t *read_problems;
+
+    /* The last text that could be planned. NULL: none. */
+    char *good_bytes;
+    size_t good_size;
+
+    enum config_state state;
+    json_t *problems; /* The file's. */
+    json_t *told_problems;
+    struct profile *profile; /* In force. NULL: none. */
+    struct plan *plan;       /* Likewise. */
+};
+
+/* Reads the file, and recalls the last good one at that path. `settings` is borrowed for good. */
+void config_init(struct config *config, const char *path, struct settings *settings);
+
+/* Reads the file again. Nothing changes until config_plan(). */
+void config_read(struct config *config);
+
+/*
+ * Plans anew, and returns whether `profile` and `plan` were replaced. Only a plan for a rig whose
+ * cards have all had the time to show, `is_settled`, proves a profile good.
+ */
+bool config_plan(struct config *config, const struct rig *rig, bool is_settled);
+
+/* Whether the problems differ from when this was last asked since the file was read. */
+bool config_has_news(struct config *config);
+
+/* {"path", "state", "problems"} */
+json_t *config_to_json(const struct config *config);
+
+void config_clear(struct config *config);

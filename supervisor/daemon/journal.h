@@ -1,0 +1,26 @@
+/* Events: each goes to standard error at once and to the store soon, and a serious one is an alert.
+ */
+#pragma once
+
+#include <syslog.h>
+
+#include "daemon/alert.h"
+#include "store/store.h"
+
+/* Zero-initialise it but for `store`. */
+struct journal {
+    struct store *store;
+    struct alert *alert;
+    json_t *unwritten;
+};
+
+/* `priority` is syslog's; LOG_ERR and worse are serious. `subject` is a slot, a card or "rig". */
+void journal_add(struct journal *journal, int priority, const char *subject, const char *format,
+                 ...) PRINTF(4, 5);
+
+int journal_flush(struct journal *journal);
+
+/* A new array of the newest `limit`, oldest first, those that the disk has refused included. */
+json_t *journal_read(struct journal *journal, size_t limit);
+
+void journal_clear(struct journal *journal);

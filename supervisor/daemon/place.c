@@ -1,0 +1,182 @@
+/* Reconciling what runs with a new plan. */
+#include "daemon/place.h"
+
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+static void dismiss(struct place *place, struct tenant **tenant)
+{
+    if (*tenant)
+        *ARRAY_APPEND(place->leaving, place->n_leaving) = TAKE(*tenant);
+}
+
+/* Takes `launch`, which may be NULL. */
+static void seat(struct place *place, struct tenant **tenant, struct launch *launch,
+                 const struct tenant_host *host)
+{
+    if (*tenant && launch && launch_same_task((*tenant)->launch, launch)) {
+        tenant_update(*tenant, launch);
+        return;
+    }
+    dismiss(place, tenant);
+    if (launch)
+        *tenant = tenant_new(host, launch, place->logbook);
+}
+
+static void occupy(struct place *place, struct occupant *occupant, struct launch *launch,
+                   const struct tenant_host *host)
+{
+    seat(place, &occupant->companion, launch ? TAKE(launch->companion) : NULL, host);
+    seat(place, &occupant->main, launch, host);
+}
+
+static void adopt_slot(struct place *place, const struct slot_plan *slot,
+                       const struct launch_inputs *inputs, const struct tenant_host *host)
+{
+    const struct job *job = profile_find_job(inputs->profile, slot->job);
+    const struct job *fallback = job->fallback && job->fallback->enabled ? job->fallback : NULL;
+
+    json_decref(place->planned);
+    place->planned = slot_plan_to_json(slot);
+    text_replace(&place->waiting, slot->waiting);
+    place->has_gpu = slot->has_gpu;
+    place->gpu = slot->gpu;
+    place->share_is_auto = slot->share_is_auto;
+    occupy(place, &place->owner, launch_new(inputs, job, slot), host);
+    occupy(place, &place->borrower, fallback ? launch_new(inputs, fallback, slot) : NULL, host);
+}
+
+static struct place *place_new(const struct slot_plan *slot, const char *state_folder)
+{
+    struct place *place = NEW(struct place);
+
+    place->id = xstrdup(slot->id);
+    place->job = xstrdup(slot->job);
+    place->logbook = logbook_new(state_folder, slot->id);
+    return place;
+}
+
+static void place_free(struct place *place)
+{
+    PLACE_FOREACH_TENANT(tenant, place)
+        tenant_free(tenant);
+    logbook_free(place->logbook);
+    json_decref(place->planned);
+    free(place->owner.hold.reason);
+    free(place->borrower.hold.reason);
+    free(place->leaving);
+    free(place->waiting);
+    free(place->job);
+    free(place->id);
+    free(place);
+}
+
+void places_adopt(struct places *places, const struct plan *plan,
+                  const struct launch_inputs *inputs, const struct tenant_host *host)
+{
+    CLEANUP(json_decrefp) json_t *numbers = json_object();
+    struct places old = *places;
+
+    *places = (struct places){0};
+    for (size_t i = 0; i < old.count; i++)
+        json_object_set_new(numbers, old.items[i]->id, json_integer((json_int_t)i));
+
+    for (size_t i = 0; i < plan->n_slots; i++) {
+        const struct slot_plan *slot = &plan->slots[i];
+        const json_t *number = json_object_get(numbers, slot->id);
+        struct place *place = number ? TAKE(old.items[json_integer_value(number)])
+                                     : place_new(slot, inputs->state_folder);
+
+        adopt_slot(place, slot, inputs, host);
+        *ARRAY_APPEND(places->items, places->count) = place;
+    }
+
+    for (size_t i = 0; i < old.count; i++) {
+        struct place *dropped = old.items[i];
+
+        if (!dropped)
+            continue;
+        occupy(dropped, &dropped->owner, NULL, host);
+        occupy(dropped, &dropped->borrower, NULL, host);
+        *ARRAY_APPEND(places->items, places->count) = dropped;
+    }
+    free(old.items);
+}
+
+static void sweep_tenants(struct place *place)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < place->n_leaving; i++) {
+        if (slot_has_task(&place->leaving[i]->slot))
+            place->leaving[kept++] = place->leaving[i];
+        else
+            tenant_free(place->leaving[i]);
+    }
+    place->n_leaving = kept;
+}
+
+void places_sweep(struct places *places)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < places->count; i++) {
+        struct place *place = places->items[i];
+
+        sweep_tenants(place);
+        if (place->owner.main || place->n_leaving > 0)
+            places->items[kept++] = place;
+        else
+            place_free(place);
+    }
+    places->count = kept;
+}
+
+struct place *places_find(const struct places *places, const char *id)
+{
+    for (size_t i = 0; i < places->count; i++)
+        if (strcasecmp(places->items[i]->id, id) == 0)
+            return places->items[i];
+    return NULL;
+}
+
+void places_clear(struct places *places)
+{
+    for (size_t i = 0; i < places->count; i++)
+        place_free(places->items[i]);
+    free(places->items);
+    *places = (struct places){0};
+}
+
+struct tenant *place_tenant(const struct place *place, size_t number)
+{
+    struct tenant *seated[] = {place->owner.main, place->owner.companion, place->borrower.main,
+                               place->borrower.companion};
+
+    for (size_t i = 0; i < ARRAY_SIZE(seated); i++)
+        if (seated[i] && number-- == 0)
+            return seated[i];
+    return number < place->n_leaving ? place->leaving[number] : NULL;
+}
+
+struct gpu_target gpu_target(struct pci_address pci)
+{
+    struct gpu_target target;
+
+    snprintf(target.text, sizeof(target.text), "gpu:%s", pci_text(pci).text);
+    return target;
+}
+
+struct order_names place_names(const struct place *place, const struct occupant *occupant,
+                               struct gpu_target *gpu_name)
+{
+    *gpu_name = gpu_target(place->gpu);
+    return (struct order_names){
+        .slot = place->id,
+        .job = place->job,
+        .borrower = occupant == &place->borrower ? occupant->main->launch->job : NULL,
+        .gpu = place->has_gpu ? gpu_name->text : NULL,
+    };
+}

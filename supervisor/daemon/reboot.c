@@ -1,0 +1,94 @@
+/* Rebooting for a stuck task. */
+#include "daemon/reboot.h"
+
+#include <spawn.h>
+#include <string.h>
+
+#include "base/strv.h"
+#include "loop/helper.h"
+#include "watch/caps.h"
+
+/* When the first stuck task's wait ends, or USEC_NEVER if none is stuck. */
+static uint64_t due_usec(const struct places *places)
+{
+    uint64_t due = USEC_NEVER;
+
+    for (size_t i = 0; i < places->count; i++) {
+        PLACE_FOREACH_TENANT(tenant, places->items[i]) {
+            if (tenant->slot.state == SLOT_STUCK)
+                due = MIN(due, tenant->slot.since_usec + tenant->launch->rules.stop_timeout_usec);
+        }
+    }
+    return due;
+}
+
+static int remember(struct reboot *reboot, unsigned count)
+{
+    CLEANUP(json_decrefp) json_t *value = json_integer(count);
+
+    return settings_set(reboot->settings, SETTING_REBOOTS, value);
+}
+
+static void on_exited(int status, void *userdata)
+{
+    struct reboot *reboot = userdata;
+
+    if (status != 0)
+        journal_add(reboot->journal, LOG_ERR, "rig", "\"systemctl reboot\" %s; reboot it by hand",
+                    exit_text(status).text);
+}
+
+/* systemd then stops us as at any shutdown, so the other tasks get to save their work. */
+static void ask_systemd(struct reboot *reboot)
+{
+    CLEANUP(strv_freep) char **environment = helper_environment();
+    char *argv[] = {"systemctl", "reboot", NULL};
+    posix_spawnattr_t attributes;
+    sigset_t none;
+    pid_t pid;
+
+    sigemptyset(&none);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+
+    int error = posix_spawnp(&pid, argv[0], NULL, &attributes, argv, environment);
+    posix_spawnattr_destroy(&attributes);
+    if (error != 0)
+        journal_add(reboot->journal, LOG_ERR, "rig", "cannot run systemctl: %s; reboot it by hand",
+                    strerror(error));
+    else
+        loop_watch_child(reboot->loop, pid, on_exited, reboot);
+}
+
+void reboot_step(struct reboot *reboot, const struct places *places, bool is_allowed,
+                 uint64_t now_usec)
+{
+    unsigned stored = json_integer_value(settings_get(reboot->settings, SETTING_REBOOTS));
+    uint64_t due = due_usec(places);
+
+    reboot->is_needed = due != USEC_NEVER;
+    if (!reboot->is_needed) {
+        reboot->has_acted = false;
+        if (reboots_that_count(stored, now_usec - reboot->started_usec) != stored)
+            remember(reboot, 0);
+    }
+    if (!is_allowed || reboot->has_acted || now_usec < due)
+        return;
+
+    reboot->has_acted = true;
+    if (stored >= REBOOTS_MAX) {
+        journal_add(
+            reboot->journal, LOG_ERR, "rig",
+            "not rebooting: %u reboots have not cured it; check the card, and reboot by hand",
+            stored);
+    } else if (remember(reboot, stored + 1) < 0) {
+        journal_add(reboot->journal, LOG_ERR, "rig",
+                    "not rebooting: the disk will not keep count of reboots; reboot by hand");
+    } else {
+        journal_add(reboot->journal, LOG_ERR, "rig", "rebooting to free a stuck task (%u of %u)",
+                    stored + 1, REBOOTS_MAX);
+        journal_flush(reboot->journal);
+        ask_systemd(reboot);
+    }
+}

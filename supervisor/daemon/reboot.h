@@ -1,0 +1,20 @@
+/* `reboot_when_stuck`, capped so that it cannot loop. */
+#pragma once
+
+#include "daemon/journal.h"
+#include "daemon/place.h"
+#include "store/settings.h"
+
+/* Zero-initialise it but for the first four. */
+struct reboot {
+    struct loop *loop;
+    struct settings *settings;
+    struct journal *journal;
+    uint64_t started_usec;
+    bool is_needed;
+    bool has_acted; /* On this need: asked for a reboot, or said why not. */
+};
+
+/* A task gets its stop_timeout once more, after it is found stuck, before the rig is rebooted. */
+void reboot_step(struct reboot *reboot, const struct places *places, bool is_allowed,
+                 uint64_t now_usec);

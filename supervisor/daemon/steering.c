@@ -1,0 +1,210 @@
+/* Wanted state. */
+#include "daemon/steering.h"
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "watch/lending.h"
+
+static struct hold hold_by_card(const struct card *card)
+{
+    switch (card_state(card)) {
+    case CARD_OK:
+        break;
+    case CARD_HOT:
+        return (struct hold){WANT_PAUSE, "paused", card_reason(card)};
+    case CARD_LOST:
+    case CARD_DISABLED:
+        return (struct hold){WANT_STOP, "waiting", card_reason(card)};
+    case CARD_QUARANTINED:
+        return (struct hold){WANT_STOP, "quarantined", card_reason(card)};
+    }
+    return (struct hold){0};
+}
+
+static struct hold hold_by_rig(const struct steering *steering, const struct place *place)
+{
+    const struct card *card = place->has_gpu ? cards_find(steering->cards, place->gpu) : NULL;
+
+    if (steering->is_stopping)
+        return (struct hold){WANT_STOP, "stopping", xstrdup("the rig is shutting down")};
+    if (place->waiting)
+        return (struct hold){WANT_STOP, "waiting", xstrdup(place->waiting)};
+    if (place->has_gpu && !card)
+        return (struct hold){WANT_STOP, "waiting", xstrdup("its card is gone; mend the profile")};
+    if (card)
+        return hold_by_card(card);
+    if (steering->cards->cpu_heat.is_hot)
+        return (struct hold){WANT_PAUSE, "paused", cards_cpu_reason(steering->cards)};
+    return (struct hold){0};
+}
+
+static void update_hold(const struct steering *steering, const struct place *place,
+                        struct occupant *occupant)
+{
+    struct gpu_target gpu_name;
+    struct order_names names = place_names(place, occupant, &gpu_name);
+    enum slot_want ordered = orders_want(steering->orders, &names);
+
+    free(occupant->hold.reason);
+    occupant->hold = hold_by_rig(steering, place);
+    if (ordered == WANT_RUN || ordered < occupant->hold.want)
+        return;
+
+    const char *word = slot_has_task(&occupant->main->slot) ? "draining" : "drained";
+    free(occupant->hold.reason);
+    occupant->hold = (struct hold){
+        ordered,
+        "paused",
+        xasprintf("%s on command; \"crunchbox resume %s\" lets it go on",
+                  ordered == WANT_PAUSE ? "paused" : word, place->id),
+    };
+}
+
+/* A task of an earlier plan that still has this launch's slot, card or directory. */
+static const struct tenant *find_blocker(const struct places *places, const struct launch *launch)
+{
+    for (size_t i = 0; i < places->count; i++) {
+        for (size_t j = 0; j < places->items[i]->n_leaving; j++) {
+            const struct launch *other = places->items[i]->leaving[j]->launch;
+
+            if (text_equal(other->slot, launch->slot) ||
+                text_equal(other->directory, launch->directory) ||
+                (other->has_gpu && launch->has_gpu && pci_equal(other->gpu, launch->gpu)))
+                return places->items[i]->leaving[j];
+        }
+    }
+    return NULL;
+}
+
+static bool directory_is_in_use(const struct places *places, const char *directory)
+{
+    for (size_t i = 0; i < places->count; i++) {
+        PLACE_FOREACH_TENANT(tenant, places->items[i]) {
+            if (slot_has_task(&tenant->slot) && text_equal(tenant->launch->directory, directory))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool is_about_to_start(const struct tenant *tenant, enum slot_want want)
+{
+    return want == WANT_RUN && tenant->slot.state == SLOT_READY;
+}
+
+static void hold_for(struct occupant *occupant, const struct tenant *blocker)
+{
+    bool is_stuck = blocker->slot.state == SLOT_STUCK;
+
+    occupant->hold.state = is_stuck ? "waiting" : "starting";
+    occupant->hold.reason =
+        xasprintf(is_stuck ? "a stuck task of %s still holds its card or folder; reboot needed"
+                           : "waiting for an earlier task of %s to stop",
+                  blocker->launch->slot);
+}
+
+/* `why` explains a stop. */
+static void steer_occupant(const struct steering *steering, struct occupant *occupant,
+                           enum slot_want want, const char *why)
+{
+    struct tenant *main = occupant->main;
+    struct tenant *companion = occupant->companion;
+    bool wants_companion = want != WANT_STOP && main->slot.state != SLOT_DONE;
+    const struct tenant *blocker =
+        is_about_to_start(main, want) ? find_blocker(steering->places, main->launch) : NULL;
+
+    if (blocker) {
+        hold_for(occupant, blocker);
+        want = WANT_STOP;
+    }
+    if (is_about_to_start(main, want) && main->launch->locks) {
+        /* A lock is known to be stale only once the companion, which may hold it, has stopped. */
+        if (main->suspects_locks && companion && slot_has_task(&companion->slot)) {
+            wants_companion = false;
+            want = WANT_STOP;
+        } else {
+            tenant_clear_locks(main,
+                               directory_is_in_use(steering->places, main->launch->directory));
+        }
+    }
+    tenant_steer(main, want, why, steering->now_usec);
+
+    if (!companion)
+        return;
+    if (is_about_to_start(companion, WANT_RUN) &&
+        (blocker || find_blocker(steering->places, companion->launch)))
+        wants_companion = false;
+    tenant_steer(companion, wants_companion ? WANT_RUN : WANT_STOP, why, steering->now_usec);
+}
+
+static void tell_of_lending(const struct steering *steering, struct place *place)
+{
+    const struct slot *owner = &place->owner.main->slot;
+    bool is_lent = slot_has_task(&place->borrower.main->slot);
+    /* A look for work that finds none is no end to the loan. */
+    bool is_back = slot_has_task(owner) && owner->advanced &&
+                   steering->now_usec - owner->started_usec > 10 * USEC_PER_SEC;
+
+    if (is_lent && !place->is_lent)
+        journal_add(steering->journal, LOG_INFO, place->id, "lent to %s",
+                    place->borrower.main->launch->job);
+    if (is_back && place->is_lent)
+        journal_add(steering->journal, LOG_INFO, place->id, "back with %s", place->job);
+    place->is_lent = is_lent || (place->is_lent && !is_back);
+}
+
+static void steer_with_fallback(const struct steering *steering, struct place *place)
+{
+    struct occupant *owner = &place->owner;
+    struct occupant *borrower = &place->borrower;
+
+    update_hold(steering, place, borrower);
+    tenant_check_supply(borrower->main, steering->now_usec);
+    steer_occupant(steering, owner, lending_owner_want(owner->hold.want, &borrower->main->slot),
+                   owner->hold.reason);
+    steer_occupant(steering, borrower,
+                   lending_borrower_want(borrower->hold.want, owner->hold.want, &owner->main->slot),
+                   borrower->hold.want == WANT_STOP ? borrower->hold.reason
+                                                    : "giving the slot back to its own job");
+    tell_of_lending(steering, place);
+}
+
+static void steer_place(const struct steering *steering, struct place *place)
+{
+    update_hold(steering, place, &place->owner);
+    tenant_check_supply(place->owner.main, steering->now_usec);
+    if (place->borrower.main)
+        steer_with_fallback(steering, place);
+    else
+        steer_occupant(steering, &place->owner, place->owner.hold.want, place->owner.hold.reason);
+}
+
+void steering_run(const struct steering *steering)
+{
+    struct places *places = steering->places;
+
+    places_sweep(places);
+    for (size_t i = 0; i < places->count; i++) {
+        struct place *place = places->items[i];
+
+        for (size_t j = 0; j < place->n_leaving; j++)
+            tenant_steer(place->leaving[j], WANT_STOP, "the plan has changed", steering->now_usec);
+        if (place->owner.main)
+            steer_place(steering, place);
+    }
+}
+
+void steering_welcome_cards(struct places *places, struct cards *cards, uint64_t now_usec)
+{
+    for (size_t i = 0; i < places->count; i++) {
+        const struct place *place = places->items[i];
+        const struct card *card = place->has_gpu ? cards_find(cards, place->gpu) : NULL;
+
+        if (!card || !card->has_returned)
+            continue;
+        PLACE_FOREACH_TENANT(tenant, place)
+            tenant_order(tenant, EVENT_RETRY, now_usec);
+    }
+    for (size_t i = 0; i < cards->count; i++)
+        cards->items[i].has_returned = false;
+}

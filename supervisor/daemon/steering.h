@@ -1,0 +1,20 @@
+/* Working out what each job in each slot should be doing now, and telling it. */
+#pragma once
+
+#include "daemon/cards.h"
+#include "daemon/place.h"
+
+struct steering {
+    struct places *places;
+    const struct cards *cards;
+    const json_t *orders;
+    struct journal *journal;
+    bool is_stopping;
+    uint64_t now_usec;
+};
+
+/* May be called at any time: it does nothing where all is as it should be. */
+void steering_run(const struct steering *steering);
+
+/* Tries again now whatever waits on a card that has come back. */
+void steering_welcome_cards(struct places *places, struct cards *cards, uint64_t now_usec);

@@ -1,0 +1,264 @@
+/* The supervisor at work: planning, steering, the tick, and the way out. */
+#include "daemon/supervisor.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <systemd/sd-daemon.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "daemon/commands.h"
+#include "daemon/shares.h"
+#include "daemon/steering.h"
+#include "daemon/view.h"
+
+#define DEFAULT_LISTEN "127.0.0.1:8080"
+#define TICK_USEC USEC_PER_SEC
+#define TICK_MIN_USEC (50 * USEC_PER_MSEC)
+/* How long an alert that is on its way may hold up the exit. */
+#define LAST_ALERT_USEC (5 * USEC_PER_SEC)
+
+static struct monitor *monitor_of(const struct supervisor *supervisor)
+{
+    return supervisor->host.services.monitor;
+}
+
+static void follow_plan(struct supervisor *supervisor)
+{
+    const struct config *config = &supervisor->config;
+    CLEANUP(freep) char *worker = path_of_program("crunchbox-worker");
+    struct launch_inputs inputs = {config->profile, monitor_rig(monitor_of(supervisor)),
+                                   supervisor->options->state_folder, worker};
+    struct cpuset cpus = {0};
+
+    places_adopt(&supervisor->places, config->plan, &inputs, &supervisor->host);
+    for (size_t i = 0; i < config->plan->n_slots; i++)
+        cpuset_unite(&cpus, &config->plan->slots[i].cpus);
+    alert_configure(supervisor->journal.alert, config->profile, supervisor->name, &cpus);
+}
+
+static void take_name(struct supervisor *supervisor)
+{
+    const struct profile *profile = supervisor->config.profile;
+    char host[HOST_NAME_MAX + 1] = "";
+
+    gethostname(host, sizeof(host) - 1);
+    text_replace(&supervisor->name, profile && profile->name ? profile->name : host);
+}
+
+static void tell_of_problems(struct supervisor *supervisor)
+{
+    const struct config *config = &supervisor->config;
+
+    problems_print(config->problems, supervisor->options->profile, stderr);
+    if (config->state != CONFIG_OK)
+        journal_add(&supervisor->journal, LOG_ERR, "profile", "%s %s; %s", config->path,
+                    config->is_missing ? "is missing" : "has errors",
+                    config->plan ? "the last good one runs" : "nothing runs until that is mended");
+}
+
+/* Requests wait in the socket until there is something true to say. */
+static void open_doors(struct supervisor *supervisor)
+{
+    const struct profile *profile = supervisor->config.profile;
+    const char *address = profile ? profile->listen : DEFAULT_LISTEN;
+
+    web_listen(supervisor->web, supervisor->options->listen ?: address);
+    if (supervisor->listen_fd < 0)
+        return;
+    if (control_new(supervisor->loop, TAKE_FD(supervisor->listen_fd), commands_answer, supervisor,
+                    &supervisor->control) < 0)
+        journal_add(&supervisor->journal, LOG_ERR, "rig", "cannot serve the control socket");
+    sd_notify(0, "READY=1");
+}
+
+void supervisor_configure(struct supervisor *supervisor)
+{
+    struct config *config = &supervisor->config;
+    struct monitor *monitor = monitor_of(supervisor);
+    uint64_t now_usec = clock_now_usec();
+    bool is_settled = monitor_settled(monitor);
+
+    if (!monitor_rig(monitor) || supervisor->is_stopping)
+        return;
+
+    bool is_new = config_plan(config, monitor_rig(monitor), is_settled);
+    take_name(supervisor);
+    if (is_new)
+        follow_plan(supervisor);
+    /* Until the cards have had their time, slots that wait for them are no news. */
+    if ((is_settled || config->state != CONFIG_OK) && config_has_news(config))
+        tell_of_problems(supervisor);
+    cards_adopt(&supervisor->cards, config->profile, config->plan);
+    cards_step(&supervisor->cards, now_usec);
+    steering_welcome_cards(&supervisor->places, &supervisor->cards, now_usec);
+    supervisor_steer(supervisor);
+    open_doors(supervisor);
+}
+
+bool supervisor_reload(struct supervisor *supervisor)
+{
+    config_read(&supervisor->config);
+    supervisor_configure(supervisor);
+    if (supervisor->config.state != CONFIG_OK)
+        return false;
+    journal_add(&supervisor->journal, LOG_INFO, "profile", "loaded %s", supervisor->config.path);
+    return true;
+}
+
+/* When something next needs a look. A short stall_timeout is looked after more often. */
+static uint64_t next_tick_usec(const struct places *places, uint64_t now_usec)
+{
+    uint64_t due_usec = now_usec + TICK_USEC;
+
+    for (size_t i = 0; i < places->count; i++) {
+        PLACE_FOREACH_TENANT(tenant, places->items[i]) {
+            uint64_t interval_usec =
+                MAX(tenant->launch->rules.stall_timeout_usec / 8, TICK_MIN_USEC);
+
+            due_usec = MIN(due_usec, tenant->slot.deadline_usec);
+            if (slot_has_task(&tenant->slot))
+                due_usec = MIN(due_usec, now_usec + interval_usec);
+        }
+    }
+    return MAX(due_usec, now_usec);
+}
+
+static void tick_by(struct supervisor *supervisor, uint64_t due_usec)
+{
+    if (due_usec >= supervisor->tick_due_usec)
+        return;
+    supervisor->tick_due_usec = due_usec;
+    timer_set(supervisor->tick, due_usec);
+}
+
+/* The longest that a task may yet take to stop, or 0 if only stuck ones are left. */
+static uint64_t time_to_stop_usec(const struct places *places)
+{
+    uint64_t longest_usec = 0;
+
+    for (size_t i = 0; i < places->count; i++) {
+        PLACE_FOREACH_TENANT(tenant, places->items[i]) {
+            if (slot_has_task(&tenant->slot) && tenant->slot.state != SLOT_STUCK)
+                longest_usec =
+                    MAX(longest_usec, tenant->launch->rules.stop_timeout_usec + KILL_WAIT_USEC);
+        }
+    }
+    return longest_usec;
+}
+
+static void on_monitor_stopped(void *userdata)
+{
+    struct supervisor *supervisor = userdata;
+
+    sd_event_exit(loop_event(supervisor->loop), 0);
+}
+
+static void leave_when_quiet(struct supervisor *supervisor, uint64_t now_usec)
+{
+    if (supervisor->is_leaving || time_to_stop_usec(&supervisor->places) > 0)
+        return;
+    if (supervisor->quiet_since_usec == 0)
+        supervisor->quiet_since_usec = now_usec;
+    alert_tick(supervisor->journal.alert, now_usec);
+    if (alert_is_busy(supervisor->journal.alert) &&
+        now_usec < supervisor->quiet_since_usec + LAST_ALERT_USEC) {
+        tick_by(supervisor, now_usec + TICK_MIN_USEC);
+        return;
+    }
+    supervisor->is_leaving = true;
+    monitor_stop(monitor_of(supervisor), on_monitor_stopped);
+}
+
+static void stop_if_done(struct supervisor *supervisor)
+{
+    enum view_outlook outlook = supervisor->config.plan ? OUTLOOK_DONE : OUTLOOK_NO_WORK;
+
+    if (!monitor_rig(monitor_of(supervisor)) || !monitor_settled(monitor_of(supervisor)))
+        return;
+    for (size_t i = 0; i < supervisor->places.count; i++)
+        outlook = MAX(outlook, view_outlook(supervisor->places.items[i]));
+    if (outlook == OUTLOOK_WORKING)
+        return;
+    journal_add(&supervisor->journal, LOG_INFO, "rig", "%s",
+                outlook == OUTLOOK_DONE ? "all work is done"
+                                        : "no slot has work left, and not all are done");
+    supervisor_stop(supervisor, outlook == OUTLOOK_DONE ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+void supervisor_steer(struct supervisor *supervisor)
+{
+    struct steering steering = {
+        .places = &supervisor->places,
+        .cards = &supervisor->cards,
+        .orders = settings_get(supervisor->settings, SETTING_ORDERS),
+        .journal = &supervisor->journal,
+        .is_stopping = supervisor->is_stopping,
+        .now_usec = clock_now_usec(),
+    };
+
+    steering_run(&steering);
+    tick_by(supervisor, next_tick_usec(&supervisor->places, steering.now_usec));
+    if (supervisor->is_stopping)
+        leave_when_quiet(supervisor, steering.now_usec);
+    else if (supervisor->options->until_done)
+        stop_if_done(supervisor);
+}
+
+void supervisor_stop(struct supervisor *supervisor, int exit_status)
+{
+    if (supervisor->is_stopping)
+        return;
+    supervisor->is_stopping = true;
+    supervisor->exit_status = exit_status;
+    sd_notifyf(0, "STOPPING=1\nEXTEND_TIMEOUT_USEC=%" PRIu64,
+               time_to_stop_usec(&supervisor->places) + 30 * USEC_PER_SEC);
+    supervisor_steer(supervisor);
+}
+
+static void tick_tenants(struct places *places)
+{
+    for (size_t i = 0; i < places->count; i++) {
+        PLACE_FOREACH_TENANT(tenant, places->items[i])
+            tenant_tick(tenant, clock_now_usec());
+    }
+}
+
+static void replan_if_due(struct supervisor *supervisor, uint64_t now_usec)
+{
+    /* The profile may lie on a disk that is mounted late. */
+    if (supervisor->config.is_missing && supervisor->control &&
+        access(supervisor->config.path, F_OK) == 0)
+        supervisor_reload(supervisor);
+    if (now_usec < supervisor->shares_due_usec)
+        return;
+    supervisor->shares_due_usec = now_usec + 2 * TICK_USEC;
+    if (shares_follow(&supervisor->places, supervisor->settings))
+        supervisor_configure(supervisor);
+}
+
+void supervisor_tick(void *userdata)
+{
+    struct supervisor *supervisor = userdata;
+    const struct profile *profile = supervisor->config.profile;
+    uint64_t now_usec = clock_now_usec();
+    bool was_held_up = now_usec > supervisor->tick_due_usec + TICK_USEC;
+
+    supervisor->tick_due_usec = USEC_NEVER;
+    /* If we ourselves stood still, the tasks' progress is waiting unread. Judge them after it. */
+    if (was_held_up && !supervisor->has_caught_up) {
+        supervisor->has_caught_up = true;
+        tick_by(supervisor, now_usec + 4 * TICK_MIN_USEC);
+        return;
+    }
+    supervisor->has_caught_up = false;
+
+    tick_tenants(&supervisor->places);
+    cards_step(&supervisor->cards, now_usec);
+    reboot_step(&supervisor->reboot, &supervisor->places, profile && profile->reboot_when_stuck,
+                now_usec);
+    disk_flush(&supervisor->disk, &supervisor->places, now_usec);
+    alert_tick(supervisor->journal.alert, now_usec);
+    replan_if_due(supervisor, now_usec);
+    supervisor_steer(supervisor);
+}

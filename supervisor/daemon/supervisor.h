@@ -1,0 +1,71 @@
+/* The supervisor: one thread that joins the parts, and waits for nothing. */
+#pragma once
+
+#include "daemon/cards.h"
+#include "daemon/config.h"
+#include "daemon/disk.h"
+#include "daemon/reboot.h"
+#include "daemon/web.h"
+#include "loop/timer.h"
+
+/* Borrowed for the whole run. All but the first two may be NULL. */
+struct supervisor_options {
+    const char *profile;
+    const char *state_folder;
+    const char *hardware;
+    const char *listen;
+    const char *task_user;
+    const char *web_user;
+    bool until_done;
+};
+
+/* For the files of this folder. Each part is given only the others that it needs. */
+struct supervisor {
+    const struct supervisor_options *options;
+    int lock_fd;
+    int listen_fd; /* Until the first plan, when `control` takes it. */
+    struct loop *loop;
+    struct user *task_user;
+    struct store *store;
+    struct settings *settings;
+    struct ledgers ledgers;
+    struct journal journal;
+    struct config config;
+    struct cards cards;
+    struct tenant_host host;
+    struct places places;
+    struct disk disk;
+    struct reboot reboot;
+    struct control *control;
+    struct web *web;
+
+    struct timer *tick;
+    uint64_t tick_due_usec;
+    bool has_caught_up;
+    uint64_t shares_due_usec;
+    sd_event_source *steer_soon;
+    uint64_t started_usec;
+    char *name;
+    bool is_stopping;
+    uint64_t quiet_since_usec; /* While stopping: when the last task went. 0 before. */
+    bool is_leaving;           /* The monitor has been told to stop. */
+    int exit_status;
+};
+
+/* Runs until told to stop, and returns the exit status. */
+int supervisor_run(const struct supervisor_options *options);
+
+/* Plans anew for the profile as last read, the rig and the measured shares, and follows the plan.
+ */
+void supervisor_configure(struct supervisor *supervisor);
+
+/* Reads the profile again, and returns whether it is now in force. */
+bool supervisor_reload(struct supervisor *supervisor);
+
+/* Brings every slot in line with what is wanted, now. */
+void supervisor_steer(struct supervisor *supervisor);
+
+void supervisor_stop(struct supervisor *supervisor, int exit_status);
+
+/* The timer's handler. */
+void supervisor_tick(void *supervisor);

@@ -1,0 +1,17 @@
+/* A place as the owner sees it: one slot in one state, whoever is in it. */
+#pragma once
+
+#include "daemon/place.h"
+
+enum view_outlook {
+    OUTLOOK_DONE,
+    OUTLOOK_NO_WORK, /* Waiting, idle, quarantined or stuck. */
+    OUTLOOK_WORKING,
+};
+
+json_t *view_to_json(const struct place *place, uint64_t now_usec);
+
+/* Whether it is done, or advancing with nothing the matter. */
+bool view_is_healthy(const struct place *place, uint64_t now_usec);
+
+enum view_outlook view_outlook(const struct place *place);

@@ -1,0 +1,197 @@
+"""A real supervisor in a temporary folder, for tests to drive."""
+
+import json
+import os
+import shlex
+import signal
+import socket
+import subprocess
+import textwrap
+from pathlib import Path
+
+import pytest
+from paths import BIN, crunchbox, crunchbox_json, wait_for
+
+
+def card(number, **members):
+    """A made-up card for a hardware file."""
+    return {
+        "pci": f"0000:{number + 1:02x}:00.0",
+        "uuid": f"GPU-{number:08x}-0000-0000-0000-000000000000",
+        "name": "Stand-in",
+        "vendor": "nvidia",
+        "memory_mib": 8192,
+        "temp_c": 50,
+        **members,
+    }
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+class Rig:
+    def __init__(self, folder):
+        self.folder = folder
+        self.state = folder / "state"
+        self.profile = folder / "profile.ini"
+        self.hardware = folder / "hardware.json"
+        self.output = folder / "supervisor.log"
+        self.environment = dict(os.environ)
+        # Words to run the supervisor under, such as those that enter a namespace.
+        self.wrapper = []
+        self.process = None
+
+    def write_profile(self, text):
+        self.profile.write_text(textwrap.dedent(text))
+
+    def write_hardware(self, gpus=(), cores=8, **members):
+        """Simulates a rig. With `cores=None` it has this machine's."""
+        description = {"gpus": list(gpus), **members}
+        if cores:
+            description["cpus"] = [{"cpu": n, "core": n, "node": 0} for n in range(cores)]
+        draft = self.hardware.with_suffix(".new")
+        draft.write_text(json.dumps(description))
+        draft.replace(self.hardware)
+
+    def script(self, name, body):
+        """Writes a shell script, in which $RIG is this folder, and returns its path."""
+        path = self.folder / name
+        path.write_text(f"#!/bin/sh\nRIG={shlex.quote(str(self.folder))}\n{textwrap.dedent(body)}\n")
+        path.chmod(0o755)
+        return path
+
+    def spawn(self, *options, **popen_options):
+        command = [*self.wrapper, BIN / "crunchbox", "run", self.profile, "--state", self.state]
+        if "--listen" not in options:
+            command += ["--listen", "127.0.0.1:0"]
+        if self.hardware.exists():
+            command += ["--hardware", self.hardware]
+        with self.output.open("a") as output:
+            self.process = subprocess.Popen(
+                [*command, *options],
+                stdout=output,
+                stderr=output,
+                env=self.environment,
+                **popen_options,
+            )
+
+    def start(self, profile=None, *options, **popen_options):
+        """Returns once the supervisor answers."""
+        if profile is not None:
+            self.write_profile(profile)
+        self.spawn(*options, **popen_options)
+        self.wait(self._answers)
+
+    def _answers(self):
+        assert self.process.poll() is None, self.log()
+        try:
+            return self.ask("status")
+        except (FileNotFoundError, ConnectionError):
+            return None
+
+    def run_until_done(self, profile=None, timeout=120):
+        """Returns the exit status."""
+        if profile is not None:
+            self.write_profile(profile)
+        self.spawn("--until-done")
+        return self.process.wait(timeout)
+
+    def stop(self, number=signal.SIGTERM):
+        """Returns the exit status."""
+        self.process.send_signal(number)
+        return self.process.wait(90)
+
+    def ask(self, command, **members):
+        """One request on the control socket, and its whole answer."""
+        folder = os.open(self.state, os.O_PATH)
+        try:
+            with socket.socket(socket.AF_UNIX) as connection:
+                connection.settimeout(60)
+                connection.connect(f"/proc/self/fd/{folder}/control.sock")
+                connection.sendall(json.dumps({"command": command, **members}).encode() + b"\n")
+                line = connection.makefile("rb").readline()
+        finally:
+            os.close(folder)
+        if not line:
+            raise ConnectionError("the supervisor hung up")
+        return json.loads(line)
+
+    def command(self, *arguments, **options):
+        return crunchbox(*arguments, "--state", self.state, **options)
+
+    def reload(self, profile, status=0):
+        self.write_profile(profile)
+        return self.command("reload", status=status)
+
+    def status(self):
+        return self.ask("status")["data"]
+
+    def slots(self):
+        return {slot["id"]: slot for slot in self.status()["slots"]}
+
+    def slot(self, slot_id):
+        return self.slots()[slot_id]
+
+    def results(self):
+        return crunchbox_json("results", "--state", self.state)["results"]
+
+    def events(self):
+        events = crunchbox_json("logs", "--lines", 5000, "--state", self.state)["events"]
+        return [f"{event['subject']}: {event['message']}" for event in events]
+
+    def url(self):
+        return self.wait(lambda: self.status()["rig"]["url"])
+
+    def log(self):
+        return self.output.read_text(errors="replace")
+
+    def lines(self, name):
+        """The lines of a file that a task writes in $RIG, or none."""
+        path = self.folder / name
+        return path.read_text().splitlines() if path.exists() else []
+
+    def wait(self, condition, timeout=60):
+        return wait_for(condition, timeout, self._explain)
+
+    def wait_slot(self, slot_id, state=None, where=lambda slot: True, timeout=60, **members):
+        """Returns the slot once it is in that state, has those members and passes `where`."""
+        if state:
+            members["state"] = state
+
+        def look():
+            slot = self.slots().get(slot_id)
+            return slot and members.items() <= slot.items() and where(slot) and slot
+
+        return self.wait(look, timeout)
+
+    def wait_event(self, text):
+        return self.wait(lambda: [event for event in self.events() if text in event])
+
+    def _explain(self):
+        try:
+            return self.log() + json.dumps(self.status(), indent=1)
+        except OSError:
+            return self.log()
+
+    def close(self):
+        """Tasks never outlive their supervisor, so ending it is enough."""
+        if self.process and self.process.poll() is None:
+            self.process.terminate()
+            try:
+                self.process.wait(5)
+            except subprocess.TimeoutExpired:
+                self.process.kill()
+                self.process.wait()
+        if self.output.exists():
+            assert "Sanitizer" not in self.log() and "runtime error" not in self.log(), self.log()
+
+
+@pytest.fixture
+def rig(tmp_path):
+    made = Rig(tmp_path)
+    yield made
+    made.close()
