@@ -86,9 +86,10 @@ static void check_settings(struct parser *parser, const struct job *job)
     if (job->directory && placeholder_is_used(job->directory, "directory"))
         PARSER_ERROR(parser, section_line(section, "directory"),
                      "\"directory\" cannot hold {directory}; write a path");
-    if (job->directory && placeholder_is_used(job->directory, "threads"))
+    if (job->directory && (placeholder_is_used(job->directory, "threads") ||
+                           placeholder_is_used(job->directory, "cpus")))
         PARSER_WARNING(parser, section_line(section, "directory"),
-                       "{threads} can change, and the task would lose its files; use {slot}");
+                       "a slot's cpus can change, and the task would lose its files; use {slot}");
     if (job->standby && job->fallback_name)
         PARSER_WARNING(parser, section_line(section, "fallback"),
                        "a standby job has no slot to lend; remove \"fallback\"");

@@ -55,7 +55,7 @@ static void read_parameter(struct parser *parser, struct job *job, const struct 
 static void check_kernel_args(struct parser *parser, struct job *job,
                               const struct kernel_info *kernel)
 {
-    static const struct placeholders sample = {"0", "0000:01:00.0", "0", "1", "/"};
+    static const struct placeholders sample = {"0", "0000:01:00.0", "0", "1", "/", "0"};
     CLEANUP(strv_freep) char **words = NULL;
     CLEANUP(strv_freep) char **filled = NULL;
     CLEANUP(freep) char *error = NULL;

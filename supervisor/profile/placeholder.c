@@ -17,7 +17,17 @@ static const struct placeholder {
     {"slot", offsetof(struct placeholders, slot)},
     {"threads", offsetof(struct placeholders, threads)},
     {"directory", offsetof(struct placeholders, directory)},
+    {"cpus", offsetof(struct placeholders, cpus)},
 };
+
+char *placeholder_cpus(const struct cpuset *cpus)
+{
+    char *text = xstrdup("");
+
+    CPUSET_FOREACH(cpu, cpus)
+        text_append(&text, "%s%d", *text ? "," : "", cpu);
+    return text;
+}
 
 /* The word in the next braces at or after `from`, or NULL. A shell's ${word} is passed over. */
 static const char *next_word(const char *text, const char *from, size_t *ret_length)

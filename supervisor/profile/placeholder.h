@@ -1,7 +1,7 @@
 /* The {words} that a profile may use in commands, paths and the environment. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/cpuset.h"
 
 /* One value for each placeholder. NULL fills in nothing. */
 struct placeholders {
@@ -10,7 +10,11 @@ struct placeholders {
     const char *slot;
     const char *threads;
     const char *directory;
+    const char *cpus; /* From placeholder_cpus(). */
 };
+
+/* Allocates "0,1,2,8": programs differ in how they write ranges, and all of them read this. */
+char *placeholder_cpus(const struct cpuset *cpus);
 
 /* Allocates `text` filled in, in one pass. Other braces, such as a shell's, stay. */
 char *placeholders_fill(const char *text, const struct placeholders *values);
