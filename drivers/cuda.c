@@ -65,6 +65,8 @@ int cuda_load(struct cuda *ret, char **error)
     struct cuda cuda;
 
     int r = loader_open(files, symbols, &cuda, error);
+    if (r == -ENOENT)
+        return fail(error, r, "CUDA needs NVIDIA's driver, and libcuda.so.1 is not installed");
     if (r < 0)
         return r;
 

@@ -16,15 +16,15 @@ enum device_type {
 };
 
 struct device_identity {
-    char name[256]; /* The driver's bytes: make them printable before showing them. */
-    enum device_type type;
-    uint32_t vendor_id; /* A card's PCI vendor. */
-    bool has_pci;
-    bool has_pci_domain; /* Older OpenCL drivers give none, and it then reads as 0. */
-    struct pci_address pci;
+    char name[256];        /* The driver's bytes: make them printable before showing them. */
     char uuid[48];         /* As NVML writes it for NVIDIA's ("GPU-..."). Empty if unknown. */
     uint64_t memory_bytes; /* 0 if unknown. */
     unsigned compute_units;
+    enum device_type type;
+    uint32_t vendor_id; /* A card's PCI vendor. */
+    struct pci_address pci;
+    bool has_pci;
+    bool has_pci_domain; /* Older OpenCL drivers give none, and it then reads as 0. */
 };
 
 /* Writes `uuid` from its bytes. `vendor_id` must be set. All zeros mean that there is none. */

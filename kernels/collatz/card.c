@@ -28,6 +28,7 @@ struct partial {
     uint64_t ties;
     uint64_t sum_delay;
     uint64_t sum_delay_sq;
+    uint64_t serial;
 };
 
 struct collatz_card {
@@ -35,6 +36,7 @@ struct collatz_card {
     uint64_t sleep_usec;
     uint64_t launch_size;
     bool launch_size_is_fixed;
+    uint64_t serial; /* Of the last launch. */
 
     unsigned max_groups;
     size_t n_merges;
@@ -46,7 +48,7 @@ struct collatz_card {
     struct partial *read_back;
 };
 
-char *collatz_card_source(void)
+static char *make_source(void)
 {
     return xasprintf("#define JUMP_BITS %d\n#define TAIL_BITS %d\n#define GROUP_SIZE %d\n"
                      "#line 1\n%s",
@@ -87,7 +89,7 @@ int collatz_card_new(struct device *device, struct collatz_args args, struct col
                      char **error)
 {
     CLEANUP(collatz_card_freep) struct collatz_card *card = NEW(struct collatz_card);
-    CLEANUP(freep) char *source = collatz_card_source();
+    CLEANUP(freep) char *source = make_source();
 
     card->device = device;
     card->sleep_usec = args.has_sleep ? args.sleep_msec * USEC_PER_MSEC : DEVICE_SLEEP_AUTO;
@@ -111,6 +113,7 @@ static int run(struct collatz_card *card, struct stretch stretch, char **error)
     uint64_t n_merges = stretch.merge_bits > 0 ? card->n_merges : 1;
     uint64_t groups = MIN((n_blocks * n_merges + GROUP_SIZE - 1) / GROUP_SIZE, card->max_groups);
     const struct device_argument arguments[] = {
+        {.number = ++card->serial},
         {.number = (uint64_t)h},
         {.number = (uint64_t)(h >> 64)},
         {.number = n_blocks},
@@ -138,6 +141,13 @@ static int run(struct collatz_card *card, struct stretch stretch, char **error)
     return r < 0 ? r : (int)groups;
 }
 
+/* A card that is reset can drop a launch without a word, and leave the last one's answer. */
+static bool is_possible(const struct partial *partial, uint64_t serial, struct stretch stretch)
+{
+    return partial->serial == serial && partial->first < stretch.count && partial->ties > 0 &&
+           partial->ties <= stretch.count;
+}
+
 static int gather(const struct collatz_card *card, int n_partials, struct stretch stretch,
                   struct tally *tally, char **error)
 {
@@ -146,13 +156,11 @@ static int gather(const struct collatz_card *card, int n_partials, struct stretc
     for (int i = 0; i < n_partials; i++) {
         const struct partial *partial = &card->read_back[i];
 
+        if (!is_possible(partial, card->serial, stretch))
+            return fail(error, -EIO,
+                        "the device gave an impossible answer; check its clocks and cooling");
         if (partial->max_delay == GAVE_UP)
             return -EOVERFLOW;
-        /* Every group had a path, so memory that the launch never wrote shows here. */
-        if (partial->ties == 0 || partial->ties > stretch.count || partial->first >= stretch.count)
-            return fail(
-                error, -EIO,
-                "the device gave an impossible answer; check its clocks, power and cooling");
         tally_combine(&all, &(struct tally){
                                 .max_delay = (uint32_t)partial->max_delay,
                                 .first_n = stretch.start + partial->first,

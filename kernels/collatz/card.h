@@ -7,9 +7,6 @@
 
 struct collatz_card;
 
-/* Allocates the device source. */
-char *collatz_card_source(void);
-
 /* Borrows `device`. */
 int collatz_card_new(struct device *device, struct collatz_args args, struct collatz_card **ret,
                      char **error);

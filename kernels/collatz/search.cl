@@ -35,6 +35,7 @@ struct partial {
     u64 ties;
     u64 sum_delay;
     u64 sum_delay_sq;
+    u64 serial; /* Of the launch. */
 };
 
 /* Entries of four bytes suffer half the bank conflicts of entries that hold 3^c too. */
@@ -156,12 +157,12 @@ FUNCTION void reduce(LOCAL struct partial *partials, struct partial own)
 
 /* Covers `n_blocks` blocks of 2^merge_bits numbers from block h, and writes a partial a group. */
 KERNEL(GROUP_SIZE)
-collatz_search(u64 h_low, u64 h_high, u64 n_blocks, u64 merge_bits, u64 n_merges,
+collatz_search(u64 serial, u64 h_low, u64 h_high, u64 n_blocks, u64 merge_bits, u64 n_merges,
                GLOBAL const struct merge *RESTRICT merges, GLOBAL const u32 *RESTRICT entries,
                GLOBAL const u16 *RESTRICT tail, GLOBAL struct partial *RESTRICT partials)
 {
     SHARED union scratch scratch;
-    struct partial own = {0, ~(u64)0, 0, 0, 0};
+    struct partial own = {0, ~(u64)0, 0, 0, 0, serial};
     u32 self = group_index() * GROUP_SIZE + thread_index();
     u32 threads = group_count() * GROUP_SIZE;
     u32 width = (u32)n_merges;
@@ -176,7 +177,7 @@ collatz_search(u64 h_low, u64 h_high, u64 n_blocks, u64 merge_bits, u64 n_merges
         u64 delay = delay_of(low, h_high + (low < h_low), merge, &scratch.jumps, tail);
         u64 first = ((u64)block << merge_bits) + merge.first;
         u64 sum = delay * merge.weight;
-        struct partial path = {delay, first, merge.weight, sum, sum * delay};
+        struct partial path = {delay, first, merge.weight, sum, sum * delay, serial};
 
         own = combine(own, path);
         block += threads / width;

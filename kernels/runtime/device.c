@@ -58,15 +58,10 @@ const struct device_identity *device_identity(const struct device *device)
     return &device->identity;
 }
 
-char *device_full_source(const char *source)
-{
-    return xasprintf("%s\n#line 1\n%s", embedded_find(runtime_sources, "prelude.cl")->bytes,
-                     source);
-}
-
 int device_build(struct device *device, const char *source, char **error)
 {
-    CLEANUP(freep) char *full = device_full_source(source);
+    const char *prelude = embedded_find(runtime_sources, "prelude.cl")->bytes;
+    CLEANUP(freep) char *full = xasprintf("%s\n#line 1\n%s", prelude, source);
 
     return device->api->build(device, full, error);
 }

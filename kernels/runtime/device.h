@@ -57,9 +57,6 @@ int device_open(enum backend backend, const struct device_choice *choice, struct
 
 const struct device_identity *device_identity(const struct device *device);
 
-/* Allocates what the compiler is given for `source`. */
-char *device_full_source(const char *source);
-
 /* Compiles the device's one program. */
 int device_build(struct device *device, const char *source, char **error);
 
