@@ -3,3 +3,13 @@ $(eval $(call embed,runtime_sources,kernels/runtime/prelude.cl))
 $(eval $(call embed,collatz_sources,kernels/collatz/search.cl))
 
 $(eval $(call test_program,collatz-textbook,tests/bench/collatz_textbook.c))
+
+KERNEL_STANDINS := $(addprefix $(BUILD)/tests/kernels/,libcuda.so.1 libnvrtc.so.12 opencl_card.so)
+TEST_PARTS += $(KERNEL_STANDINS)
+$(BUILD)/tests/kernels/libcuda.so.1: tests/standins/cuda/driver.c
+$(BUILD)/tests/kernels/libnvrtc.so.12: tests/standins/cuda/nvrtc.c
+$(BUILD)/tests/kernels/opencl_card.so: tests/standins/opencl_card.c
+$(KERNEL_STANDINS):
+	@mkdir -p $(@D)
+	@echo "  LINK $@"
+	@$(CC) -D_GNU_SOURCE -std=gnu11 $(WARNINGS) $(CFLAGS) -shared -fPIC $^ -ldl -o $@

@@ -1,0 +1,260 @@
+/*
+ * A stand-in for libcuda.so.1. It runs what the stand-in NVRTC compiled, and loads, without being
+ * able to run it, what the real one did. It notes what it is asked in STANDIN_CUDA_FOLDER/calls.
+ *
+ *   STANDIN_CUDA_CARDS     addresses, such as "0000:02:00.0 0001:01:00.0"
+ *   STANDIN_CUDA_ARCH      86 for sm_86
+ *   STANDIN_CUDA_VERSION   12040 for 12.4
+ *   STANDIN_CUDA_INIT      what cuInit() returns
+ *   STANDIN_CUDA_FAULT     "hang", "crash" or "skip": what the third launch does
+ */
+#include <dlfcn.h>
+#include <elf.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+
+#define INVALID_VALUE 1
+#define INVALID_IMAGE 200
+#define INVALID_CONTEXT 201
+#define NOT_FOUND 500
+#define NOT_READY 600
+#define ILLEGAL_ADDRESS 700
+
+#define ADDRESS_LENGTH 12
+#define BUSY_LOOKS 3
+
+static struct {
+    void *bytes;
+    size_t size;
+} allocations[64];
+static size_t n_allocations;
+static _Thread_local void *current_context;
+static int n_launches;
+static int n_looks;
+
+static int setting(const char *name, int usual)
+{
+    const char *text = getenv(name);
+
+    return text ? (int)strtol(text, NULL, 10) : usual;
+}
+
+static const char *cards(void)
+{
+    return getenv("STANDIN_CUDA_CARDS") ?: "";
+}
+
+static bool has_fault(const char *fault)
+{
+    return n_launches >= 3 && strcmp(getenv("STANDIN_CUDA_FAULT") ?: "", fault) == 0;
+}
+
+__attribute__((format(printf, 1, 2))) static void note(const char *format, ...)
+{
+    char path[4096];
+    va_list arguments;
+
+    snprintf(path, sizeof(path), "%s/calls", getenv("STANDIN_CUDA_FOLDER"));
+    FILE *file = fopen(path, "a");
+    if (!file)
+        abort();
+    va_start(arguments, format);
+    vfprintf(file, format, arguments);
+    va_end(arguments);
+    fputc('\n', file);
+    fclose(file);
+}
+
+int cuInit(unsigned flags)
+{
+    return setting("STANDIN_CUDA_INIT", 0);
+}
+
+/* NVRTC 13 asks the driver for a private table. This one holds only its own size. */
+int cuGetExportTable(const void **table, const void *id)
+{
+    static const size_t empty[64] = {sizeof(size_t)};
+
+    *table = empty;
+    return 0;
+}
+
+int cuDriverGetVersion(int *version)
+{
+    *version = setting("STANDIN_CUDA_VERSION", 13000);
+    return 0;
+}
+
+int cuGetErrorString(int result, const char **text)
+{
+    *text = result == ILLEGAL_ADDRESS ? "an illegal memory access was encountered" : NULL;
+    return *text ? 0 : INVALID_VALUE;
+}
+
+int cuDeviceGetCount(int *count)
+{
+    *count = (int)(strlen(cards()) + 1) / (ADDRESS_LENGTH + 1);
+    return 0;
+}
+
+/* A handle is not an ordinal. */
+int cuDeviceGet(int *device, int ordinal)
+{
+    *device = 100 + ordinal;
+    return 0;
+}
+
+int cuDeviceGetPCIBusId(char *text, int size, int device)
+{
+    snprintf(text, size, "%.*s", ADDRESS_LENGTH, cards() + (device - 100) * (ADDRESS_LENGTH + 1));
+    return 0;
+}
+
+int cuDeviceGetName(char *text, int size, int device)
+{
+    snprintf(text, size, "Stand-in %d", device - 100);
+    return 0;
+}
+
+int cuDeviceGetUuid(unsigned char *uuid, int device)
+{
+    memset(uuid, device, 16);
+    return 0;
+}
+
+int cuDeviceTotalMem_v2(size_t *bytes, int device)
+{
+    *bytes = (size_t)24 << 30;
+    return 0;
+}
+
+int cuDeviceGetAttribute(int *value, int attribute, int device)
+{
+    int architecture = setting("STANDIN_CUDA_ARCH", 86);
+
+    if (attribute == 75 || attribute == 76)
+        *value = attribute == 75 ? architecture / 10 : architecture % 10;
+    else if (attribute == 16)
+        *value = 1;
+    else
+        return INVALID_VALUE;
+    return 0;
+}
+
+int cuDevicePrimaryCtxSetFlags_v2(int device, unsigned flags)
+{
+    note("flags %u", flags);
+    return 0;
+}
+
+int cuDevicePrimaryCtxRetain(void **context, int device)
+{
+    note("context %d", device - 100);
+    *context = allocations;
+    return 0;
+}
+
+int cuDevicePrimaryCtxRelease_v2(int device)
+{
+    while (n_allocations > 0)
+        free(allocations[--n_allocations].bytes);
+    return 0;
+}
+
+int cuCtxSetCurrent(void *context)
+{
+    current_context = context;
+    return 0;
+}
+
+int cuModuleLoadData(void **module, const void *image)
+{
+    const Elf64_Ehdr *elf = image;
+    char target[32];
+    int path_at;
+
+    if (!current_context)
+        return INVALID_CONTEXT;
+    *module = NULL;
+    if (memcmp(image, ELFMAG, SELFMAG) == 0 && elf->e_machine == EM_CUDA) {
+        /* The architecture moved up a byte with version 8 of the format. */
+        note("module real sm_%u", elf->e_flags >> (elf->e_ident[EI_ABIVERSION] < 8 ? 0 : 8) & 0xff);
+        return 0;
+    }
+    if (strstr(image, "\n.target sm_")) {
+        note("module real PTX");
+        return 0;
+    }
+    if (sscanf(image, "standin %31s %n", target, &path_at) != 1)
+        return INVALID_IMAGE;
+    note("module %s", target);
+    *module = dlopen((const char *)image + path_at, RTLD_NOW);
+    return *module ? 0 : INVALID_IMAGE;
+}
+
+int cuModuleGetFunction(void **function, void *module, const char *name)
+{
+    char symbol[128];
+
+    snprintf(symbol, sizeof(symbol), "standin_%s", name);
+    *function = module ? dlsym(module, symbol) : NULL;
+    return *function ? 0 : NOT_FOUND;
+}
+
+int cuMemAlloc_v2(void **address, size_t size)
+{
+    if (!current_context)
+        return INVALID_CONTEXT;
+    *address = allocations[n_allocations].bytes = calloc(size, 1);
+    allocations[n_allocations++].size = size;
+    return 0;
+}
+
+static int copy(void *to, const void *from, size_t size, const void *on_card)
+{
+    for (size_t i = 0; i < n_allocations; i++) {
+        if (allocations[i].bytes == on_card && size <= allocations[i].size) {
+            memcpy(to, from, size);
+            return 0;
+        }
+    }
+    return INVALID_VALUE;
+}
+
+int cuMemcpyHtoD_v2(void *to, const void *from, size_t size)
+{
+    return copy(to, from, size, to);
+}
+
+int cuMemcpyDtoH_v2(void *to, const void *from, size_t size)
+{
+    return copy(to, from, size, from);
+}
+
+int cuLaunchKernel(bool (*function)(unsigned, unsigned, void **), unsigned grid_x, unsigned grid_y,
+                   unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z,
+                   unsigned shared_bytes, void *stream, void **arguments, void **extra)
+{
+    if (grid_x == 0 || block_x > 1024 || grid_y * grid_z * block_y * block_z != 1 || extra)
+        return INVALID_VALUE;
+    n_launches++;
+    n_looks = 0;
+    note("launch");
+    if (has_fault("skip"))
+        return 0;
+    return function(grid_x, block_x, arguments) ? 0 : ILLEGAL_ADDRESS;
+}
+
+int cuStreamQuery(void *stream)
+{
+    if (has_fault("crash"))
+        return ILLEGAL_ADDRESS;
+    if (has_fault("hang") && n_looks < 1000)
+        note("look");
+    return n_looks++ < BUSY_LOOKS || has_fault("hang") ? NOT_READY : 0;
+}

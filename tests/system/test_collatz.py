@@ -1,0 +1,83 @@
+"""Collatz is exact on every back end: the CPU, OpenCL on PoCL, and CUDA on its stand-in."""
+
+import random
+import subprocess
+
+import pytest
+
+from collatz import BLOCK, combine, delay, numbers, reference, single, table
+from paths import BUILD, crunchbox_json
+from worker import worker_on
+
+
+@pytest.fixture(scope="module", params=["cpu", "opencl", "cuda"])
+def worker(request, tmp_path_factory):
+    with worker_on(request.param, tmp_path_factory.mktemp("worker")) as started:
+        assert started.hello.get("backend") == request.param, started.hello
+        yield started
+
+
+def textbook_sum(start, count):
+    command = [BUILD / "tests/collatz-textbook", str(start), str(count)]
+    return int(subprocess.check_output(command).split()[0])
+
+
+def in_halves(worker, start, count):
+    """The answer from pieces that are too small to merge."""
+    end = start + count
+    starts = range(start, end, BLOCK // 2)
+    return combine([worker.solve(at, min(BLOCK // 2, end - at)) for at in starts])
+
+
+def test_known_windows(worker):
+    for row in table("windows"):
+        assert worker.solve(row.pop("start"), row.pop("count")) == row
+
+
+def test_records_and_paths_that_pass_128_bits(worker):
+    for row in table("delay-records") + table("overflow-starts") + table("path-records"):
+        n = row["n"]
+        assert worker.solve(n, 1) == single(n, row.get("delay") or delay(n))
+
+
+def test_random_windows_of_every_magnitude(worker):
+    generator = random.Random(2**71)
+    for bits in range(2, 97):
+        start = generator.randrange(2 ** (bits - 1), 2**bits - 1)
+        count = generator.randint(1, 40)
+        assert worker.solve(start, count) == reference(start, count), (start, count)
+
+
+@pytest.mark.parametrize("edge", [2**14, 2**20, 2**32, 2**64, 2**88, 2**96])
+def test_windows_across_an_edge_of_the_arithmetic(worker, edge):
+    count = 600 if edge < 2**96 else 301
+    assert worker.solve(edge - 300, count) == reference(edge - 300, count)
+
+
+@pytest.mark.parametrize("start", [1, 2**34 - BLOCK, 2**71 - 777, 2**84 - BLOCK, 2**95 + 2**77])
+def test_merged_blocks_equal_their_numbers_one_by_one(worker, start):
+    count = 2 * BLOCK + 333
+    answer = worker.solve(start, count)
+
+    assert answer == in_halves(worker, start, count)
+    assert delay(answer["first_n"]) == answer["max_delay"]
+
+
+def test_a_merged_block_holds_a_path_that_passes_128_bits(worker):
+    start = table("overflow-starts")[-1]["n"] // BLOCK * BLOCK
+    assert worker.solve(start, BLOCK) == in_halves(worker, start, BLOCK)
+
+
+def test_merged_blocks_agree_with_the_textbook(worker):
+    start = 2**71 + 123456789 * BLOCK
+    assert worker.solve(start, 4 * BLOCK)["sum_delay"] == textbook_sum(start, 4 * BLOCK)
+
+
+def test_threads_change_nothing():
+    window = ["start=2^71-5", "count=2^23+11"]
+    answers = [
+        numbers(crunchbox_json("compute", "collatz", *window, "--threads", threads)["result"])
+        for threads in (1, 2, 7)
+    ]
+    assert answers[0] == answers[1] == answers[2]
+    assert answers[0]["sum_delay"] == textbook_sum(2**71 - 5, 2**23 + 11)

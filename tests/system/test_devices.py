@@ -1,0 +1,217 @@
+"""Choosing a card and a compiler, waiting for the card, and what happens when either fails."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from collatz import BLOCK, LARGE_WINDOWS, large_window_figures, numbers, reference, table
+from paths import ROOT, crunchbox_json, wait_for
+from worker import (
+    CARD,
+    STANDINS,
+    Worker,
+    cuda_calls,
+    cuda_environment,
+    opencl_card_environment,
+    pocl_environment,
+)
+
+START = 2**71
+FETCHED_NVRTC = ROOT / ".deps/nvrtc"
+
+
+def cuda_worker(folder, *args, **settings):
+    return Worker("--gpu", CARD, "--", *args, environment=cuda_environment(folder, **settings))
+
+
+def error_of(worker):
+    with worker:
+        assert worker.hello["type"] == "error", worker.hello
+        assert worker.hello["message"] in worker.wait(1)
+        return worker.hello["message"]
+
+
+def compile_for_real(folder, architecture, nvrtc):
+    environment = {
+        **cuda_environment(folder, arch=architecture),
+        "LD_LIBRARY_PATH": str(folder),
+        "CRUNCHBOX_NVRTC": nvrtc,
+    }
+    (folder / "libcuda.so.1").symlink_to(STANDINS / "libcuda.so.1")
+    with Worker("--gpu", CARD, environment=environment) as worker:
+        assert worker.hello.get("backend") == "cuda", worker.hello
+    return cuda_calls(folder)[-1]
+
+
+@pytest.mark.parametrize("architecture", [75, 90])
+def test_the_real_nvrtc_makes_a_cubin(tmp_path, architecture):
+    """Never skipped. Every NVRTC that we support knows these two."""
+    nvrtc = os.environ.get("CRUNCHBOX_NVRTC")
+    assert compile_for_real(tmp_path, architecture, nvrtc) == f"module real sm_{architecture}"
+
+
+def test_the_real_nvrtc_serves_the_newest_cards(tmp_path):
+    module = compile_for_real(tmp_path, 120, os.environ.get("CRUNCHBOX_NVRTC"))
+    assert module in ("module real sm_120", "module real PTX")
+
+
+@pytest.mark.skipif(not FETCHED_NVRTC.exists(), reason="`make setup test` has fetched no NVRTC")
+def test_the_fetched_nvrtc_serves_pascal(tmp_path):
+    assert compile_for_real(tmp_path, 61, str(FETCHED_NVRTC)) == "module real sm_61"
+
+
+def test_cuda_opens_the_card_at_the_address_and_blocks(tmp_path):
+    with cuda_worker(tmp_path, cards=f"0001:0a:06.0 {CARD} 0000:01:00.0") as worker:
+        assert worker.hello["device"] == "Stand-in 1"
+        assert worker.hello["notice"] is None
+        assert worker.receive()["size"] == str(2**36)
+    assert cuda_calls(tmp_path) == ["flags 4", "context 1", "module sm_86"]
+
+
+def test_no_other_card_stands_in_for_a_missing_one(tmp_path):
+    environment = {**cuda_environment(tmp_path, cards="0001:0a:06.0"), **pocl_environment()}
+    message = error_of(Worker("--gpu", CARD, environment=environment))
+    assert f"CUDA sees no card at {CARD}" in message
+    assert f"OpenCL sees no card at {CARD}" in message
+    assert cuda_calls(tmp_path) == []
+
+
+def test_a_card_newer_than_nvrtc_gets_ptx(tmp_path):
+    with cuda_worker(tmp_path, arch=120) as worker:
+        assert worker.solve(START, 10) == reference(START, 10)
+    assert "module compute_90" in cuda_calls(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "settings, words",
+    [
+        ({"init": 34}, "the toolkit's stub"),
+        ({"init": 803}, "reboot"),
+        ({"init": 100}, "CUDA sees no card"),
+        ({"init": 999}, "error 999"),
+        ({"arch": 35}, "NVRTC 12.4 no longer compiles for sm_35"),
+        ({"version": 11080}, "NVRTC 12.4 is too new for a driver of CUDA 11"),
+        ({"flags": "-include absent.h"}, "absent.h"),
+    ],
+)
+def test_what_keeps_cuda_from_starting_is_named(tmp_path, settings, words):
+    assert words in error_of(cuda_worker(tmp_path, **settings))
+
+
+def test_cuda_needs_a_card():
+    assert "needs a card" in error_of(Worker("--backend", "cuda"))
+
+
+def test_without_nvrtc_an_nvidia_card_takes_opencl_and_says_so(tmp_path):
+    environment = {
+        **cuda_environment(tmp_path),
+        **opencl_card_environment("10de"),
+        "CRUNCHBOX_NVRTC": str(tmp_path),
+    }
+    with Worker("--gpu", CARD, environment=environment) as worker:
+        assert worker.hello["backend"] == "opencl"
+        assert "in place of CUDA: NVRTC is not installed" in worker.hello["notice"]
+        assert worker.solve(START, 10) == reference(START, 10)
+    named = Worker("--gpu", CARD, "--backend", "cuda", environment=environment)
+    assert "NVRTC is not installed" in error_of(named)
+
+
+@pytest.mark.parametrize(
+    "extension",
+    ["cl_khr_pci_bus_info", "cl_amd_device_attribute_query", "cl_nv_device_attribute_query"],
+)
+def test_opencl_finds_a_card_by_any_kind_of_address(extension):
+    environment = opencl_card_environment("1002", extension)
+    with Worker("--gpu", CARD, environment=environment) as worker:
+        assert (worker.hello["backend"], worker.hello["notice"]) == ("opencl", None)
+    assert "no card at" in error_of(Worker("--gpu", "0000:0a:00.6", environment=environment))
+
+
+def test_a_slot_without_a_card_takes_none():
+    worker = Worker("--backend", "opencl", environment=opencl_card_environment("1002"))
+    assert "no CPU-type device" in error_of(worker)
+
+
+@pytest.mark.parametrize("args, size", [(["L1", "I5"], 2**11), (["S0", "i8"], 2**21)])
+def test_classic_arguments_set_the_size_of_a_launch(tmp_path, args, size):
+    with cuda_worker(tmp_path, *args) as on_card, Worker() as on_cpu:
+        assert on_card.solve(START, 3 * size) == on_cpu.solve(START, 3 * size)
+    assert cuda_calls(tmp_path).count("launch") == 3
+
+
+def count_sleeps(worker):
+    status = Path(f"/proc/{worker.process.pid}/status").read_text()
+    return int(status.split("\nvoluntary_ctxt_switches:")[1].split()[0])
+
+
+@pytest.mark.parametrize("args, sleeps", [([], True), (["S1"], True), (["S0"], False)])
+def test_a_hung_card_is_waited_for_as_asked_and_a_stop_still_saves(tmp_path, args, sleeps):
+    with cuda_worker(tmp_path, "L1", "I5", *args, fault="hang") as worker:
+        worker.expect("next")
+        before = count_sleeps(worker)
+        worker.send_unit(START, BLOCK)
+        wait_for(lambda: cuda_calls(tmp_path).count("look") >= 500)
+        assert (count_sleeps(worker) - before > 250) == sleeps
+        checkpoint = worker.stop()
+    assert checkpoint["done"] == "4096"
+    assert numbers(checkpoint["tally"]) == reference(START, 4096)
+
+
+def test_a_stop_ends_the_longest_sleep(tmp_path):
+    with cuda_worker(tmp_path, "S4294967295") as worker:
+        worker.give(START, 10)
+        wait_for(lambda: "launch" in cuda_calls(tmp_path))
+        assert worker.stop()["done"] == "0"
+
+
+@pytest.mark.parametrize(
+    "fault, words", [("crash", "illegal memory access"), ("skip", "impossible answer")]
+)
+def test_a_failing_card_is_reported_after_its_good_work_is_saved(tmp_path, fault, words):
+    with cuda_worker(tmp_path, "L1", "I5", fault=fault) as worker:
+        worker.give(START, BLOCK)
+        assert worker.expect("checkpoint")["checkpoint"]["done"] == "4096"
+        assert words in worker.expect("error")["message"]
+        worker.wait(1)
+
+
+def test_the_cpu_takes_over_a_launch_that_outgrows_the_card(tmp_path):
+    start = table("overflow-starts")[-1]["n"] - 3000
+    with cuda_worker(tmp_path, "L1", "I5", flags="-DWIDE_LIMBS=4") as worker:
+        assert worker.solve(start, 7000) == reference(start, 7000)
+        worker.hang_up()
+        assert worker.wait(0).count("the CPU takes them") == 1
+
+
+def test_oclgrind_finds_no_bad_access_and_no_race(tmp_path):
+    environment = {
+        "OCL_ICD_VENDORS": "/usr/lib/oclgrind/liboclgrind-rt-icd.so",
+        # Optimising or inlining brings in intrinsics that Oclgrind lacks.
+        "OCLGRIND_BUILD_OPTIONS": "-cl-opt-disable -Dalways_inline=noinline",
+        "OCLGRIND_DATA_RACES": "1",
+        "OCLGRIND_LOG": str(tmp_path / "log"),
+    }
+    start = table("overflow-starts")[0]["n"] - 150
+    with Worker("--backend", "opencl", environment=environment) as worker:
+        assert "Oclgrind" in worker.hello["device"]
+        assert worker.solve(start, 300) == reference(start, 300)
+        worker.hang_up()
+        worker.wait(0)
+    assert (tmp_path / "log").read_text() == ""
+
+
+@pytest.mark.parametrize("backend", ["cuda", "opencl"])
+def test_a_real_card(backend):
+    cards = crunchbox_json("probe")["gpus"]
+    cards = [card for card in cards if backend == "opencl" or card["vendor"] == "nvidia"]
+    if not cards:
+        pytest.skip(f"this machine has no card for {backend}")
+
+    with Worker("--gpu", cards[0]["pci"], "--backend", backend) as worker:
+        for row in table("windows"):
+            assert worker.solve(row.pop("start"), row.pop("count")) == row
+        for row in table("overflow-starts"):
+            assert worker.solve(row["n"], 1)["max_delay"] == row["delay"]
+        for count, figures in LARGE_WINDOWS.items():
+            assert large_window_figures(worker.solve(START, count)) == figures
