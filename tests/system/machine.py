@@ -1,6 +1,7 @@
 """A machine of stand-in cards: libcuda, NVML, OpenCL vendors and sysfs, from one description.
 
-    machine = Machine(tmp_path / "machine")
+Tests take it as the fixture `machine`:
+
     card = machine.add("0000:01:00.0")
     crunchbox("probe", env=machine.environment)
     machine.change(card, temp_c=95)       # seen by programs that are already running
@@ -11,9 +12,11 @@ import json
 import os
 import re
 import shutil
+import subprocess
 import uuid
 from pathlib import Path
 
+import pytest
 from paths import BUILD
 
 STANDINS = BUILD / "tests" / "cards"
@@ -38,6 +41,19 @@ def write(path, content):
     fresh = path.with_name("." + path.name)
     fresh.write_bytes(content if isinstance(content, bytes) else f"{content}\n".encode())
     fresh.replace(path)
+
+
+def command_line(pid):
+    try:
+        return Path(f"/proc/{pid}/cmdline").read_text()
+    except OSError:
+        return ""
+
+
+def probes_of(process, mode=""):
+    """The pids of its children that run the probe program in that mode."""
+    listed = subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True).stdout.split()
+    return [pid for pid in map(int, listed) if f"crunchbox-probe\0{mode}" in command_line(pid)]
 
 
 class Machine:
@@ -201,3 +217,8 @@ class Machine:
         write(hwmon / "power1_cap_max", card["max_limit_w"] * 10**6)
         if not (hwmon / "power1_cap").exists():
             write(hwmon / "power1_cap", card["limit_w"] * 10**6)
+
+
+@pytest.fixture
+def machine(tmp_path):
+    return Machine(tmp_path / "machine")

@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from machine import Machine, write
+from machine import command_line, probes_of, write
 from paths import BIN, wait_for
 
 A, B, C, D = (f"0000:0{bus}:00.0" for bus in (1, 2, 3, 4))
@@ -47,22 +47,10 @@ class Host:
     def until_notice(self, words):
         return self.until(lambda state: words in " ".join(state["notices"]))
 
-    def children(self, mode=""):
-        pid = self.process.pid
-        listed = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        return [int(child) for child in listed if mode in command_line(child)]
-
     def stop(self):
         self.answers.close()
         self.socket.close()
         return self.process.wait(60)
-
-
-def command_line(pid):
-    try:
-        return Path(f"/proc/{pid}/cmdline").read_text()
-    except OSError:
-        return ""
 
 
 def indexes(state):
@@ -71,11 +59,6 @@ def indexes(state):
 
 def absent(state):
     return [pci for pci, card in state["gpus"].items() if card["absence"]]
-
-
-@pytest.fixture
-def machine(tmp_path):
-    return Machine(tmp_path / "machine")
 
 
 @pytest.fixture
@@ -111,7 +94,7 @@ def test_readings_follow_every_kind_of_sensor(machine, start):
 def test_with_nothing_to_read_no_child_stays(start):
     host = start()
     assert host.until(lambda state: state["settled"])["notices"] == []
-    wait_for(lambda: not host.children())
+    wait_for(lambda: not probes_of(host.process))
 
 
 @pytest.mark.parametrize("has_sysfs", [True, False])
@@ -311,7 +294,7 @@ def test_a_power_limit_is_restored_when_the_supervisor_is_killed(machine, start)
 def test_the_original_limit_outlives_a_crash_of_both(machine, start, limit_w):
     crashed = limited_host(machine, start)
     crashed.process.send_signal(signal.SIGSTOP)
-    (sensors,) = crashed.children("watch-nvidia")
+    (sensors,) = probes_of(crashed.process, "watch-nvidia")
     os.kill(sensors, signal.SIGKILL)
     crashed.process.kill()
     assert machine.power_limit_w(A) == 150

@@ -7,15 +7,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from machine import Machine
 from paths import BIN, SHARED_DATA, crunchbox, crunchbox_json
 
 A, B, C = "0000:01:00.0", "0000:0a:00.0", "0000:c1:00.0"
-
-
-@pytest.fixture
-def machine(tmp_path):
-    return Machine(tmp_path / "machine")
 
 
 def cards(machine, **variables):
