@@ -1,2 +1,13 @@
 LIBRARIES += inih libpcre2-8
 $(eval $(call embed,preset_files,$(sort $(wildcard supervisor/profile/presets/*.ini))))
+
+$(eval $(call test_program,profile-page,tests/tools/profile_page.c))
+$(eval $(call test_program,plan-timer,tests/tools/plan_timer.c))
+
+.PHONY: profile-page
+profile-page: $(BUILD)/tests/profile-page ## Rewrite the tables of keys in docs/profile.md
+	@$< docs/profile.md > $(BUILD)/profile.md
+	@cp $(BUILD)/profile.md docs/profile.md
+
+PLANNING_TESTS := profile presets plan plan_changes plan_random
+$(PLANNING_TESTS:%=$(BUILD)/unit/test_%): $(call objects,tests/unit/planning/fixture.c)

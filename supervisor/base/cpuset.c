@@ -15,6 +15,12 @@ void cpuset_add(struct cpuset *set, unsigned cpu)
     set->words[cpu / 64] |= UINT64_C(1) << (cpu % 64);
 }
 
+void cpuset_remove(struct cpuset *set, unsigned cpu)
+{
+    assert(cpu < CPUS_MAX);
+    set->words[cpu / 64] &= ~(UINT64_C(1) << (cpu % 64));
+}
+
 bool cpuset_has(const struct cpuset *set, unsigned cpu)
 {
     return cpu < CPUS_MAX && (set->words[cpu / 64] >> (cpu % 64) & 1);

@@ -15,6 +15,7 @@ struct cpuset {
     for (int cpu = cpuset_next(set, 0); cpu >= 0; cpu = cpuset_next(set, cpu + 1)) /* NOLINT */
 
 void cpuset_add(struct cpuset *set, unsigned cpu);
+void cpuset_remove(struct cpuset *set, unsigned cpu);
 bool cpuset_has(const struct cpuset *set, unsigned cpu);
 unsigned cpuset_count(const struct cpuset *set);
 bool cpuset_equal(const struct cpuset *a, const struct cpuset *b);

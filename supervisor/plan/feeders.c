@@ -16,11 +16,6 @@ struct queue {
     size_t count;
 };
 
-static unsigned cores_for(double share)
-{
-    return (unsigned)ceil(share - SHARE_EPSILON) ?: 1;
-}
-
 static bool has_room(const struct layout *layout, const struct core_use *core, double share)
 {
     return !core->is_listed && layout_may_use(layout, core) &&
@@ -39,35 +34,12 @@ static double room_left(const struct layout *layout)
     return room;
 }
 
-static void feed_from(struct layout *layout, const struct seat *seat, struct core_use *core,
-                      double share)
-{
-    struct grant *grant = layout_grant(layout, seat);
-
-    layout_use_core(layout, core);
-    core->load += MIN(share, 1);
-    core->n_feeders++;
-    cpuset_unite(&grant->cpus, &layout_core(layout, core)->cpus);
-    grant->share = share;
-    grant->is_placed = true;
-}
-
-/* How far the core is from where the seat's feeder belongs: 0 to 3. */
-static unsigned distance(const struct layout *layout, const struct seat *seat,
-                         const struct core_use *use)
-{
-    const struct core *core = layout_core(layout, use);
-    bool is_remote = seat->gpu->node >= 0 && core->node != seat->gpu->node;
-
-    return is_remote * 2 + (core->kind != CORE_PERFORMANCE);
-}
-
 static uint64_t rank_for_packing(const struct layout *layout, const struct seat *seat,
                                  const struct core_use *core)
 {
     uint64_t rank = layout->style == LAYOUT_TIGHT && !core->is_used;
 
-    rank = rank_then(rank, distance(layout, seat, core), 2);
+    rank = rank_then(rank, layout_distance(layout, seat, core), 2);
     rank = rank_then(rank, !core->is_used, 1);
     rank = rank_then(rank, !cpuset_has(&seat->cpus_before, core->first_cpu), 1);
     rank = rank_then(rank, (uint64_t)((1 - core->load) * 1e6 + 0.5), 20);
@@ -76,7 +48,7 @@ static uint64_t rank_for_packing(const struct layout *layout, const struct seat 
 
 static bool pack(struct layout *layout, const struct seat *seat, double share)
 {
-    unsigned n_cores = cores_for(share);
+    unsigned n_cores = share_cores(share);
 
     if (n_cores > 1 && n_cores > layout_spare_cores(layout))
         return false;
@@ -95,7 +67,7 @@ static bool pack(struct layout *layout, const struct seat *seat, double share)
         }
         if (!best)
             return false;
-        feed_from(layout, seat, best, share);
+        layout_feed(layout, seat, best, share);
     }
     return true;
 }
@@ -117,48 +89,12 @@ static void keep(struct layout *layout, const struct seat *seat, double share)
         n_cores++;
         n_unused += !core->is_used;
     }
-    if (n_cores != cores_for(share) || n_unused > layout_spare_cores(layout))
+    if (n_cores != share_cores(share) || n_unused > layout_spare_cores(layout))
         return;
     CORES_FOREACH(core, layout) {
         if (cpuset_has(&seat->cpus_before, core->first_cpu))
-            feed_from(layout, seat, core, share);
+            layout_feed(layout, seat, core, share);
     }
-}
-
-static uint64_t rank_for_crowding(const struct layout *layout, const struct seat *seat,
-                                  const struct core_use *core)
-{
-    uint64_t rank = core->is_listed;
-
-    rank = rank_then(rank, (uint64_t)(core->load * 1e6 + 0.5), 40);
-    rank = rank_then(rank, distance(layout, seat, core), 2);
-    return rank_then(rank, !cpuset_has(&seat->cpus_before, core->first_cpu), 1);
-}
-
-/* Puts a seat for which there is no room on the least loaded cores. */
-static void crowd_in(struct layout *layout, const struct seat *seat, double share)
-{
-    const struct grant *grant = layout_grant(layout, seat);
-
-    share = MIN(share, layout->max_cores);
-    for (unsigned i = 0; i < cores_for(share); i++) {
-        struct core_use *best = NULL;
-
-        CORES_FOREACH(core, layout) {
-            if (layout_may_use(layout, core) && !cpuset_has(&grant->cpus, core->first_cpu) &&
-                (!best ||
-                 rank_for_crowding(layout, seat, core) < rank_for_crowding(layout, seat, best)))
-                best = core;
-        }
-        if (best)
-            feed_from(layout, seat, best, share);
-    }
-}
-
-/* An absent card's reservation gives way to other cards, unless overcommit lets them all run. */
-static bool gives_way(const struct layout *layout, const struct seat *seat)
-{
-    return seat->no_card && !layout->planner->profile->overcommit;
 }
 
 static void refuse(struct layout *layout, const struct seat *seat, bool for_auto)
@@ -180,7 +116,7 @@ static void place_stated(struct layout *layout, const struct queue *queue, doubl
     for (int pass = 0; pass < 3; pass++) {
         for (size_t i = 0; i < queue->count; i++) {
             const struct seat *seat = queue->seats[i];
-            int turn = gives_way(layout, seat) ? 2 : !layout_favours(layout, seat);
+            int turn = layout_demotes(layout, seat) ? 2 : !layout_favours(layout, seat);
 
             if (turn != pass || layout_grant(layout, seat)->is_placed)
                 continue;
@@ -231,10 +167,10 @@ static void place_auto(struct layout *layout, const struct queue *queue)
 
     /* Lists of cpus, or overcommitted shares, have taken everything. */
     for (size_t i = 0; i < queue->count; i++)
-        if (!gives_way(layout, queue->seats[i]))
-            crowd_in(layout, queue->seats[i],
-                     MIN(queue->seats[i]->want,
-                         layout->max_cores / (double)(layout->max_cores + queue->count)));
+        if (!layout_demotes(layout, queue->seats[i]))
+            layout_crowd_in(layout, queue->seats[i],
+                            MIN(queue->seats[i]->want,
+                                layout->max_cores / (double)(layout->max_cores + queue->count)));
 }
 
 /* By job. Within one, what ran goes first, and each card gets a task before any gets another. */
@@ -269,7 +205,7 @@ static struct queue make_queue(const struct planner *planner, bool of_auto)
     return queue;
 }
 
-void layout_place_feeders(struct layout *layout)
+static void place_queues(struct layout *layout)
 {
     bool overcommit = layout->planner->profile->overcommit;
     struct queue stated = make_queue(layout->planner, false);
@@ -277,12 +213,22 @@ void layout_place_feeders(struct layout *layout)
     double reserve = 0;
 
     for (size_t i = 0; i < automatic.count && !overcommit; i++)
-        reserve += automatic.seats[i]->no_card ? 0 : AUTO_RESERVE;
+        reserve += layout_demotes(layout, automatic.seats[i]) ? 0 : AUTO_RESERVE;
     place_stated(layout, &stated, MIN(reserve, 1));
     place_auto(layout, &automatic);
     for (size_t i = 0; i < stated.count && overcommit; i++)
         if (!layout_grant(layout, stated.seats[i])->is_placed)
-            crowd_in(layout, stated.seats[i], stated.seats[i]->want);
+            layout_crowd_in(layout, stated.seats[i], stated.seats[i]->want);
     free(stated.seats);
     free(automatic.seats);
+}
+
+void layout_place_feeders(struct layout *layout)
+{
+    if (layout->afresh && layout->afresh->is_crowded)
+        layout_crowd_as_before(layout);
+    else
+        place_queues(layout);
+    if (layout->is_crowded)
+        layout_even_out(layout);
 }

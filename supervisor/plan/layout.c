@@ -21,6 +21,28 @@ void layout_use_core(struct layout *layout, struct core_use *core)
     core->is_used = true;
 }
 
+void layout_feed(struct layout *layout, const struct seat *seat, struct core_use *core,
+                 double share)
+{
+    struct grant *grant = layout_grant(layout, seat);
+
+    layout_use_core(layout, core);
+    core->load += MIN(share, 1);
+    core->n_feeders++;
+    cpuset_unite(&grant->cpus, &layout_core(layout, core)->cpus);
+    grant->share = share;
+    grant->is_placed = true;
+}
+
+unsigned layout_distance(const struct layout *layout, const struct seat *seat,
+                         const struct core_use *use)
+{
+    const struct core *core = layout_core(layout, use);
+    bool is_remote = seat->gpu->node >= 0 && core->node != seat->gpu->node;
+
+    return is_remote * 2 + (core->kind != CORE_PERFORMANCE);
+}
+
 void layout_refuse(struct layout *layout, const struct seat *seat, const char *format, ...)
 {
     struct grant *grant = layout_grant(layout, seat);
@@ -52,13 +74,14 @@ static void note_regrets(struct layout *layout)
 }
 
 static struct layout *lay_out(const struct planner *planner, enum layout_style style,
-                              const struct layout *afresh)
+                              bool demotes_absent, const struct layout *afresh)
 {
     struct layout *layout = NEW(struct layout);
     size_t n_cores = planner->rig->n_cores;
 
     *layout = (struct layout){.planner = planner,
                               .style = style,
+                              .demotes_absent = demotes_absent,
                               .afresh = afresh,
                               .cores = xcalloc(n_cores, sizeof(struct core_use)),
                               .n_cores = n_cores,
@@ -114,7 +137,7 @@ static bool feeds_more(const struct layout *layout, const struct layout *other)
         int lead = 0;
 
         for (const struct seat *seat = bench->seats; seat < bench->seats + bench->n_seats; seat++)
-            if (seat->gpu && !seat->no_card)
+            if (seat->gpu && !layout_demotes(layout, seat))
                 lead +=
                     layout_grant(layout, seat)->is_placed - layout_grant(other, seat)->is_placed;
         if (lead != 0)
@@ -123,12 +146,37 @@ static bool feeds_more(const struct layout *layout, const struct layout *other)
     return false;
 }
 
+static bool card_waits(const struct layout *layout)
+{
+    for (size_t i = 0; i < layout->planner->n_seats; i++)
+        if (layout->planner->seats[i].gpu && layout->grants[i].why_not &&
+            !layout->grants[i].is_placed)
+            return true;
+    return false;
+}
+
+static struct layout *lay_out_near_or_tight(const struct planner *planner, bool demotes_absent)
+{
+    CLEANUP(layout_freep) struct layout *near = lay_out(planner, LAYOUT_NEAR, demotes_absent, NULL);
+
+    if (!card_waits(near))
+        return TAKE(near);
+
+    CLEANUP(layout_freep) struct layout *tight =
+        lay_out(planner, LAYOUT_TIGHT, demotes_absent, NULL);
+    return feeds_more(tight, near) ? TAKE(tight) : TAKE(near);
+}
+
+/* Absent cards are planned for as if they were there, unless that makes another card wait. */
 static struct layout *lay_out_afresh(const struct planner *planner)
 {
-    CLEANUP(layout_freep) struct layout *near = lay_out(planner, LAYOUT_NEAR, NULL);
-    CLEANUP(layout_freep) struct layout *tight = lay_out(planner, LAYOUT_TIGHT, NULL);
+    CLEANUP(layout_freep) struct layout *for_all = lay_out_near_or_tight(planner, false);
 
-    return feeds_more(tight, near) ? TAKE(tight) : TAKE(near);
+    if (!card_waits(for_all))
+        return TAKE(for_all);
+
+    CLEANUP(layout_freep) struct layout *for_present = lay_out_near_or_tight(planner, true);
+    return feeds_more(for_present, for_all) ? TAKE(for_present) : TAKE(for_all);
 }
 
 static bool has_past(const struct planner *planner)
@@ -146,8 +194,10 @@ struct layout *layout_choose(const struct planner *planner)
     if (!has_past(planner))
         return TAKE(afresh);
 
-    CLEANUP(layout_freep) struct layout *stay = lay_out(planner, LAYOUT_STAY, afresh);
-    CLEANUP(layout_freep) struct layout *repack = lay_out(planner, LAYOUT_REPACK, afresh);
+    CLEANUP(layout_freep) struct layout *stay =
+        lay_out(planner, LAYOUT_STAY, afresh->demotes_absent, afresh);
+    CLEANUP(layout_freep) struct layout *repack =
+        lay_out(planner, LAYOUT_REPACK, afresh->demotes_absent, afresh);
     bool may_repack = runs_as_much(repack, afresh);
 
     /* Feeders move when their shares change only if that frees a core. */

@@ -1,6 +1,8 @@
 /* One way to divide the cores among the seats. The planner tries a few and keeps the best. */
 #pragma once
 
+#include <math.h>
+
 #include "plan/planner.h"
 
 /* Shares such as 1/3 must add up to a whole core. */
@@ -37,12 +39,14 @@ enum layout_style {
 struct layout {
     const struct planner *planner;
     enum layout_style style;
+    bool demotes_absent;         /* The reservations of absent cards come after all others. */
     const struct layout *afresh; /* For the last two styles: it says which seats have a right. */
 
     struct core_use *cores; /* One for each of the rig's. */
     size_t n_cores;
     unsigned max_cores;
     unsigned n_used;
+    bool is_crowded;      /* Some feeder found no room, and runs all the same. */
     struct grant *grants; /* One for each seat. */
 };
 
@@ -63,12 +67,35 @@ void layout_divide_threads(struct layout *layout, const struct bench *bench, con
 
 void layout_use_core(struct layout *layout, struct core_use *core);
 
+/* Adds a core to the seat's feeder, whose whole share is `share`. */
+void layout_feed(struct layout *layout, const struct seat *seat, struct core_use *core,
+                 double share);
+
+/* How far the core is from where the seat's feeder belongs: 0 to 3. */
+unsigned layout_distance(const struct layout *layout, const struct seat *seat,
+                         const struct core_use *use);
+
+/* Puts a feeder for which there is no room on the least loaded cores. */
+void layout_crowd_in(struct layout *layout, const struct seat *seat, double share);
+
+/* Places the feeders of a crowded `afresh` where they were, room or not. */
+void layout_crowd_as_before(struct layout *layout);
+
+/* Moves feeders for as long as that makes the cores' loads more even. */
+void layout_even_out(struct layout *layout);
+
 /* Marks the seat as waiting. */
 void layout_refuse(struct layout *layout, const struct seat *seat, const char *format, ...)
     PRINTF(3, 4);
 
 /* A number or percentage of the rig's cores. 0 for "all" and "rest". */
 unsigned layout_count_cores(const struct layout *layout, struct core_amount amount);
+
+/* How many cores a feeder's share lies on. */
+static inline unsigned share_cores(double share)
+{
+    return (unsigned)ceil(share - SHARE_EPSILON) ?: 1;
+}
 
 static inline struct grant *layout_grant(const struct layout *layout, const struct seat *seat)
 {
@@ -96,6 +123,11 @@ static inline bool layout_may_use(const struct layout *layout, const struct core
 static inline bool layout_favours(const struct layout *layout, const struct seat *seat)
 {
     return layout->afresh && layout_grant(layout->afresh, seat)->is_placed;
+}
+
+static inline bool layout_demotes(const struct layout *layout, const struct seat *seat)
+{
+    return layout->demotes_absent && seat->no_card;
 }
 
 static inline bool core_is_closed(const struct core_use *core)

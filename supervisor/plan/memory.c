@@ -43,21 +43,25 @@ void record_recall(const json_t *record, struct seat *seat)
 {
     const char *cpus = json_get_text(record, "cpus");
 
+    seat->had_card = json_get_flag(record, "had_card");
     seat->had_cores = cpus && cpuset_parse(cpus, &seat->cpus_before) == 0;
     seat->share_before = json_get_reading(record, "share");
     seat->want_before = json_get_reading(record, "want");
 }
 
-unsigned memory_count(const struct planner *planner, const struct job *job, const char *place)
+unsigned memory_count(const struct planner *planner, const struct job *job, const struct gpu *gpu,
+                      bool only_had_card)
 {
+    struct pci_text place = pci_text(gpu->pci);
     const json_t *records = json_object_get(planner->remembered, job->name);
     const json_t *record;
     unsigned count = 0;
     size_t i;
 
     json_array_foreach(records, i, record) {
-        count +=
-            text_same(json_get_text(record, "place"), place) && !json_get_flag(record, "retired");
+        count += text_same(json_get_text(record, "place"), place.text) &&
+                 !json_get_flag(record, "retired") &&
+                 (!only_had_card || json_get_flag(record, "had_card"));
     }
     return count;
 }
@@ -86,6 +90,8 @@ static void add_seat(json_t *jobs, const struct seat *seat, const struct grant *
         json_object_set_new(record, "cpus", json_string(cpus));
         json_object_set_new(record, "share", json_reading(grant->share));
     }
+    if (seat->gpu && (seat->had_card || !seat->no_card))
+        json_object_set_new(record, "had_card", json_true());
     if (seat_is_auto(seat))
         json_object_set_new(record, "want", json_reading(seat->want));
 }

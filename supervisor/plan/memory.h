@@ -1,7 +1,8 @@
 /*
  * What one plan hands to the next, across reboots too:
  *
- *   {"version": 1, "jobs": {NAME: [{"number", "place", "retired", "cpus", "share", "want"}]}}
+ *   {"version": 1, "jobs": {NAME: [{"number", "place", "retired", "had_card", "cpus", "share",
+ * "want"}]}}
  *
  * A record says what a job's {slot} number stands for. Its place is a card's address, "cores", or
  * the id of a slot that the job may borrow. A retired one has no slot now and may get one again.
@@ -16,8 +17,10 @@
 /* The "jobs" of a stored memory, or NULL. */
 const json_t *memory_jobs(const json_t *memory);
 
-/* How many slots the job had in that place. */
-unsigned memory_count(const struct planner *planner, const struct job *job, const char *place);
+/* How many slots the job had on the card. With `only_had_card`, only those that it was ever there
+ * for. */
+unsigned memory_count(const struct planner *planner, const struct job *job, const struct gpu *gpu,
+                      bool only_had_card);
 
 json_t *memory_build(const struct planner *planner, const struct layout *layout);
 

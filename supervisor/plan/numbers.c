@@ -24,6 +24,7 @@ struct claim {
 struct ledger {
     bool is_taken[NUMBERS_MAX];
     bool is_saved[NUMBERS_MAX]; /* For a card or a lender that may come back. */
+    bool is_borrowed[NUMBERS_MAX];
 };
 
 static bool may_come_back(const struct planner *planner, const char *place)
@@ -57,7 +58,7 @@ static void recall_numbers(const struct planner *planner, const struct job *job,
 
         struct claim *claim = find_open_claim(claims, n_claims, place);
         if (!claim) {
-            ledger->is_saved[number] |=
+            ledger->is_saved[number] =
                 json_get_flag(record, "retired") && may_come_back(planner, place);
             continue;
         }
@@ -68,12 +69,19 @@ static void recall_numbers(const struct planner *planner, const struct job *job,
     }
 }
 
+/* A slot that waits for an unknown card never runs, so it may show a number that is saved. */
+static bool is_free(const struct ledger *ledger, unsigned number, const struct claim *claim)
+{
+    return !ledger->is_taken[number] && !ledger->is_borrowed[number] &&
+           !(ledger->is_saved[number] && *claim->place.text);
+}
+
 /* Saved numbers give way only if a damaged memory has saved them all. */
-static unsigned take_number(struct ledger *ledger, unsigned first)
+static unsigned take_number(struct ledger *ledger, unsigned first, const struct claim *claim)
 {
     unsigned number = first;
 
-    while (number < NUMBERS_MAX && (ledger->is_taken[number] || ledger->is_saved[number]))
+    while (number < NUMBERS_MAX && !is_free(ledger, number, claim))
         number++;
     if (number == NUMBERS_MAX)
         for (number = first; ledger->is_taken[number];)
@@ -91,7 +99,7 @@ static void number_claims(const struct planner *planner, const struct job *job,
     recall_numbers(planner, job, claims, n_claims, ledger);
     for (size_t i = 0; i < n_claims; i++)
         if (*claims[i].number == UNNUMBERED)
-            *claims[i].number = take_number(ledger, first);
+            *claims[i].number = take_number(ledger, first, &claims[i]);
 }
 
 static int compare_numbers(const void *a, const void *b)
@@ -111,7 +119,7 @@ static void save_borrowed_numbers(const struct planner *planner, const struct jo
         int number = record_number(record);
 
         if (number >= 0 && strchr(json_get_text(record, "place"), '/'))
-            ledger->is_saved[number] = true;
+            ledger->is_borrowed[number] = true;
     }
 }
 

@@ -17,6 +17,7 @@ struct seat {
     double want; /* For a seat on a card: the cores that it asks for. */
 
     /* From the previous plan. */
+    bool had_card; /* It has ever been there for this seat. */
     bool had_cores;
     struct cpuset cpus_before;
     double share_before;

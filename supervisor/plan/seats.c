@@ -117,8 +117,7 @@ static void deal_one_left(struct dealer *dealer, const struct job *job, bool onl
 
     for (size_t i = 0; i < rig->n_gpus; i++) {
         if (is_left(dealer, i) &&
-            (!only_its_own ||
-             memory_count(dealer->planner, job, pci_text(rig->gpus[i].pci).text))) {
+            (!only_its_own || memory_count(dealer->planner, job, &rig->gpus[i], false))) {
             deal(dealer, job, &rig->gpus[i], NULL);
             return;
         }
@@ -160,7 +159,7 @@ static unsigned tasks_allowed(const struct planner *planner, const struct job *j
     bool is_offered = card->gpu && is_enabled(planner, card->gpu);
 
     if (pass == 0)
-        return is_offered ? memory_count(planner, job, pci_text(card->gpu->pci).text) : 0;
+        return is_offered ? memory_count(planner, job, card->gpu, card->gpu->absence) : 0;
     return pass == 2 || (is_offered && !card->gpu->absence) ? job->placement.tasks_per_gpu : 0;
 }
 

@@ -20,6 +20,11 @@ static bool has(const struct job *job, const char *key)
     return section_find(job->section, key);
 }
 
+static bool uses_no_card(const struct job *job)
+{
+    return job->runs_on == RUNS_ON_CORES || text_same(job->backend, "cpu");
+}
+
 static void check_what_runs(struct parser *parser, const struct job *job)
 {
     if (!has(job, "kernel") && !has(job, "command") && !has(job, "preset") && !has(job, "boinc"))
@@ -79,10 +84,6 @@ static void check_settings(struct parser *parser, const struct job *job)
     if (text_same(job->backend, "cuda") && !has(job, "gpus") && !job->standby)
         PARSER_ERROR(parser, section_line(section, "backend"),
                      "cuda needs a card and [job %s] has none; add \"gpus\"", job->name);
-    if (text_same(job->backend, "cpu") && has(job, "gpus"))
-        PARSER_WARNING(parser, section_line(section, "backend"),
-                       "[job %s] holds cards and leaves them idle; remove \"backend\" or \"gpus\"",
-                       job->name);
     if (job->directory && placeholder_is_used(job->directory, "directory"))
         PARSER_ERROR(parser, section_line(section, "directory"),
                      "\"directory\" cannot hold {directory}; write a path");
@@ -134,17 +135,22 @@ static void check_spelling(struct parser *parser, const struct job *job, const s
                        "%s: {%s} is not filled in; did you mean {%s}?", key->name, misspelt, meant);
 }
 
-static void check_card_is_there(struct parser *parser, const struct job *job)
+static void check_card(struct parser *parser, const struct job *job)
 {
-    const char *key = has(job, "gpus") || job->standby ? NULL : key_that_needs_card(job);
+    bool lacks_card = !has(job, "gpus") && !job->standby;
+    const char *key = lacks_card ? key_that_needs_card(job) : NULL;
 
-    if (key && has(job, key))
+    if (lacks_card && job->runs_on == RUNS_ON_GPUS)
+        PARSER_ERROR(parser, section_line(job->section, "preset"),
+                     "%s needs a card and [job %s] has none; add \"gpus\"", job->preset, job->name);
+    else if (key)
         PARSER_WARNING(parser, section_line(job->section, key),
                        "%s: [job %s] has no card, so {gpu} and {pci} are empty; add \"gpus\"", key,
                        job->name);
-    else if (key && job->preset)
-        PARSER_ERROR(parser, section_line(job->section, "preset"),
-                     "%s needs a card and [job %s] has none; add \"gpus\"", job->preset, job->name);
+    if (has(job, "gpus") && uses_no_card(job))
+        PARSER_WARNING(parser, section_line(job->section, "gpus"),
+                       "[job %s] computes on cores, so its cards would be idle; remove \"gpus\"",
+                       job->name);
 }
 
 void parser_check_job(struct parser *parser, const struct job *job)
@@ -155,7 +161,7 @@ void parser_check_job(struct parser *parser, const struct job *job)
         check_spelling(parser, job, key);
     }
     check_settings(parser, job);
-    check_card_is_there(parser, job);
+    check_card(parser, job);
 }
 
 static void explain_unknown_fallback(struct parser *parser, const struct job *job, unsigned line)
@@ -189,12 +195,22 @@ static void link_fallback(struct parser *parser, struct job *job)
     else if (job->enabled)
         PARSER_WARNING(parser, line, "[job %s] is disabled, so it borrows nothing; enable it",
                        fallback->name);
+}
 
-    if (job->fallback && job_has_slots(job) && !has(job, "gpus") &&
-        (key_that_needs_card(fallback) || text_same(fallback->backend, "cuda")))
+static void check_loan(struct parser *parser, const struct job *job)
+{
+    const struct job *fallback = job->fallback;
+    unsigned line = section_line(job->section, "fallback");
+
+    if (!has(job, "gpus") && (fallback->runs_on == RUNS_ON_GPUS || key_that_needs_card(fallback) ||
+                              text_same(fallback->backend, "cuda")))
         PARSER_WARNING(parser, line,
                        "[job %s] needs a card and [job %s] has none to lend; name another job",
                        fallback->name, job->name);
+    if (has(job, "gpus") && uses_no_card(fallback))
+        PARSER_WARNING(parser, line,
+                       "[job %s] computes on cores, so a lent card would be idle; name another job",
+                       fallback->name);
 }
 
 static void check_standby(struct parser *parser, const struct job *job)
@@ -237,6 +253,8 @@ void parser_link_jobs(struct parser *parser)
         if (!job->enabled)
             continue;
         check_directory_is_own(parser, job);
+        if (job->fallback && !job->standby)
+            check_loan(parser, job);
         if (job->standby)
             check_standby(parser, job);
         else

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/embedded.h"
 #include "base/strv.h"
+#include "base/text.h"
 #include "profile/keys.h"
 
 extern const struct embedded_file preset_files[];
@@ -34,6 +35,10 @@ void preset_apply(const char *name, struct job *job, struct problems *problems)
         struct entry entry = document->sections->entries[i];
         const struct key *key = key_find("job", entry.key);
 
+        if (text_equal(entry.key, "runs_on")) {
+            job->runs_on = text_equal(entry.text, "gpus") ? RUNS_ON_GPUS : RUNS_ON_CORES;
+            continue;
+        }
         assert(key);
         entry.line = section_line(job->section, "preset");
         if (!section_find(job->section, entry.key))

@@ -1,4 +1,7 @@
-/* What is known of science programs: the files in presets/, built in. */
+/*
+ * What is known of science programs: the files in presets/, built in. Each holds a job's keys, and
+ * `runs_on = gpus` or `cores` if the program can use only one of them.
+ */
 #pragma once
 
 #include "profile/profile.h"

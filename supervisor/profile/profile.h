@@ -15,6 +15,13 @@ enum job_kind {
     JOB_KERNEL,
 };
 
+/* What a preset's program computes on. */
+enum runs_on {
+    RUNS_ON_EITHER,
+    RUNS_ON_GPUS,
+    RUNS_ON_CORES,
+};
+
 enum restart_rule {
     RESTART_ALWAYS,
     RESTART_ON_FAILURE,
@@ -67,7 +74,8 @@ struct job {
     const struct job *fallback; /* NULL: none. */
 
     enum job_kind kind;
-    char *preset;  /* NULL: none. */
+    char *preset; /* NULL: none. */
+    enum runs_on runs_on;
     char *program; /* Already in place as the command's first word. */
     char **command;
     char **args;

@@ -1,0 +1,188 @@
+"""`crunchbox check`, on profiles as people save and type them."""
+
+import json
+import re
+import subprocess
+
+import pytest
+from paths import BUILD, ROOT, SHARED_DATA, crunchbox, crunchbox_json
+
+PROFILE = """\
+; Größe: 2 × 3080
+[rig]
+max_cores = 75%
+
+[job fold]
+command = sh -c "echo a ; echo b"
+gpus = 0000:01:00.0
+cores_per_task = 1
+
+[job sieve]
+kernel = collatz
+args = L13 I8 S1
+gpus = 1
+tasks_per_gpu = 2
+cores_per_task = 0.1
+
+[job primes]
+preset = mprime
+cores = rest
+"""
+
+PLACES = {
+    "fold/0": ("0000:01:00.0", [0], 1),
+    "sieve/0": ("0000:02:00.0", [1], 0.1),
+    "sieve/1": ("0000:02:00.0", [1], 0.1),
+    "primes/0": (None, [1, 2, 3], 3),
+}
+
+SAVED = {
+    "clean": PROFILE.encode(),
+    "bom": PROFILE.encode("utf-8-sig"),
+    "crlf": PROFILE.replace("\n", "\r\n").encode(),
+    "cr": PROFILE.replace("\n", "\r").encode(),
+    "utf-16": PROFILE.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16-le": PROFILE.encode("utf-16-le"),
+    "utf-16-be": PROFILE.encode("utf-16-be"),
+    "utf-32": PROFILE.encode("utf-32"),
+    "windows-1252": PROFILE.replace(" = ", "\u00a0= ").encode("cp1252"),
+    "indented": PROFILE.replace("\n", " \n\t  ").encode(),
+    "upper-case": PROFILE.upper().encode(),
+    "no-break-spaces": PROFILE.replace(" ", "\u00a0").encode(),
+    "quoted": re.sub(r'= ([^"\n]+)$', r'= "\1"', PROFILE, flags=re.M).encode(),
+    "commented": PROFILE.replace("\n", " # it's ; so\n").encode(),
+    "decimal-comma": PROFILE.replace("0.1", "0,1").encode(),
+    "short-address": PROFILE.replace("0000:01", "01").encode(),
+    "nvidia-smi-address": PROFILE.replace("0000:01", "00000000:01").encode(),
+    "no-final-newline": PROFILE.strip().encode(),
+    "long-comment": PROFILE.replace("Größe", "x" * 8000 + " max_cores = 1").encode(),
+}
+
+
+@pytest.fixture
+def check(tmp_path):
+    """Checks a profile, as text or bytes, on six cores and two cards."""
+    hardware = tmp_path / "rig.json"
+    cpus = [{"cpu": n, "core": n, "node": 0, "l3": 0, "kind": "performance"} for n in range(6)]
+    gpus = [
+        {"pci": f"0000:0{n}:00.0", "name": "GeForce RTX 3080", "vendor": "nvidia", "node": 0}
+        for n in (1, 2)
+    ]
+    hardware.write_text(json.dumps({"cpus": cpus, "gpus": gpus}))
+
+    def run(profile, *options, status=0):
+        path = tmp_path / "night.ini"
+        path.write_bytes(profile if isinstance(profile, bytes) else profile.encode())
+        arguments = ["check", path.name, "--hardware", hardware, *options]
+        return crunchbox(*arguments, status=status, cwd=tmp_path)
+
+    return run
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_profile_means_the_same_however_it_is_saved(check, form):
+    document = json.loads(check(SAVED[form], "--json", "--strict").stdout)
+    slots = document["slots"]
+
+    assert document["profile"]["state"] == "ok"
+    assert {s["id"]: (s["gpu"], s["cpus"], s["cores_planned"]) for s in slots} == PLACES
+    assert {s["state"] for s in slots} == {"planned"}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_mistake_keeps_its_line_however_it_is_saved(check, form):
+    encoding = form if form.startswith("utf-") else "latin-1"
+    text = re.sub("(?i)tasks_per", "task_per", SAVED[form].decode(encoding))
+
+    assert check(text.encode(encoding), status=1).stderr == (
+        'night.ini:14: [job] has no key "task_per_gpu"; did you mean "tasks_per_gpu"?\n'
+    )
+
+
+def test_the_table_is_the_one_in_the_manual(check):
+    table = check(PROFILE).stdout
+
+    assert f"$ crunchbox check night.ini\n{table}```" in (ROOT / "docs/placement.md").read_text()
+
+
+def test_a_waiting_slot_fails_only_a_strict_check(check):
+    profile = "[job a]\ncommand = x\ncores = 7\n"
+    run = check(profile)
+    document = json.loads(check(profile, "--json", "--strict", status=1).stdout)
+
+    assert "waits: it needs 7 cores but 6 are free" in run.stdout
+    assert "Card 1 (0000:02:00.0) has no work." in run.stdout
+    assert run.stderr.startswith("night.ini:3: warning: a/0 waits")
+    assert document["profile"]["state"] == "ok"
+    assert [(s["state"], s["cpus"]) for s in document["slots"]] == [("waiting", [])]
+
+
+REFUSED = {
+    "empty": (b"", 0, "the profile is empty"),
+    "huge": (b"; comment\n" * 110_000, 0, "larger than 1 MiB"),
+    "long-line": (b"[rig]\nname = " + b"x" * 8200, 2, "longer than 8 KiB"),
+    "nul": (PROFILE.encode() + bytes(100), 0, "NUL bytes"),
+    "cut-utf-16": (PROFILE.encode("utf-16")[:-1], 0, "damaged UTF-16"),
+    "no-section": (b"name = attic\n", 1, "before any section"),
+    "many-keys": (b"[job a]\n" + b"x=1\n" * 250_000, 2, "has no key"),
+    "many-jobs": (b"".join(b"[job j%d]\n" % n for n in range(70_000)), 5121, "too many sections"),
+    "one-card": (PROFILE.replace("gpus = 1", "gpus = 0").encode(), 13, "both have card 0"),
+}
+
+
+@pytest.mark.parametrize("form", REFUSED)
+def test_a_bad_file_is_refused_with_its_cause(check, form):
+    profile, line, cause = REFUSED[form]
+    document = json.loads(check(profile, "--json", status=1).stdout)
+    problem = document["profile"]["problems"][0]
+
+    assert (document["profile"]["state"], document["slots"]) == ("invalid", [])
+    assert (problem["line"], problem["severity"]) == (line, "error")
+    assert cause in problem["message"]
+
+
+def test_a_missing_profile_or_a_folder_says_so(tmp_path):
+    missing = crunchbox_json("check", tmp_path / "none.ini", status=1)
+
+    assert missing["profile"]["state"] == "missing"
+    assert "this is a folder" in crunchbox("check", tmp_path, status=1).stderr
+
+
+def test_a_profiles_text_cannot_drive_the_terminal(check):
+    assert "\x1b" not in check("[rig]\n\x1b]0;x\x07 = 1\n", status=1).stderr
+
+
+def test_the_real_cores_are_planned_without_a_description(tmp_path):
+    (tmp_path / "p.ini").write_text("[job a]\ncommand = x\n")
+    slots = crunchbox_json("check", tmp_path / "p.ini")["slots"]
+
+    assert slots[0]["cpus"] == sorted(cpu["cpu"] for cpu in crunchbox_json("probe")["cpus"])
+
+
+def test_feeders_sit_on_their_cards_socket(tmp_path):
+    hardware = SHARED_DATA / "rigs/two-sockets.json"
+    if not hardware.exists():
+        pytest.skip(f"{hardware} is not here")
+    rig = json.loads(hardware.read_text())
+    node = {cpu["cpu"]: cpu["node"] for cpu in rig["cpus"]}
+    (tmp_path / "p.ini").write_text("[job a]\ncommand = x\ngpus = all\n")
+    slots = crunchbox_json("check", tmp_path / "p.ini", "--hardware", hardware)["slots"]
+
+    found = {slot["gpu"]: {node[cpu] for cpu in slot["cpus"]} for slot in slots}
+    assert found == {gpu["pci"]: {gpu["node"]} for gpu in rig["gpus"]}
+
+
+@pytest.mark.parametrize("page", ["profile.md", "recipes.md"])
+def test_the_manuals_profiles_are_valid(check, page):
+    examples = re.findall(r"```ini\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+
+    assert examples
+    for example in examples:
+        check(example, "--strict")
+
+
+def test_the_reference_page_matches_the_table_of_keys():
+    page = ROOT / "docs/profile.md"
+    made = subprocess.check_output([BUILD / "tests/profile-page", page], text=True)
+
+    assert page.read_text() == made, "run `make profile-page`"

@@ -1,0 +1,60 @@
+/* Usage: profile-page PAGE. Prints the page with its tables of keys made anew. */
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "profile/keys.h"
+
+#define MARK \
+    "<!-- Made by `make profile-page` from supervisor/profile/keys.c, down to the end. -->\n"
+#define PAGE_SIZE_MAX 1000000
+
+static const char *const headings[][2] = {
+    {"rig", "[rig]"},      {"gpu", "[gpu all] and [gpu ID]"},
+    {"web", "[web]"},      {"network", "[network]"},
+    {"job", "[job NAME]"},
+};
+
+static void print_key(const struct key *key)
+{
+    printf("| `%s` | %s | ", key->name, key->type->form);
+    if (key->initial)
+        printf("`%s` ", key->initial);
+    printf("| %s%s |\n", key->help, key->flags & KEY_FILLED ? ". Takes placeholders" : "");
+}
+
+static void print_section(const char *type, const char *heading)
+{
+    CLEANUP(freep) char *pending = NULL;
+    bool has_table = false;
+
+    printf("\n### `%s`\n", heading);
+    KEYS_FOREACH(key, type) {
+        if (key->flags & (KEY_PENDING | KEY_AUTO_PENDING))
+            text_append(&pending, "%s`%s%s`", pending ? ", " : "", key->name,
+                        key->flags & KEY_PENDING ? "" : " = auto");
+        if (key->flags & KEY_PENDING)
+            continue;
+        if (!has_table)
+            puts("\n| Key | Value | Default | Meaning |\n|---|---|---|---|");
+        has_table = true;
+        print_key(key);
+    }
+    if (pending)
+        printf("\nReserved, and refused by this release: %s.\n", pending);
+}
+
+int main(int argc, char **argv)
+{
+    CLEANUP(freep) char *page = NULL;
+
+    if (argc != 2 || file_read(argv[1], PAGE_SIZE_MAX, &page, NULL) < 0 || !strstr(page, MARK)) {
+        log_error("name a page with the line %s", MARK);
+        return EXIT_FAILURE;
+    }
+    printf("%.*s%s", (int)(strstr(page, MARK) - page), page, MARK);
+    for (size_t i = 0; i < ARRAY_SIZE(headings); i++)
+        print_section(headings[i][0], headings[i][1]);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,118 @@
+/* Each preset against lines of the form that its program prints. */
+#include "support/unit.h"
+
+#include <signal.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/strv.h"
+#include "base/text.h"
+#include "planning/fixture.h"
+#include "profile/pattern.h"
+#include "profile/preset.h"
+
+#define OUT_OF_WORK "idle"
+
+/* A preset, a line, and the progress in it, or OUT_OF_WORK, or "" if it means neither. */
+/* clang-format off */
+static const char *const lines[][3] = {
+    {"mfaktc", "Dec 25 13:00 |  456  10.2% |  1.234  17m45s |   3012.45    82485    n.a.%", "10.2"},
+    {"mfaktc", "Dec 25 13:00 | 4617 100.0% | 1234.5   0m00s |     12.45    25000    1.25%", "100.0"},
+    {"mfaktc", "Dec 25 13:00    0.1  1h02m | 66362159   72-73 |    3012.45    82485    n.a.%", "0.1"},
+    {"mfaktc", "Date    Time | class   Pct |   time     ETA | GHz-d/day    Sieve     Wait", ""},
+    {"mfaktc", "  CUDA runtime version      12.2", ""},
+    {"mfaktc", "ERROR: get_next_assignment(): no valid assignment found in \"worktodo.txt\"", OUT_OF_WORK},
+    {"mfaktc", "ERROR: get_next_assignment(): can't open \"worktodo.txt\"", OUT_OF_WORK},
+    {"mfaktc", "ERROR: get_next_assignment(): Unknown error (7)", ""},
+    {"mfakto", "Dec 25 13:00 |  456  10.2% |  1.234  17m45s |   301.45    81206    0.00%", "10.2"},
+    {"mfakto", "ERROR: get_next_assignment(): no valid assignment found in \"worktodo.txt\"", OUT_OF_WORK},
+    {"prpll", "20261225 13:00:01 136279841     20000 0123456789012345  812", "20000"},
+    {"prpll", "20261225 13:00:01 136279841 OK   1000000 52316d51aa52e6b7  812 ETA 1d 06:31; Z=24 (avg 24.1)", "1000000"},
+    {"prpll", "20261225 13:00:01 136279841 EE   1000000 52316d51aa52e6b7  812 ETA 1d 06:31; Z=24 (avg 24.1)", ""},
+    {"prpll", "20261225 13:00:01  No work to do found.  Add work to worktodo-0.txt.", OUT_OF_WORK},
+    {"prpll", "20261225 13:00:01  Bye", ""},
+    {"mprime", "[Worker Dec 25 13:00] Iteration: 1230000 / 77232917 [1.59%], ms/iter:  4.321, ETA: 3d 19:13", "1.59"},
+    {"mprime", "[Worker #2 Dec 25 13:00] M77232917 stage 1 is 12.34% complete. Time: 43.2 sec.", "12.34"},
+    {"mprime", "[Worker Dec 25 13:00] Chance of finding a factor is an estimated 4.12%", ""},
+    {"mprime", "[Worker Dec 25 13:00] No work to do at the present time.  Waiting.", ""},
+    {"mlucas", "Hit EOF while attempting to read next line of worktodo ... quitting.", OUT_OF_WORK},
+    {"mlucas", "No worktodo.txt file not found, nor user-supplied command-line exponent.", OUT_OF_WORK},
+    {"mlucas", " worktodo.txt file found...reading next assignment...", ""},
+    {"gromacs", "step 0", "0"},
+    {"gromacs", "step 27710, remaining wall clock time:   213 s          ", "27710"},
+    {"gromacs", "step 27700 performance: 2493.0 ns/day    ", "27700"},
+    {"gromacs", "Step=   12, Dmax= 1.0e-02 nm, Epot= -1.2e+03 Fmax= 3.4e+02, atom= 5", "12"},
+    {"gromacs", "927710 steps,   1855.4 ps (continuing from step 27710,     55.4 ps).", ""},
+    {"gromacs", "Received the TERM signal, stopping within 20 steps", ""},
+    {"genefer", "12.3% done, 01:02:03 remaining, 0.456 ms/bit.        ", "12.3"},
+    {"genefer", "5% done, 01:02:03 remaining, 0.456 ms/bit.        ", "5"},
+    {"geneferg", "9.54e-05% done, 99:02:03 remaining, 4.56 ms/bit.        ", "9.54e-05"},
+};
+/* clang-format on */
+
+static char *profile_text(const char *preset, const char *more)
+{
+    return xasprintf("[job a]\npreset = %s\nstandby = yes\n%s\n", preset, more);
+}
+
+/* Allocates what the pattern, which may be NULL, finds in the line, or is NULL. */
+static char *find(const char *text, const char *line)
+{
+    CLEANUP(pattern_freep) struct pattern *pattern = NULL;
+    size_t start;
+    size_t end;
+
+    if (!text)
+        return NULL;
+    assert_int_equal(pattern_new(text, &pattern, NULL), 0);
+    if (!pattern_search(pattern, line, strlen(line), &start, &end))
+        return NULL;
+    return xstrndup(line + start, end - start);
+}
+
+TEST(presets_read_their_programs_lines)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
+        CLEANUP(freep) char *text = profile_text(lines[i][0], "");
+        SCOPED_PROFILE *profile = parse(text);
+        CLEANUP(freep) char *idle = find(profile->jobs->watch.idle, lines[i][1]);
+        CLEANUP(freep) char *progress = find(profile->jobs->watch.progress, lines[i][1]);
+        const char *meaning = progress ?: idle ? OUT_OF_WORK : "";
+
+        if (!text_equal(meaning, lines[i][2]) || (idle && progress))
+            fail_msg("%s reads \"%s\" in: %s", lines[i][0], meaning, lines[i][1]);
+    }
+}
+
+TEST(every_preset_is_valid_and_has_lines_above)
+{
+    CLEANUP(strv_freep) char **names = preset_names();
+
+    STRV_FOREACH(name, names) {
+        CLEANUP(freep) char *text = profile_text(*name, "");
+        CLEANUP(freep) char *problems = problems_of(text);
+        bool is_tested = false;
+
+        assert_string_equal(problems, "3: warning: [job a] stands by for no job, so it never runs; "
+                                      "add \"fallback = a\" to one\n");
+        for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
+            is_tested |= text_equal(lines[i][0], *name);
+        assert_true(is_tested);
+    }
+}
+
+TEST(a_profiles_own_keys_override_the_preset)
+{
+    CLEANUP(freep)
+    char *text = profile_text("PRPLL", "program = \"/my apps/owl\"\nstall_timeout = 5\n"
+                                       "idle = \"\"\nlocks = \"\"\nargs = -workers 2");
+    SCOPED_PROFILE *profile = parse(text);
+    const struct job *job = profile->jobs;
+
+    assert_true(strv_equal(job->command, (char *[]){"/my apps/owl", "-device", "{gpu}", NULL}));
+    assert_true(strv_equal(job->args, (char *[]){"-workers", "2", NULL}));
+    assert_int_equal(job->watch.stall_timeout_usec, 5 * USEC_PER_SEC);
+    assert_null(job->watch.idle);
+    assert_null(job->locks);
+    assert_int_equal(job->watch.stop_signal, SIGINT);
+}
