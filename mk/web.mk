@@ -1,8 +1,9 @@
 # The web process, with the page built in.
 
-LIBRARIES += libmicrohttpd
+LIBRARIES += libmicrohttpd libcrypt
 WEB_ASSETS := $(wildcard web/static/*.* web/static/vendor/*.*)
 $(eval $(call program,crunchbox-web,web/main.c))
+$(eval $(call program,crunchbox-password,web/password/main.c))
 $(eval $(call embed,web_assets,$(WEB_ASSETS)))
 
 LINTERS += lint-page

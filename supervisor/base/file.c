@@ -64,7 +64,9 @@ int file_write_setting(const char *path, const char *text)
     return file_write_all(fd, text, strlen(text));
 }
 
-int file_replace(const char *path, const void *bytes, size_t size, mode_t mode)
+/* With a `uid` of -1, the file is ours. */
+static int replace_as(const char *path, const void *bytes, size_t size, mode_t mode, uid_t uid,
+                      gid_t gid)
 {
     CLEANUP(freep) char *temporary = xasprintf("%s.XXXXXX", path);
     CLEANUP(freep) char *folder = path_folder(path);
@@ -74,6 +76,8 @@ int file_replace(const char *path, const void *bytes, size_t size, mode_t mode)
         return -errno;
 
     int r = file_write_all(fd, bytes, size);
+    if (r == 0 && uid != (uid_t)-1 && fchown(fd, uid, gid) < 0)
+        r = -errno;
     if (r == 0 && (fchmod(fd, mode) < 0 || fsync(fd) < 0 || rename(temporary, path) < 0))
         r = -errno;
     if (r < 0) {
@@ -83,6 +87,24 @@ int file_replace(const char *path, const void *bytes, size_t size, mode_t mode)
 
     CLEANUP(closep) int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return folder_fd < 0 || fsync(folder_fd) < 0 ? -errno : 0;
+}
+
+int file_replace(const char *path, const void *bytes, size_t size, mode_t mode)
+{
+    return replace_as(path, bytes, size, mode, (uid_t)-1, (gid_t)-1);
+}
+
+int file_rewrite(const char *path, const void *bytes, size_t size)
+{
+    CLEANUP(freep) char *real = realpath(path, NULL);
+    struct stat old;
+
+    if (!real || stat(real, &old) < 0)
+        return -errno;
+    /* A rename would succeed, but its owner has made it read-only. */
+    if (!S_ISREG(old.st_mode) || !(old.st_mode & S_IWUSR))
+        return -EACCES;
+    return replace_as(real, bytes, size, old.st_mode & ACCESSPERMS, old.st_uid, old.st_gid);
 }
 
 int file_make_folders(const char *path, mode_t mode)

@@ -19,6 +19,9 @@ int file_write_setting(const char *path, const char *text);
 /* Replaces a file so that a power cut leaves either the old one or the new one. */
 int file_replace(const char *path, const void *bytes, size_t size, mode_t mode);
 
+/* As file_replace(), for an owner's file: it keeps its mode and its owner, and a link stays one. */
+int file_rewrite(const char *path, const void *bytes, size_t size);
+
 /* Makes a folder and its parents. One that exists is no failure. */
 int file_make_folders(const char *path, mode_t mode);
 

@@ -62,6 +62,7 @@ static const struct command commands[] = {
       .options = OPTION_STATE | OPTION_JSON, .run = cli_order },
     { "reload", "", "Read the profile again, and restart only what changed",
       .options = OPTION_STATE | OPTION_JSON, .run = cli_reload },
+    { "password", "", "Make a hash for [web] password", .program = "crunchbox-password" },
     { "renumber", "", "Forget missing cards, and number the rest in PCI order",
       .options = OPTION_STATE, .run = cli_renumber },
     { "probe", "", "Describe this rig's cores and cards",

@@ -21,7 +21,7 @@ static const struct {
 };
 
 /* A profile starts with a byte order mark or with ASCII, and either gives the encoding away. */
-static const char *wide_encoding(const char *bytes, size_t size)
+const char *encoding_wide_name(const char *bytes, size_t size)
 {
     if (size >= 4 && !bytes[0] && !bytes[1])
         return "UTF-32BE";
@@ -83,7 +83,7 @@ static void make_plain(char *text)
 int encoding_decode(const char *bytes, size_t size, char **ret, char **error)
 {
     CLEANUP(freep) char *text = xcalloc(size + 1, GROWTH_MAX);
-    const char *wide = wide_encoding(bytes, size);
+    const char *wide = encoding_wide_name(bytes, size);
     char *end = text;
 
     if (!wide)

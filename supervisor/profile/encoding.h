@@ -9,3 +9,6 @@
  * Fails with -EILSEQ, and "what is wrong; what to do" in `error`.
  */
 int encoding_decode(const char *bytes, size_t size, char **ret, char **error);
+
+/* Such as "UTF-16LE", or NULL if the file's code units are bytes. */
+const char *encoding_wide_name(const char *bytes, size_t size);

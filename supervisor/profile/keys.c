@@ -16,13 +16,13 @@
 
 /* clang-format off */
 const struct key profile_keys[] = {
-    {RIG("name", text, name), NULL, KEY_WEB_SAFE,
+    {RIG("name", text, name), NULL, 0,
      "What the status page calls the rig. Without it, the host's name"},
     {RIG("max_cores", max_cores, max_cores), "all", KEY_WEB_SAFE,
      "How many physical cores anything may run on, feeders included"},
     {RIG("overcommit", flag, overcommit), "no", KEY_WEB_SAFE,
      "Slots that do not fit `max_cores` share those cores, and do not wait"},
-    {RIG("cpu_max_temp", temperature, cpu_max_temp_c), NULL, 0,
+    {RIG("cpu_max_temp", temperature, cpu_max_temp_c), NULL, KEY_WEB_SAFE,
      "Work on cores pauses at this temperature"},
     {RIG("reboot_when_stuck", flag, reboot_when_stuck), "no", 0,
      "Reboot when a task outlives SIGKILL"},
@@ -44,8 +44,12 @@ const struct key profile_keys[] = {
 
     {WEB("listen", listen, listen), "127.0.0.1:8080", 0,
      "Where the status page is served. Port 0 takes any that is free"},
-    PENDING("web", "password", KEY_SECRET),
-    PENDING("web", "private", 0),
+    {WEB("password", password, web_password), NULL, KEY_SECRET,
+     "Turns on the page's [controls](status-page.md#controls)"},
+    {WEB("private", flag, web_private), "no", 0,
+     "Reading the page needs the password too"},
+    {WEB("hosts", hosts, web_hosts), NULL, 0,
+     "Public host names that the page answers to. Addresses and local names always work"},
 
     PENDING("network", "address", 0),
     PENDING("network", "gateway", 0),
@@ -66,7 +70,7 @@ const struct key profile_keys[] = {
     PENDING("job", "account_key", KEY_SECRET),
     {JOB("args", words, args), NULL, KEY_FILLED | KEY_CLEARABLE,
      "Added to the command, or given to the kernel"},
-    {JOB("backend", backend, backend), "auto", KEY_FOR_KERNELS | KEY_WEB_SAFE,
+    {JOB("backend", backend, backend), "auto", KEY_FOR_KERNELS,
      "What the kernel runs on"},
     {JOB("directory", path, directory), NULL, KEY_FILLED,
      "Where the task runs, from the state folder. Without it, each slot has its own there"},

@@ -143,6 +143,20 @@ static void check_temperatures(struct parser *parser)
     }
 }
 
+static void check_privacy(struct parser *parser)
+{
+    const struct document *document = parser->profile->document;
+
+    for (size_t i = 0; i < document->n_sections; i++) {
+        const struct section *section = &document->sections[i];
+
+        if (parser->profile->web_private && text_equal(section->type, "web") &&
+            !section_find(section, "password"))
+            PARSER_ERROR(parser, section_line(section, "private"),
+                         "a private page needs a password; add one, or remove \"private\"");
+    }
+}
+
 static void read_document(struct parser *parser)
 {
     const struct document *document = parser->profile->document;
@@ -155,6 +169,7 @@ static void read_document(struct parser *parser)
     for (size_t i = 0; i < document->n_sections; i++)
         read_section(parser, &document->sections[i]);
     check_temperatures(parser);
+    check_privacy(parser);
     parser_link_jobs(parser);
 }
 

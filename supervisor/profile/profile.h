@@ -109,8 +109,11 @@ struct profile {
     char *name;            /* NULL: the host's name. */
     double cpu_max_temp_c; /* NaN: no limit. */
     bool reboot_when_stuck;
-    char **alert; /* NULL: none. */
-    char *listen; /* HOST:PORT */
+    char **alert;       /* NULL: none. */
+    char *listen;       /* HOST:PORT */
+    char *web_password; /* Or its hash. NULL: none. */
+    bool web_private;
+    char **web_hosts;
     struct core_amount max_cores;
     bool overcommit;
 

@@ -38,8 +38,9 @@ extern const struct value_type value_gpus;                                    /*
 extern const struct value_type value_text, value_path, value_listen;          /* char * */
 extern const struct value_type value_kernel, value_backend, value_preset;     /* char * */
 extern const struct value_type value_progress, value_idle;                    /* char * */
+extern const struct value_type value_password;                                /* char * */
 extern const struct value_type value_command, value_words, value_environment; /* char ** */
-extern const struct value_type value_locks;                                   /* char ** */
+extern const struct value_type value_locks, value_hosts;                      /* char ** */
 
 /* For parsers: fails with -EINVAL, and says which form the value should have. */
 int value_refuse(const struct value *value, char **error);

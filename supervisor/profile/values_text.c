@@ -8,6 +8,7 @@
 #include "base/strv.h"
 #include "base/text.h"
 #include "kernels/catalog/catalog.h"
+#include "profile/password.h"
 #include "profile/pattern.h"
 #include "profile/preset.h"
 #include "profile/values.h"
@@ -49,6 +50,13 @@ static int parse_listen(struct value *value, void *member, char **error)
     if (digits == 0 || colon[1 + digits] || strtoul(colon + 1, NULL, 10) > UINT16_MAX ||
         strpbrk(host, " \t/") || (!is_bracketed && strpbrk(host, ":[]") != colon))
         return value_refuse(value, error);
+    return parse_text(value, member, error);
+}
+
+static int parse_password(struct value *value, void *member, char **error)
+{
+    if (strlen(value->text) > PASSWORD_SIZE_MAX)
+        return fail(error, -EINVAL, "it is longer than %d bytes; shorten it", PASSWORD_SIZE_MAX);
     return parse_text(value, member, error);
 }
 
@@ -241,6 +249,18 @@ static int parse_locks(struct value *value, void *member, char **error)
     return store_words(member, patterns);
 }
 
+static int parse_hosts(struct value *value, void *member, char **error)
+{
+    CLEANUP(freep) char *copy = xstrdup(value->text);
+
+    if (strpbrk(copy, ":/*"))
+        return value_refuse(value, error);
+    for (char *rest = copy, *name; (name = strsep(&rest, " \t,\"'"));)
+        if (*name)
+            strv_add(member, name);
+    return 0;
+}
+
 #define TEXT(parser, text)                              \
     {                                                   \
         .form = text, .parse = parser, .release = freep \
@@ -253,6 +273,8 @@ static int parse_locks(struct value *value, void *member, char **error)
 const struct value_type value_text = TEXT(parse_text, "text");
 const struct value_type value_path = TEXT(parse_path, "a path");
 const struct value_type value_listen = TEXT(parse_listen, "HOST:PORT, such as 0.0.0.0:8080");
+const struct value_type value_password =
+    TEXT(parse_password, "a password, or the hash that \"crunchbox password\" prints");
 const struct value_type value_kernel = TEXT(parse_kernel, "a kernel's name");
 const struct value_type value_preset = TEXT(parse_preset, "a preset's name");
 const struct value_type value_backend = TEXT(parse_backend, "auto, cpu, opencl or cuda");
@@ -260,5 +282,7 @@ const struct value_type value_progress = TEXT(parse_pattern, "a pattern");
 const struct value_type value_idle = TEXT(parse_pattern, "a pattern");
 const struct value_type value_command = WORDS(parse_command, "a command");
 const struct value_type value_words = WORDS(parse_words, "words");
+const struct value_type value_hosts =
+    WORDS(parse_hosts, "host names without a port, such as rig.example.org");
 const struct value_type value_locks = WORDS(parse_locks, "file names, with * and ?");
 const struct value_type value_environment = WORDS(parse_environment, "A=x B=\"y z\"");
