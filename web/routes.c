@@ -53,7 +53,7 @@ static const struct route routes[] = {
     {"/api/history", ROUTE_READ, "history", as_json, {"span"}},
     {"/api/logs", ROUTE_READ, "logs", as_json, {"slot", "limit"}},
     {"/api/profile", ROUTE_READ, "profile", as_json, {NULL}},
-    {"/api/records", ROUTE_READ, "records", as_json, {NULL}},
+    {"/api/records", ROUTE_READ, "records", as_json, {"limit"}},
     {"/api/results", ROUTE_READ, "results", as_json, {"limit", "before"}},
     {"/api/results.csv", ROUTE_DOWNLOAD, "results", NULL, {NULL}},
     {"/metrics", ROUTE_READ, "status", as_metrics, {NULL}},

@@ -34,6 +34,10 @@ struct kernel_info {
     const char *rate_unit;         /* Such as "numbers/s". */
     const char *const *parameters; /* Their names, ending with NULL. */
 
+    /* The members of a result that can set a record, and say where it lies. NULL: none. */
+    const char *record_measure;
+    const char *record_place;
+
     /* Each fails with -EINVAL, and "what is wrong; what to do" in `error`. */
     int (*check_parameter)(const char *name, const char *value, char **error);
     int (*check_args)(char *const *args, char **error);

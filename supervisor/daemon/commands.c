@@ -4,6 +4,9 @@
 #include "base/text.h"
 #include "daemon/obey.h"
 #include "daemon/status.h"
+#include "history/recorder.h"
+#include "portal/profile_commands.h"
+#include "store/records.h"
 #include "store/results.h"
 
 #define LIMIT_DEFAULT 100
@@ -32,6 +35,16 @@ static json_t *answer_results(struct supervisor *supervisor, const json_t *reque
         return control_failure("cannot read the results: %s",
                                store_read_failure(supervisor->store));
     return control_success(json_pack("{s:o}", "results", page));
+}
+
+static json_t *answer_records(struct supervisor *supervisor, const json_t *request)
+{
+    json_t *records;
+
+    if (records_read(supervisor->store, (int64_t)limit_of(request), &records) < 0)
+        return control_failure("cannot read the records: %s",
+                               store_read_failure(supervisor->store));
+    return control_success(json_pack("{s:o}", "records", records));
 }
 
 static json_t *answer_events(struct supervisor *supervisor, const json_t *request)
@@ -72,34 +85,49 @@ static json_t *answer_renumber(struct supervisor *supervisor, const json_t *requ
     return control_success(json_object());
 }
 
-static const struct {
+static const struct command {
     const char *name;
     json_t *(*answer)(struct supervisor *supervisor, const json_t *request);
-    bool only_looks;
+    enum command_reach reach;
 } commands[] = {
-    {"status", answer_status, true},  {"results", answer_results, true},
-    {"events", answer_events, true},  {"logs", answer_logs, true},
-    {"pause", obey_pause, false},     {"resume", obey_resume, false},
-    {"drain", obey_drain, false},     {"restart", obey_restart, false},
-    {"reload", answer_reload, false}, {"renumber", answer_renumber, false},
+    {"status", answer_status, REACH_READERS},
+    {"results", answer_results, REACH_READERS},
+    {"records", answer_records, REACH_READERS},
+    {"events", answer_events, REACH_READERS},
+    {"logs", answer_logs, REACH_READERS},
+    {"history", recorder_answer, REACH_READERS},
+    {"profile", profile_command_show, REACH_READERS},
+    {"pause", obey_pause, REACH_PASSWORD},
+    {"resume", obey_resume, REACH_PASSWORD},
+    {"drain", obey_drain, REACH_PASSWORD},
+    {"restart", obey_restart, REACH_PASSWORD},
+    {"reload", answer_reload, REACH_PASSWORD},
+    {"preview", profile_command_preview, REACH_PASSWORD},
+    {"apply", profile_command_apply, REACH_PASSWORD},
+    {"renumber", answer_renumber, REACH_SOCKET},
 };
 
-static json_t *answer(struct supervisor *supervisor, const json_t *request, bool may_change)
+static const struct command *find(const char *name)
 {
-    const char *name = json_get_text(request, "command") ?: "";
-
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-        if (text_equal(commands[i].name, name) && (may_change || commands[i].only_looks))
-            return commands[i].answer(supervisor, request);
-    return control_failure("there is no command \"%s\" here", name);
+        if (text_equal(commands[i].name, name))
+            return &commands[i];
+    return NULL;
 }
 
 json_t *commands_answer(const json_t *request, void *supervisor)
 {
-    return answer(supervisor, request, true);
+    const char *name = json_get_text(request, "command") ?: "";
+    const struct command *command = find(name);
+
+    if (!command)
+        return control_failure("there is no command \"%s\" here", name);
+    return command->answer(supervisor, request);
 }
 
-json_t *commands_answer_web(const json_t *request, void *supervisor)
+enum command_reach commands_reach(const char *name)
 {
-    return answer(supervisor, request, false);
+    const struct command *command = find(name);
+
+    return command ? command->reach : REACH_SOCKET;
 }

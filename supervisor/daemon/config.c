@@ -53,6 +53,7 @@ void config_read(struct config *config)
 {
     CLEANUP(problems_clear) struct problems problems = {0};
 
+    config->n_reads++;
     free(TAKE(config->bytes));
     json_decref(TAKE(config->told_problems));
     config->is_missing =
@@ -61,19 +62,32 @@ void config_read(struct config *config)
     config->read_problems = problems_to_json(&problems);
 }
 
+int config_try(const struct config *config, const char *bytes, size_t size, const struct rig *rig,
+               struct profile **ret_profile, struct plan **ret_plan, struct problems *problems)
+{
+    CLEANUP(profile_freep) struct profile *profile = NULL;
+    CLEANUP(freep) char *folder = path_folder(config->path);
+    int r = profile_parse(bytes, size, folder, &profile, problems);
+
+    if (r == 0)
+        r = plan_build(profile, rig, settings_get(config->settings, SETTING_PLAN),
+                       settings_get(config->settings, SETTING_SHARES), ret_plan, problems);
+    if (r < 0)
+        return r;
+    if (ret_profile)
+        *ret_profile = TAKE(profile);
+    return 0;
+}
+
 /* Puts a text in force if it can be. `ret_problems` may be NULL. */
 static bool try_text(struct config *config, const char *bytes, size_t size, const struct rig *rig,
                      json_t **ret_problems)
 {
     CLEANUP(problems_clear) struct problems problems = {0};
-    CLEANUP(profile_freep) struct profile *profile = NULL;
-    CLEANUP(freep) char *folder = path_folder(config->path);
+    struct profile *profile;
     struct plan *plan;
-    int r = profile_parse(bytes, size, folder, &profile, &problems);
+    int r = config_try(config, bytes, size, rig, &profile, &plan, &problems);
 
-    if (r == 0)
-        r = plan_build(profile, rig, settings_get(config->settings, SETTING_PLAN),
-                       settings_get(config->settings, SETTING_SHARES), &plan, &problems);
     if (ret_problems)
         *ret_problems = problems_to_json(&problems);
     if (r < 0)
@@ -81,7 +95,7 @@ static bool try_text(struct config *config, const char *bytes, size_t size, cons
 
     profile_free(config->profile);
     plan_free(config->plan);
-    config->profile = TAKE(profile);
+    config->profile = profile;
     config->plan = plan;
 
     CLEANUP(json_decrefp) json_t *memory = plan_memory(plan);

@@ -16,6 +16,7 @@ struct config {
     struct settings *settings;
 
     /* The file as it was last read. */
+    unsigned n_reads;
     char *bytes; /* NULL if it could not be. */
     size_t size;
     bool is_missing;
@@ -43,6 +44,10 @@ void config_read(struct config *config);
  * cards have all had the time to show, `is_settled`, proves a profile good.
  */
 bool config_plan(struct config *config, const struct rig *rig, bool is_settled);
+
+/* What would come of a text. Changes nothing. `ret_profile` may be NULL. */
+int config_try(const struct config *config, const char *bytes, size_t size, const struct rig *rig,
+               struct profile **ret_profile, struct plan **ret_plan, struct problems *problems);
 
 /* Whether the problems differ from when this was last asked since the file was read. */
 bool config_has_news(struct config *config);

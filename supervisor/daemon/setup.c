@@ -3,9 +3,10 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "daemon/commands.h"
 #include "daemon/state_folder.h"
 #include "daemon/supervisor.h"
+#include "history/recorder.h"
+#include "portal/portal.h"
 
 static void on_tenant_changed(void *userdata)
 {
@@ -204,8 +205,10 @@ static void join_parts(struct supervisor *supervisor)
         .journal = journal,
         .started_usec = supervisor->started_usec,
     };
+    supervisor->recorder = recorder_new(supervisor);
+    supervisor->portal = portal_new(supervisor);
     supervisor->web =
-        web_new(supervisor->loop, journal, options->web_user, commands_answer_web, supervisor);
+        web_new(supervisor->loop, journal, options->web_user, portal_answer, supervisor->portal);
 }
 
 static int set_up(struct supervisor *supervisor, char **error)
@@ -229,6 +232,8 @@ static int set_up(struct supervisor *supervisor, char **error)
 static void take_apart(struct supervisor *supervisor)
 {
     web_free(supervisor->web);
+    portal_free(supervisor->portal);
+    recorder_free(supervisor->recorder);
     control_free(supervisor->control);
     places_clear(&supervisor->places);
     cards_clear(&supervisor->cards);

@@ -38,6 +38,8 @@ struct supervisor {
     struct reboot reboot;
     struct control *control;
     struct web *web;
+    struct portal *portal;
+    struct recorder *recorder;
 
     struct timer *tick;
     uint64_t tick_due_usec;

@@ -22,6 +22,7 @@ struct web {
     struct timer *retry;
     uint64_t retry_usec;
     bool is_moving;
+    bool has_greeted; /* It may say only once, as it starts, where it listens. */
     char *url;
     char *failure;
 };
@@ -53,7 +54,8 @@ static void on_message(json_t *message, void *userdata)
 {
     struct web *web = userdata;
 
-    if (text_same(json_get_text(message, "command"), "listening")) {
+    if (!web->has_greeted && text_same(json_get_text(message, "command"), "listening")) {
+        web->has_greeted = true;
         note_listening(web, message);
         helper_send(web->helper, control_success(json_object()));
     } else {
@@ -93,6 +95,7 @@ static void start(void *userdata)
                     (char *)web->user, NULL};
 
     web->is_moving = false;
+    web->has_greeted = false;
 
     int r = helper_start(web->loop, argv, &handlers, web, &web->helper);
     if (r < 0) {

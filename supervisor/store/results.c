@@ -1,6 +1,8 @@
 /* The table of results. */
 #include "store/results.h"
 
+#include "store/records.h"
+
 #define SELECT "SELECT id, time, job, kernel, slot, gpu, unit, result, seconds FROM results "
 
 struct visit {
@@ -17,6 +19,7 @@ void results_write(struct store *store, const json_t *entry)
                 json_get_text(entry, "kernel"), json_get_text(entry, "slot"),
                 json_get_text(entry, "gpu"), json_object_get(entry, "unit"),
                 json_object_get(entry, "result"), json_get_reading(entry, "seconds"));
+    records_consider(store, entry);
 }
 
 static json_t *entry_of(sqlite3_stmt *row)

@@ -20,5 +20,14 @@ static const char version_1[] =
     "  subject TEXT NOT NULL, message TEXT NOT NULL);"
     "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;";
 
-const char *const schema_migrations[] = {version_1};
+static const char version_2[] =
+    /* One row for each point of the charts' rings. */
+    "CREATE TABLE history ("
+    "  span TEXT NOT NULL, point INTEGER NOT NULL, start INTEGER NOT NULL, readings TEXT NOT NULL,"
+    "  PRIMARY KEY (span, point));"
+    "CREATE TABLE records ("
+    "  id INTEGER PRIMARY KEY, time REAL NOT NULL, job TEXT NOT NULL, measure TEXT NOT NULL,"
+    "  value REAL NOT NULL, found_at TEXT);";
+
+const char *const schema_migrations[] = {version_1, version_2};
 const int schema_version = ARRAY_SIZE(schema_migrations);

@@ -1,0 +1,204 @@
+/* Judging the web process's requests. */
+#include "portal/portal.h"
+
+#include <time.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "daemon/commands.h"
+#include "daemon/supervisor.h"
+#include "portal/hosts.h"
+#include "portal/lock.h"
+#include "portal/secrets.h"
+#include "profile/keys.h"
+
+/* The page gets one part in TIME_SHARES of the supervisor's time, and may run a little ahead. */
+#define TIME_SHARES 4
+#define TIME_AHEAD_USEC USEC_PER_SEC
+
+struct portal {
+    struct supervisor *supervisor;
+    struct lock *lock;
+    uint64_t paid_until_usec;
+
+    /* These follow the file. */
+    unsigned n_reads;
+    struct secrets *secrets;
+    struct portal_listings listings;
+    struct profile broken; /* Only [web], for when no profile is in force. */
+};
+
+json_t *portal_refusal(const char *code, const char *message)
+{
+    json_t *refusal = control_failure("%s", message);
+
+    json_object_set_new(refusal, "code", json_string(code));
+    return refusal;
+}
+
+/* A mistake elsewhere in the file must not make a private page public. */
+static void read_web_keys(struct profile *target, const char *bytes, size_t size)
+{
+    CLEANUP(problems_clear) struct problems problems = {0};
+    CLEANUP(document_freep) struct document *document = document_read(bytes, size, &problems);
+
+    for (size_t i = 0; i < document->n_sections; i++) {
+        const struct section *section = &document->sections[i];
+
+        KEYS_FOREACH(key, "web") {
+            const struct entry *entry = section_find(section, key->name);
+
+            if (entry && text_equal(section->type, "web"))
+                key_apply(key, entry, "/", target, &problems);
+        }
+    }
+}
+
+static void forget_file(struct portal *portal)
+{
+    json_decref(portal->listings.file);
+    json_decref(portal->listings.good);
+    keys_release("web", &portal->broken);
+    portal->broken = (struct profile){0};
+}
+
+static void follow_file(struct portal *portal)
+{
+    const struct config *config = &portal->supervisor->config;
+
+    if (portal->n_reads == config->n_reads)
+        return;
+    forget_file(portal);
+    portal->n_reads = config->n_reads;
+    portal->listings.file = secrets_mask_profile(portal->secrets, config->bytes, config->size);
+    portal->listings.good =
+        secrets_mask_profile(portal->secrets, config->good_bytes, config->good_size);
+    if (!config->profile && config->bytes)
+        read_web_keys(&portal->broken, config->bytes, config->size);
+}
+
+struct portal_listings portal_listings(struct portal *portal)
+{
+    follow_file(portal);
+    return portal->listings;
+}
+
+static json_t *refuse_for_now(uint64_t wait_usec)
+{
+    json_int_t wait_s = (json_int_t)((wait_usec + USEC_PER_SEC - 1) / USEC_PER_SEC);
+    CLEANUP(freep) char *message = xasprintf("too many wrong passwords; wait %lld s", wait_s);
+    json_t *refusal = portal_refusal("throttled", message);
+
+    json_object_set_new(refusal, "retry_after_s", json_integer(wait_s));
+    return refusal;
+}
+
+/* Returns a refusal, or NULL if the visitor has the password. */
+static json_t *demand_password(struct portal *portal, const char *secret, const json_t *visitor)
+{
+    const char *password = json_get_text(visitor, "password");
+    uint64_t wait_usec;
+
+    if (!secret)
+        return portal_refusal("forbidden", "that needs a password and the rig has none; set [web] "
+                                           "password in the profile");
+    if (!password)
+        return portal_refusal("password", "that needs the rig's password");
+    lock_set(portal->lock, secret);
+    switch (lock_try(portal->lock, password, json_get_text(visitor, "address") ?: "", &wait_usec)) {
+    case LOCK_OPEN:
+        return NULL;
+    case LOCK_WRONG:
+        return portal_refusal("password", "that is not the rig's password");
+    case LOCK_THROTTLED:
+        return refuse_for_now(wait_usec);
+    case LOCK_CHECKING:
+        return portal_refusal("later", "the password is still being checked; try again");
+    case LOCK_BROKEN:
+        break;
+    }
+    return portal_refusal("forbidden", "the hash in [web] password cannot be checked; make a new "
+                                       "one with \"crunchbox password\"");
+}
+
+static json_t *answer_access(struct portal *portal, const struct profile *rules,
+                             const json_t *visitor)
+{
+    bool tries = rules->web_password && json_get_text(visitor, "password");
+    json_t *refusal = tries ? demand_password(portal, rules->web_password, visitor) : NULL;
+
+    if (refusal)
+        return refusal;
+    return control_success(json_pack("{s:b, s:b, s:b}", "controls", rules->web_password != NULL,
+                                     "private", rules->web_private, "unlocked", tries));
+}
+
+static json_t *judge(struct portal *portal, const json_t *request)
+{
+    const struct profile *rules = portal->supervisor->config.profile ?: &portal->broken;
+    const json_t *visitor = json_object_get(request, "visitor");
+    const char *command = json_get_text(request, "command") ?: "";
+    enum command_reach reach = commands_reach(command);
+    json_t *refusal = NULL;
+
+    if (!hosts_allow(json_get_text(visitor, "host"), rules->web_hosts))
+        return portal_refusal("forbidden", "the rig does not answer to this name; open it by its "
+                                           "address, or add the name to [web] hosts");
+    if (text_equal(command, "access"))
+        return answer_access(portal, rules, visitor);
+    if (reach == REACH_SOCKET)
+        return portal_refusal("forbidden", "the page has no such command");
+    if (reach == REACH_PASSWORD || rules->web_private)
+        refusal = demand_password(portal, rules->web_password, visitor);
+    return refusal ?: commands_answer(request, portal->supervisor);
+}
+
+static uint64_t cpu_used_usec(void)
+{
+    return (uint64_t)clock() * USEC_PER_SEC / CLOCKS_PER_SEC;
+}
+
+json_t *portal_answer(const json_t *request, void *userdata)
+{
+    struct portal *portal = userdata;
+    uint64_t now_usec = clock_now_usec();
+
+    if (portal->paid_until_usec > now_usec + TIME_AHEAD_USEC)
+        return portal_refusal("later", "the rig is getting too many requests; try again");
+
+    uint64_t before_usec = cpu_used_usec();
+    follow_file(portal);
+    json_t *answer = judge(portal, request);
+    follow_file(portal); /* The request may have been a reload. */
+    answer = secrets_scrub(portal->secrets, answer);
+    portal->paid_until_usec =
+        MAX(portal->paid_until_usec, now_usec) + (cpu_used_usec() - before_usec) * TIME_SHARES;
+    return answer;
+}
+
+static void on_guessing(const char *address, void *userdata)
+{
+    journal_add(userdata, LOG_WARNING, "rig",
+                "the page has had many wrong passwords, lately from %.64s; they are slowed down",
+                address);
+}
+
+struct portal *portal_new(struct supervisor *supervisor)
+{
+    struct portal *portal = NEW(struct portal);
+
+    portal->supervisor = supervisor;
+    portal->lock = lock_new(supervisor->loop, on_guessing, &supervisor->journal);
+    portal->secrets = secrets_new();
+    return portal;
+}
+
+void portal_free(struct portal *portal)
+{
+    if (!portal)
+        return;
+    forget_file(portal);
+    lock_free(portal->lock);
+    secrets_free(portal->secrets);
+    free(portal);
+}

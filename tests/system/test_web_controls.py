@@ -1,0 +1,71 @@
+"""The page's controls in Chromium, against the real supervisor."""
+
+from rig import card
+from web_profiles import PASSWORD, WITH_PASSWORD, serve
+
+
+def unlock(page, password=PASSWORD):
+    page.fill("password", password)
+    page.press("Enter")
+
+
+def test_the_buttons_act_on_the_rig_once_unlocked(rig, page):
+    client = serve(rig, WITH_PASSWORD, "gpus = all\n", [card(0), card(1)])
+    page.open(client.url, "Everything is crunching")
+    assert page.texts("button") == ["Controls"]
+    page.click("Controls")
+    unlock(page, "wrong")
+    page.expect("[role=alert]", "That is not the rig's password")
+    unlock(page)
+
+    page.click("Pause GPU 1")
+    page.expect(".findings", "Paused: count/1")
+    assert [slot["state"] for slot in rig.slots().values()] == ["running", "paused"]
+    page.click("Resume the whole rig")
+    pid = rig.wait_slot("count/1", "running")["pid"]
+    page.click("Restart job count")
+    page.expect(".toast", "Restarting job count: 2 slots")
+    rig.wait_slot("count/1", "running", where=lambda slot: slot["pid"] != pid)
+    page.click("Slot count/0")
+    page.expect(".log", "step 1")
+    page.click("Drain count/0")
+    rig.wait_event("count/0: draining")
+    page.click("Reload profile")
+    page.expect(".toast", "reloaded")
+
+    page.click("Lock")
+    page.expect("header button", "Controls")
+    assert page.texts("button") == ["Controls"]
+
+
+def test_an_edit_is_previewed_and_then_applied(rig, page):
+    client = serve(rig, WITH_PASSWORD)
+    page.open(f"{client.url}#profile", "")
+    page.click("Controls")
+    unlock(page)
+    page.click("[job count]")
+    page.fill("job count.cores", "plenty")
+    page.click("Preview")
+    page.expect("#outcome", '"plenty"')
+    assert page.texts("#outcome button") == []
+
+    page.fill("job count.cores", "2")
+    page.fill("job count.tasks", "2")
+    page.click("Preview")
+    page.expect("#outcome tr", "count/1 New")
+    assert list(rig.slots()) == ["count/0"]
+    page.click("Apply 2 changes")
+    page.expect(".listing", "cores = 2 tasks = 2")
+    rig.wait_slot("count/1", "running")
+
+
+def test_a_private_page_asks_first_and_still_downloads(rig, page, tmp_path):
+    client = serve(rig, "[rig]\nname = attic\n" + WITH_PASSWORD + "private = yes\n")
+    page.open(f"{client.url}#results", "This page is private")
+    assert "attic" not in page.texts("body")[0]
+    unlock(page)
+    page.expect(".brand", "attic")
+
+    page.browser.call("Browser.setDownloadBehavior", behavior="allow", downloadPath=str(tmp_path))
+    page.click("Download all as CSV")
+    rig.wait(lambda: rig.lines("results.csv") == ["id,time,job,kernel,seconds,other"])

@@ -1,0 +1,165 @@
+/* The charts' history, in made-up time. */
+#include <math.h>
+
+#include "base/alloc.h"
+#include "history/archive.h"
+#include "history/metering.h"
+#include "tests/unit/support/unit.h"
+
+#define HOUR_S INT64_C(3600)
+#define DAY_S (24 * HOUR_S)
+#define START_S (20000 * DAY_S)
+
+#define SLOT(job, more) \
+    "{\"job\": \"" job "\", \"state\": \"running\", \"advancing\": true, " more "}"
+
+/* Two jobs share a card, which "b" has borrowed from "c". Another card idles, and one is unmetered.
+ */
+/* clang-format off */
+static const char busy[] =
+    "{\"gpus\": [{\"pci\": \"x\", \"power_w\": 200, \"temp_c\": 60}, {\"pci\": \"y\", \"power_w\": 50},"
+    "            {\"pci\": \"z\", \"power_w\": null}],"
+    " \"slots\": ["
+    SLOT("a", "\"gpu\": \"x\", \"rate\": 10, \"rate_unit\": \"n/s\"") ","
+    SLOT("a", "\"gpu\": \"z\", \"rate\": 5, \"rate_unit\": \"n/s\"") ","
+    SLOT("c", "\"gpu\": \"x\", \"rate\": 1, \"lent_to\": \"b\"") "]}";
+/* clang-format on */
+static const char paused[] = "{\"slots\": [{\"job\": \"a\", \"state\": \"paused\", \"rate\": 10}]}";
+
+static void history_free(struct history *history)
+{
+    history_clear(history);
+    free(history);
+}
+DEFINE_CLEANUP(struct history *, history_free)
+
+static void run(struct history *history, const char *text, int64_t from_s, int64_t for_s,
+                int64_t step_s)
+{
+    CLEANUP(json_decrefp) json_t *status = json_loads(text, 0, NULL);
+
+    assert_non_null(status);
+    for (int64_t time_s = from_s; time_s < from_s + for_s; time_s += step_s)
+        metering_sample(history, status, time_s, (double)step_s);
+}
+
+static void assert_near(const json_t *object, const char *key, double wanted)
+{
+    double value = json_get_reading(object, key);
+
+    if (!(fabs(value - wanted) <= 1e-9 * wanted))
+        fail_msg("%s is %g, not %g", key, value, wanted);
+}
+
+static const json_t *values_of(const json_t *report, size_t series)
+{
+    return json_object_get(json_array_get(json_object_get(report, "series"), series), "values");
+}
+
+TEST(energy_is_shared_out_and_work_counts_only_where_it_is_metered)
+{
+    CLEANUP(history_freep) struct history *history = NEW(struct history);
+
+    run(history, busy, START_S, HOUR_S, 5);
+    for (enum span span = 0; span < N_SPANS; span++) {
+        CLEANUP(json_decrefp) json_t *report = metering_report(history, span, START_S + HOUR_S - 1);
+        const json_t *jobs = json_object_get(report, "jobs");
+
+        assert_near(report, "energy_kwh", 0.25);
+        assert_int_equal(json_array_size(jobs), 2);
+        assert_near(json_array_get(jobs, 0), "work", 15 * 3600);
+        assert_near(json_array_get(jobs, 0), "energy_kwh", 0.1);
+        assert_near(json_array_get(jobs, 0), "work_per_kwh", 10 * 3600 / 0.1);
+        assert_string_equal(json_get_text(json_array_get(jobs, 1), "job"), "b");
+    }
+}
+
+TEST(a_job_at_rest_reads_zero_and_a_rig_that_was_off_reads_nothing)
+{
+    CLEANUP(history_freep) struct history *history = NEW(struct history);
+
+    run(history, busy, START_S, 15, 5);
+    run(history, paused, START_S + 30, 15, 5);
+
+    CLEANUP(json_decrefp) json_t *report = metering_report(history, SPAN_HOUR, START_S + 44);
+    CLEANUP(freep) char *temperatures = json_line(values_of(report, 0));
+    CLEANUP(freep) char *rates = json_line(values_of(report, 3));
+    assert_contains(temperatures, "null,60,null,null]");
+    assert_contains(rates, "null,15,null,0]");
+}
+
+TEST(old_readings_never_pass_for_new_whatever_the_clock_does)
+{
+    CLEANUP(history_freep) struct history *history = NEW(struct history);
+
+    run(history, busy, START_S, HOUR_S, 15);
+    run(history, busy, 0, 15, 15);
+
+    CLEANUP(json_decrefp) json_t *later = metering_report(history, SPAN_HOUR, START_S + 2 * HOUR_S);
+    CLEANUP(json_decrefp) json_t *unset = metering_report(history, SPAN_HOUR, 10);
+    assert_true(json_is_null(json_object_get(later, "energy_kwh")));
+    assert_int_equal(json_array_size(json_object_get(later, "series")), 0);
+    assert_near(unset, "energy_kwh", 250 * 15 / 3.6e6);
+}
+
+TEST(series_are_bounded_and_those_of_long_ago_make_room)
+{
+    CLEANUP(history_freep) struct history *history = NEW(struct history);
+
+    for (int i = 0; i < 2 * HISTORY_SERIES_MAX; i++) {
+        CLEANUP(freep) char *name = xasprintf("job%d", i);
+
+        history_add(history, history_series(history, "rate", name, NULL), START_S, 1, 1);
+    }
+    assert_int_equal(history->n_series, HISTORY_SERIES_MAX);
+    history_add(history, history->series[0], START_S + 30 * DAY_S, 1, 1);
+    history_prune(history);
+    assert_int_equal(history->n_series, 1);
+}
+
+static void take_count(sqlite3_stmt *row, void *userdata)
+{
+    *(int *)userdata = sqlite3_column_int(row, 0);
+}
+
+static int count(struct store *store, const char *sql)
+{
+    int number = -1;
+
+    assert_int_equal(store_read(store, take_count, &number, sql, ""), 0);
+    return number;
+}
+
+TEST(months_of_history_fill_a_fixed_number_of_rows_and_come_back_the_same)
+{
+    CLEANUP(history_freep) struct history *history = NEW(struct history);
+    CLEANUP(history_freep) struct history *loaded = NEW(struct history);
+    CLEANUP(store_freep) struct store *store = NULL;
+    const int64_t end_s = START_S + 70 * DAY_S;
+
+    assert_int_equal(store_open(unit_folder(), &store, NULL), 0);
+    for (int64_t day_s = START_S; day_s < end_s; day_s += 10 * DAY_S) {
+        run(history, busy, day_s, 10 * DAY_S, HOUR_S);
+        assert_int_equal(archive_save(store, history, SPAN_DAY), 0);
+    }
+    assert_int_equal(count(store, "SELECT count(*) FROM history"), 24 + 360);
+
+    assert_int_equal(archive_load(store, loaded), 0);
+    CLEANUP(json_decrefp) json_t *before = metering_report(history, SPAN_MONTH, end_s - 1);
+    CLEANUP(json_decrefp) json_t *after = metering_report(loaded, SPAN_MONTH, end_s - 1);
+    assert_near(after, "energy_kwh", 0.25 * 24 * 30);
+    assert_true(json_equal(before, after));
+}
+
+TEST(a_save_writes_only_the_points_that_changed)
+{
+    CLEANUP(history_freep) struct history *history = NEW(struct history);
+    CLEANUP(store_freep) struct store *store = NULL;
+
+    assert_int_equal(store_open(unit_folder(), &store, NULL), 0);
+    for (int quarter = 0; quarter < 4; quarter++) {
+        run(history, busy, START_S + quarter * HOUR_S / 4, HOUR_S / 4, 5);
+        assert_int_equal(archive_save(store, history, SPAN_DAY), 0);
+    }
+    assert_int_equal(count(store, "SELECT total_changes()"), 4 * (3 + 1));
+}
