@@ -17,5 +17,9 @@ int cli_run(const struct invocation *invocation)
         .until_done = invocation->until_done,
     };
 
+    if (options.listen && !profile_is_listen_address(options.listen)) {
+        log_error("--listen takes HOST:PORT, such as 127.0.0.1:8080, not \"%s\"", options.listen);
+        return EXIT_USAGE;
+    }
     return supervisor_run(&options);
 }

@@ -132,6 +132,9 @@ int profile_read(const char *path, char **ret, size_t *ret_size, struct problems
 int profile_parse(const char *bytes, size_t size, const char *folder, struct profile **ret,
                   struct problems *problems);
 
+/* Whether it has the form HOST:PORT. */
+bool profile_is_listen_address(const char *text);
+
 /* Ignores case. NULL if there is none. */
 const struct job *profile_find_job(const struct profile *profile, const char *name);
 

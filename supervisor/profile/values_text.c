@@ -37,18 +37,22 @@ static int parse_path(struct value *value, void *member, char **error)
     return parse_text(value, member, error);
 }
 
-static int parse_listen(struct value *value, void *member, char **error)
+bool profile_is_listen_address(const char *text)
 {
-    const char *host = value->text;
-    const char *colon = strrchr(host, ':');
+    const char *colon = strrchr(text, ':');
 
-    if (!colon || colon == host)
-        return value_refuse(value, error);
+    if (!colon || colon == text)
+        return false;
 
     size_t digits = strspn(colon + 1, "0123456789");
-    bool is_bracketed = host[0] == '[' && colon[-1] == ']';
-    if (digits == 0 || colon[1 + digits] || strtoul(colon + 1, NULL, 10) > UINT16_MAX ||
-        strpbrk(host, " \t/") || (!is_bracketed && strpbrk(host, ":[]") != colon))
+    bool is_bracketed = text[0] == '[' && colon[-1] == ']';
+    return digits > 0 && !colon[1 + digits] && strtoul(colon + 1, NULL, 10) <= UINT16_MAX &&
+           !strpbrk(text, " \t/") && (is_bracketed || strpbrk(text, ":[]") == colon);
+}
+
+static int parse_listen(struct value *value, void *member, char **error)
+{
+    if (!profile_is_listen_address(value->text))
         return value_refuse(value, error);
     return parse_text(value, member, error);
 }
