@@ -43,6 +43,7 @@ class Rig:
         self.environment = dict(os.environ)
         # Words to run the supervisor under, such as those that enter a namespace.
         self.wrapper = []
+        self.programs = BIN
         self.process = None
 
     def write_profile(self, text):
@@ -60,12 +61,14 @@ class Rig:
     def script(self, name, body):
         """Writes a shell script, in which $RIG is this folder, and returns its path."""
         path = self.folder / name
-        path.write_text(f"#!/bin/sh\nRIG={shlex.quote(str(self.folder))}\n{textwrap.dedent(body)}\n")
+        folder = shlex.quote(str(self.folder))
+        path.write_text(f"#!/bin/sh\nRIG={folder}\n{textwrap.dedent(body)}\n")
         path.chmod(0o755)
         return path
 
     def spawn(self, *options, **popen_options):
-        command = [*self.wrapper, BIN / "crunchbox", "run", self.profile, "--state", self.state]
+        command = [*self.wrapper, self.programs / "crunchbox", "run", self.profile]
+        command += ["--state", self.state]
         if "--listen" not in options:
             command += ["--listen", "127.0.0.1:0"]
         if self.hardware.exists():

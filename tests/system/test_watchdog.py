@@ -1,0 +1,261 @@
+"""Tasks that hang, lie, flood and ignore signals."""
+
+import contextlib
+import os
+import signal
+import sqlite3
+from pathlib import Path
+
+import pytest
+from paths import BIN, wait_for
+from rig import card, is_alive
+from unkillable import unkillable
+
+COUNTER = 'n=0; while :; do n=$((n + 1)); echo "step $n"; sleep 0.05; done'
+
+
+def start_job(rig, body, *keys):
+    rig.start("\n".join(["[job a]", f"command = {rig.script('task', body)}", *keys]))
+
+
+def wait_restarted(rig, cause):
+    slot = rig.wait_slot("a/0", where=lambda slot: slot["restarts"] >= 1)
+    assert cause in slot["last_failure"]
+    assert any(cause in event for event in rig.events())
+
+
+def wait_seconds_of_uptime(rig, seconds):
+    end = rig.status()["rig"]["uptime_s"] + seconds
+    rig.wait(lambda: rig.status()["rig"]["uptime_s"] > end)
+
+
+@pytest.mark.parametrize(
+    "body, keys, cause",
+    [
+        ("echo step 1; exec sleep 1000", [r"progress = step (\d+)"], "no progress for 300 ms"),
+        (
+            "while :; do printf 'step 7 at %s\\r' $(date +%N); sleep 0.02; done",
+            [r"progress = step (\d+)"],
+            "no progress for 300 ms",
+        ),
+        (COUNTER, [r"progress = step (\d+)", "min_rate = 1000"], "slower than min_rate = 1000"),
+        (COUNTER, [r"progress = never (\d+)", "start_timeout = 400ms"], "within 400 ms"),
+        ("exec sleep 1000", [], "neither output nor CPU time"),
+        ("echo up; while :; do :; done", ["gpus = 0"], "neither output nor a reading of load"),
+        (
+            "while :; do echo step 7 >>log; sleep 0.02; done",
+            [r"progress = step (\d+)", "progress_file = log"],
+            "no progress for 300 ms",
+        ),
+        (f"touch save; {COUNTER}", ["progress_file = save"], "no progress for 300 ms"),
+    ],
+    ids=["silent", "same-value", "slow", "never", "asleep", "spins-on-gpu", "log", "mtime"],
+)
+def test_a_stalled_task_is_restarted_and_the_reason_kept(rig, body, keys, cause):
+    rig.write_hardware([card(0, load=0)])
+    start_job(rig, body, "stall_timeout = 300ms", *keys)
+
+    wait_restarted(rig, cause)
+
+
+def test_healthy_tasks_are_left_alone_however_they_show_it(rig):
+    rig.write_hardware([card(0, load=0.9), card(1)])
+    jobs = {
+        "pattern": (COUNTER.replace('echo "step $n"', 'printf "$n/9999\\r"'), r"progress = (\d+)/"),
+        "appends": (f"{COUNTER} >>log", "progress_file = log\nprogress = step (\\d+)"),
+        "rewrites": (COUNTER.replace('$n";', '$n" >log;'),
+                     "progress_file = log\nprogress = step (\\d+)"),
+        "touches": ("while :; do touch save; sleep 0.05; done", "progress_file = save"),
+        "computes": ("while :; do sleep 0.01; done", ""),
+        "loads": ("exec sleep 1000", "gpus = 0"),
+        "prints": (COUNTER, "gpus = 1"),
+    }
+    rig.start("".join(
+        f"[job {name}]\ncommand = {rig.script(name, body)}\nstall_timeout = 3s\n{keys}\n"
+        for name, (body, keys) in jobs.items()
+    ))
+    wait_seconds_of_uptime(rig, 5)
+
+    status = rig.status()
+    assert [(slot["state"], slot["restarts"]) for slot in status["slots"]] == [("running", 0)] * 7
+    assert [slot["watch"] for slot in status["slots"]] == [
+        "pattern", "pattern", "pattern", "file", "output-and-cpu", "output-and-load", "output",
+    ]
+    assert 0 < status["slots"][0]["progress"] < 1 and status["slots"][0]["rate"] > 0
+    assert status["healthy"]
+
+
+def test_a_task_that_has_shown_nothing_is_not_called_healthy(rig):
+    start_job(rig, "exec sleep 1000", r"progress = (\d+)")
+    rig.wait_slot("a/0", "running", advancing=False)
+
+    assert not rig.status()["healthy"]
+    assert "no progress lately" in rig.command("status").stdout
+
+
+def test_a_task_stopped_by_a_signal_is_woken_to_save_its_work(rig):
+    start_job(rig, f"trap 'echo saved >\"$RIG/got\"; exit' TERM; {COUNTER}", "stall_timeout = 1s")
+    os.kill(rig.wait_slot("a/0", advancing=True)["pid"], signal.SIGSTOP)
+
+    wait_restarted(rig, "stalled")
+    assert rig.lines("got") == ["saved"]
+
+
+def test_a_family_that_ignores_signals_is_killed_before_the_next_starts(rig):
+    start_job(rig, """
+        trap '' TERM
+        for old in $(cat "$RIG/pids"); do
+            grep -qv ') Z' /proc/$old/stat && echo $old >>"$RIG/overlap"
+        done 2>/dev/null
+        (setsid sleep 1000 & echo $! >>"$RIG/pids")
+        echo $$ >>"$RIG/pids"
+        echo step 1
+        exec sleep 1000
+    """, r"progress = step (\d+)", "stall_timeout = 200ms", "stop_timeout = 200ms")
+    rig.wait(lambda: len(rig.lines("pids")) >= 4)
+
+    assert not any(map(is_alive, rig.lines("pids")[:2]))
+    assert rig.lines("overlap") == []
+
+
+def test_a_supervisor_that_stood_still_blames_no_task(rig):
+    start_job(rig, COUNTER.replace("sleep", 'echo >>"$RIG/beats"; sleep'), "stall_timeout = 2s")
+    rig.wait_slot("a/0", advancing=True)
+    rig.process.send_signal(signal.SIGSTOP)
+    beats = len(rig.lines("beats"))
+    wait_for(lambda: len(rig.lines("beats")) > beats + 60)
+    rig.process.send_signal(signal.SIGCONT)
+    wait_seconds_of_uptime(rig, 0)
+
+    assert rig.slot("a/0")["last_failure"] is None
+
+
+def test_a_program_that_exits_at_once_is_quarantined_until_resume(rig):
+    start_job(rig, 'echo run >>"$RIG/runs"; echo bad input', "max_failures = 2")
+    reason = rig.wait_slot("a/0", "quarantined")["reason"]
+
+    assert len(rig.lines("runs")) == 2
+    assert "min_runtime" in reason and "bad input" in reason and "crunchbox resume a/0" in reason
+    rig.command("resume", "a/0")
+    rig.wait(lambda: len(rig.lines("runs")) == 4)
+
+
+def test_a_missing_program_is_named(rig):
+    rig.start("[job a]\ncommand = no-such-program\n")
+
+    assert "no-such-program: No such file" in rig.wait_slot("a/0", "backoff")["reason"]
+
+
+@pytest.mark.parametrize(
+    "body, keys",
+    [
+        ("printf 'No work'; exit 1", []),
+        ("echo No work; exec sleep 1000", []),
+        ("echo No work >>log", ["progress_file = log"]),
+    ],
+)
+def test_out_of_work_is_no_failure_and_is_tried_again(rig, body, keys):
+    start_job(rig, body, "idle = No work", "idle_retry = 300ms", "max_failures = 1", *keys)
+    slot = rig.wait_slot("a/0", "idle", where=lambda slot: slot["restarts"] >= 3)
+
+    assert "No work" in slot["reason"]
+    assert slot["last_failure"] is None
+    assert len([event for event in rig.events() if "out of work" in event]) == 1
+
+
+def test_an_old_out_of_work_line_in_a_log_is_not_believed(rig):
+    (rig.folder / "log").write_text("step 1\nNo work\n")
+    start_job(rig, 'while :; do echo busy >>"$RIG/log"; sleep 0.05; done', "idle = No work",
+              "progress_file = log")
+
+    rig.wait_slot("a/0", "running", advancing=True, restarts=0)
+
+
+def test_a_flood_is_capped_and_supervision_goes_on(rig):
+    rig.write_hardware()
+    rig.start("""
+        [job flood]
+        command = yes a line that is repeated without end
+        progress = (\\d+)%
+        [job a]
+        command = sleep 1000
+        stall_timeout = 200ms
+    """)
+    rig.wait_slot("a/0", where=lambda slot: slot["restarts"] >= 1)
+    rig.wait(lambda: (rig.state / "logs/flood.0.log.1").exists())
+
+    assert sum(log.stat().st_size for log in (rig.state / "logs").iterdir()) <= 2 * 2**20
+
+
+def test_a_task_that_outlives_sigkill_keeps_its_card_and_reboots_are_capped(rig):
+    rig.write_hardware([card(0)])
+    rig.script("systemctl", 'echo "$@" >>"$RIG/reboots"')
+    rig.environment["PATH"] = f"{rig.folder}:{rig.environment['PATH']}"
+    profile = """
+        [rig]
+        reboot_when_stuck = yes
+        [job %s]
+        command = sleep 1000
+        gpus = 0
+        stop_timeout = 100ms
+        [job other]
+        command = sleep 1000
+    """
+    rig.start(profile % "a")
+    other = rig.wait_slot("other/0", "running")["pid"]
+    pid = rig.wait_slot("a/0", "running")["pid"]
+    with unkillable(pid):
+        rig.command("restart", "a")
+        assert "reboot needed" in rig.wait_slot("a/0", "stuck", pid=pid, restarts=0)["reason"]
+        rig.wait(lambda: rig.lines("reboots") == ["reboot"])
+        assert "reboot needed" in rig.status()["notices"][0]
+
+        rig.reload(profile % "b")
+        assert "stuck task of a/0" in rig.wait_slot("b/0", "waiting")["reason"]
+    rig.wait_slot("b/0", "running")
+    assert rig.slot("other/0")["pid"] == other
+
+    rig.stop()
+    with contextlib.closing(sqlite3.connect(rig.state / "crunchbox.db")) as db, db:
+        assert db.execute("SELECT value FROM settings WHERE name = 'reboots'").fetchone() == ("1",)
+        db.execute("UPDATE settings SET value = '3' WHERE name = 'reboots'")
+    rig.start()
+    with unkillable(rig.wait_slot("b/0", "running")["pid"]):
+        rig.command("restart", "b")
+        rig.wait_event("not rebooting")
+        assert rig.stop() == 0
+    assert rig.lines("reboots") == ["reboot"]
+
+
+@pytest.mark.parametrize("jump", ["+30d", "-30d"])
+def test_a_jump_of_the_date_kills_nothing_and_hurries_nothing(rig, jump):
+    if "asan" in BIN.parts:
+        pytest.skip("libfaketime and ASan both need to load first")
+    offset = rig.folder / "offset"
+    offset.write_text("+0")
+    rig.write_hardware()
+    rig.environment.update(
+        LD_PRELOAD=str(next(Path("/usr/lib").glob("*/faketime/libfaketime.so.1"))),
+        FAKETIME_TIMESTAMP_FILE=str(offset),
+        FAKETIME_NO_CACHE="1",
+        FAKETIME_DONT_FAKE_MONOTONIC="1",
+    )
+    rig.start(f"""
+        [job a]
+        command = {rig.script("task", COUNTER)}
+        environment = LD_PRELOAD=
+        stall_timeout = 1min
+        [job broken]
+        command = false
+        max_failures = 1
+    """)
+    rig.wait_slot("broken/0", "quarantined")
+    offset.with_suffix(".new").write_text(jump)
+    offset.with_suffix(".new").replace(offset)
+    wait_seconds_of_uptime(rig, 2)
+    rig.command("resume", "a")
+
+    events = rig.ask("events")["data"]["events"]
+    assert abs(events[-1]["time"] - events[0]["time"]) > 29 * 86400
+    rig.wait_slot("a/0", "running", advancing=True, last_failure=None)
+    assert "again in 1 h" in rig.wait_slot("broken/0", "quarantined", restarts=0)["reason"]

@@ -1,0 +1,137 @@
+/* Reading progress, and judging it. */
+#include "support/unit.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "watch/progress.h"
+
+#define SEC USEC_PER_SEC
+
+/* The value is what lies between the angle brackets, which are not part of the line. */
+static struct progress_sample read_marked(const char *marked)
+{
+    char line[100] = "";
+    size_t start = strcspn(marked, "<");
+    size_t end = strcspn(marked, ">") - 1;
+    size_t size = 0;
+
+    for (const char *c = marked; *c; c++)
+        if (*c != '<' && *c != '>')
+            line[size++] = *c;
+    return progress_read(line, size, start, end);
+}
+
+static bool observe(struct progress *progress, double value, double min_rate, uint64_t seconds)
+{
+    struct progress_sample sample = {(uint64_t)value, value, value / 1000, NAN};
+
+    return progress_observe(progress, sample, min_rate, seconds * SEC);
+}
+
+static struct progress fresh(void)
+{
+    struct progress progress = {0};
+
+    progress_reset(&progress);
+    return progress;
+}
+
+TEST(percentages_and_parts_of_a_whole_give_a_fraction)
+{
+    const char *quarters[] = {"<25>% done", "<25.0 %>", "at <2>/8", "Iteration: <50> / 200 [",
+                              "<1 of 4>"};
+
+    for (size_t i = 0; i < ARRAY_SIZE(quarters); i++)
+        assert_true(read_marked(quarters[i]).fraction == 0.25);
+    assert_true(isnan(read_marked("step <25>").fraction));
+    assert_true(isnan(read_marked("<250>%").fraction));
+    assert_true(isnan(read_marked("<1>/0").fraction));
+}
+
+TEST(a_residue_is_a_mark_and_no_number)
+{
+    const char *texts[] = {"<0x1f>", "<12ab>", "<inf>", "<>"};
+
+    for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+        assert_true(isnan(read_marked(texts[i]).value));
+    assert_true(read_marked("<12ab>").mark != read_marked("<12ac>").mark);
+    assert_true(read_marked("<12> at 10:00").mark == read_marked("<12> at 10:01").mark);
+}
+
+TEST(the_same_value_again_is_no_progress)
+{
+    struct progress progress = fresh();
+
+    assert_true(observe(&progress, 5, 0, 1));
+    assert_false(observe(&progress, 5, 0, 2));
+    assert_true(observe(&progress, 6, 0, 3));
+}
+
+TEST(what_an_earlier_task_left_is_no_progress)
+{
+    struct progress progress = fresh();
+
+    progress_set_baseline(&progress, 5);
+    assert_false(observe(&progress, 5, 0, 1));
+    assert_false(progress_is_fresh(&progress, SEC));
+}
+
+TEST(a_crawl_is_no_progress_until_the_average_recovers)
+{
+    struct progress progress = fresh();
+
+    assert_true(observe(&progress, 0, 10, 0));
+    assert_false(observe(&progress, 5, 10, 1));
+    assert_false(observe(&progress, 15, 10, 2));
+    assert_true(progress_is_slow(&progress));
+    assert_true(observe(&progress, 30, 10, 3));
+    assert_false(progress_is_slow(&progress));
+}
+
+TEST(new_work_that_starts_from_zero_is_progress)
+{
+    struct progress progress = fresh();
+
+    observe(&progress, 100, 10, 0);
+    observe(&progress, 200, 10, 1);
+    assert_true(observe(&progress, 0, 10, 100));
+    assert_true(observe(&progress, 100, 10, 101));
+    assert_true(progress.rate == 100);
+}
+
+TEST(a_pause_does_not_lower_the_rate)
+{
+    struct progress progress = fresh();
+
+    observe(&progress, 0, 10, 0);
+    progress_skip(&progress, 3600 * SEC);
+    assert_true(observe(&progress, 100, 10, 3605));
+    assert_true(progress.rate == 20);
+    assert_true(fabs(progress_seconds_left(&progress) - 45) < 1e-9);
+}
+
+TEST(the_rate_follows_a_change_of_pace)
+{
+    struct progress progress = fresh();
+
+    for (uint64_t second = 0; second <= 200; second++)
+        observe(&progress, second <= 100 ? second * 4 : 300 + second, 0, second);
+    assert_true(progress.rate == 1);
+}
+
+TEST(freshness_goes_by_the_jobs_own_pace)
+{
+    struct progress quick = fresh();
+    struct progress slow = fresh();
+
+    for (uint64_t i = 0; i < 3; i++) {
+        observe(&quick, i, 0, i);
+        observe(&slow, i, 0, i * 100);
+    }
+    assert_true(progress_is_fresh(&quick, 30 * SEC));
+    assert_false(progress_is_fresh(&quick, 40 * SEC));
+    assert_true(progress_is_fresh(&slow, 450 * SEC));
+    assert_false(progress_is_fresh(&slow, 550 * SEC));
+}

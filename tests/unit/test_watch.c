@@ -1,0 +1,173 @@
+/* Heat, trust in a card, orders, measured shares and caps, in made-up time. */
+#include "support/unit.h"
+
+#include <math.h>
+
+#include "watch/caps.h"
+#include "watch/heat.h"
+#include "watch/orders.h"
+#include "watch/trust.h"
+#include "watch/usage.h"
+
+static bool is_hot_at(struct heat *heat, double temp_c, uint64_t minutes)
+{
+    heat_step(heat, temp_c, 83, 73, minutes * USEC_PER_MIN);
+    return heat->is_hot;
+}
+
+TEST(a_hot_card_resumes_only_at_the_lower_temperature)
+{
+    struct heat heat = {0};
+
+    assert_false(is_hot_at(&heat, 82, 0));
+    assert_true(is_hot_at(&heat, 83, 1));
+    assert_true(is_hot_at(&heat, 74, 200));
+    assert_false(is_hot_at(&heat, 73, 201));
+    assert_false(is_hot_at(&heat, 82, 202));
+}
+
+TEST(an_impossible_reading_is_a_sensor_fault)
+{
+    struct heat heat = {0};
+
+    assert_false(is_hot_at(&heat, 511, 0));
+    assert_true(heat.is_faulty);
+    assert_false(is_hot_at(&heat, NAN, 1));
+    assert_false(heat.is_faulty);
+}
+
+TEST(a_hot_card_whose_sensor_dies_rests_and_then_works)
+{
+    struct heat heat = {0};
+
+    is_hot_at(&heat, 90, 100);
+    assert_true(is_hot_at(&heat, 511, 109));
+    assert_false(is_hot_at(&heat, NAN, 110));
+}
+
+static void fail_on(struct trust *trust, const char *job, unsigned failures)
+{
+    trust_note_failure(trust, job, &(struct slot){.state = SLOT_BACKOFF, .failures = failures}, 0);
+}
+
+TEST(one_broken_job_never_quarantines_a_card)
+{
+    struct trust trust = {0};
+
+    for (unsigned failures = 1; failures < 100; failures++)
+        fail_on(&trust, "broken", failures);
+    fail_on(&trust, "unlucky", 1);
+    assert_false(trust.is_quarantined);
+}
+
+TEST(two_jobs_that_keep_failing_quarantine_a_card_for_an_hour)
+{
+    struct trust trust = {0};
+
+    fail_on(&trust, "one", 2);
+    fail_on(&trust, "other", 2);
+    trust_step(&trust, USEC_PER_HOUR - 1);
+    assert_true(trust.is_quarantined);
+    trust_step(&trust, USEC_PER_HOUR);
+    assert_false(trust.is_quarantined);
+}
+
+TEST(good_work_in_between_clears_a_card)
+{
+    struct trust trust = {0};
+
+    fail_on(&trust, "one", 2);
+    trust_restore(&trust);
+    fail_on(&trust, "other", 2);
+    assert_false(trust.is_quarantined);
+}
+
+TEST(the_last_order_that_names_a_slot_decides)
+{
+    CLEANUP(json_decrefp) json_t *orders = json_array();
+    struct order_names first = {"fold/0", "fold", NULL, "gpu:0000:01:00.0"};
+    struct order_names second = {"fold/1", "fold", "spare", NULL};
+
+    orders_add(orders, WANT_PAUSE, "");
+    orders_add(orders, WANT_RUN, "gpu:0000:01:00.0");
+    assert_int_equal(orders_want(orders, &first), WANT_RUN);
+    assert_int_equal(orders_want(orders, &second), WANT_PAUSE);
+    orders_add(orders, WANT_DRAIN, "spare");
+    assert_int_equal(orders_want(orders, &second), WANT_DRAIN);
+    orders_add(orders, WANT_RUN, "");
+    assert_int_equal(json_array_size(orders), 0);
+}
+
+TEST(orders_do_not_pile_up)
+{
+    CLEANUP(json_decrefp) json_t *orders = json_array();
+
+    for (int i = 0; i < 100; i++) {
+        orders_add(orders, WANT_PAUSE, "fold");
+        orders_add(orders, WANT_RUN, "fold/0");
+    }
+    assert_int_equal(json_array_size(orders), 2);
+}
+
+static void run_for(struct usage *usage, unsigned seconds, double used, double starved)
+{
+    struct usage_totals totals = usage->marks[usage->n_windows];
+
+    for (unsigned i = 0; i < seconds; i++) {
+        totals.running_usec += USEC_PER_SEC;
+        totals.cpu_usec += (uint64_t)(used * 1e6);
+        totals.starved_usec += (uint64_t)(starved * 1e6);
+        if (usage_is_due(usage, totals.running_usec))
+            usage_add(usage, totals);
+    }
+}
+
+TEST(a_busy_start_does_not_count_as_demand)
+{
+    struct usage usage = {0};
+
+    assert_true(isnan(usage_cores(&usage)));
+    run_for(&usage, 1, 1, 0);
+    assert_true(usage_cores(&usage) == 1);
+    assert_true(isnan(usage_demand(&usage)));
+    run_for(&usage, 10, 0.0625, 0);
+    assert_true(usage_demand(&usage) == 0.0625);
+    assert_int_equal(usage_hint(&usage, 1), HINT_UNUSED);
+    assert_int_equal(usage_hint(&usage, 0.25), HINT_NONE);
+}
+
+TEST(waiting_for_a_cpu_counts_as_demand)
+{
+    struct usage usage = {0};
+
+    run_for(&usage, 600, 0.5, 0.5);
+    assert_true(usage_cores(&usage) == 0.5);
+    assert_true(usage_demand(&usage) == 1);
+    assert_int_equal(usage_hint(&usage, 0.25), HINT_STARVED);
+}
+
+TEST(noise_does_not_replace_a_share)
+{
+    assert_true(usage_outdates(0.3, NAN));
+    assert_false(usage_outdates(NAN, 0.3));
+    assert_false(usage_outdates(0.35, 0.3));
+    assert_false(usage_outdates(0.01, 0));
+    assert_true(usage_outdates(0.5, 0.3));
+    assert_true(usage_outdates(0.1, 0.3));
+}
+
+TEST(a_day_of_constant_trouble_sends_a_bounded_number_of_alerts)
+{
+    struct alert_budget budget = {0};
+    unsigned sent = 0;
+
+    for (uint64_t second = 0; second < 24 * 3600; second++)
+        sent += alert_budget_take(&budget, second * USEC_PER_SEC);
+    assert_int_equal(sent, ALERT_BURST + 24 * 6 - 1);
+}
+
+TEST(reboots_are_forgiven_only_after_a_day_of_running)
+{
+    assert_int_equal(reboots_that_count(3, 23 * USEC_PER_HOUR), 3);
+    assert_int_equal(reboots_that_count(3, 24 * USEC_PER_HOUR), 0);
+}
