@@ -21,6 +21,7 @@ struct invocation {
 };
 
 int cli_check(const struct invocation *invocation);
+int cli_network(const struct invocation *invocation);
 int cli_probe(const struct invocation *invocation);
 int cli_run(const struct invocation *invocation);
 int cli_status(const struct invocation *invocation);

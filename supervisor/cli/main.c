@@ -67,6 +67,8 @@ static const struct command commands[] = {
       .options = OPTION_STATE, .run = cli_renumber },
     { "probe", "", "Describe this rig's cores and cards",
       .options = OPTION_HARDWARE | OPTION_JSON, .run = cli_probe },
+    { "network", "PROFILE", "Print the host name and [network] as JSON", OPERAND_REQUIRED,
+      .run = cli_network },
     { "compute", "KERNEL [KEY=VALUE...]", "Run one unit in the foreground",
       .program = "crunchbox-worker" },
 };

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "daemon/system_notices.h"
 #include "daemon/view.h"
 
 #define STATUS_VERSION 1
@@ -32,6 +33,7 @@ static json_t *notices_of(const struct supervisor *supervisor)
 
     if (supervisor->reboot.is_needed)
         add_notice(notices, "reboot needed: a task has outlived SIGKILL");
+    system_notices_add(notices);
     add_notice(notices, supervisor->disk.trouble);
     add_notice(notices, web_failure(supervisor->web));
     monitor_add_notices(supervisor->cards.monitor, notices);

@@ -57,13 +57,22 @@ static void tell_of_problems(struct supervisor *supervisor)
                     config->plan ? "the last good one runs" : "nothing runs until that is mended");
 }
 
+/* The image sets the variable, so that its page is on the LAN whatever the profile lacks. */
+static const char *listen_address(const struct supervisor *supervisor)
+{
+    const struct profile *profile = supervisor->config.profile;
+
+    if (supervisor->options->listen)
+        return supervisor->options->listen;
+    if (profile && document_find(profile->document, "web", "listen"))
+        return profile->listen;
+    return getenv("CRUNCHBOX_DEFAULT_LISTEN") ?: DEFAULT_LISTEN;
+}
+
 /* Requests wait in the socket until there is something true to say. */
 static void open_doors(struct supervisor *supervisor)
 {
-    const struct profile *profile = supervisor->config.profile;
-    const char *address = profile ? profile->listen : DEFAULT_LISTEN;
-
-    web_listen(supervisor->web, supervisor->options->listen ?: address);
+    web_listen(supervisor->web, listen_address(supervisor));
     if (supervisor->listen_fd < 0)
         return;
     if (control_new(supervisor->loop, TAKE_FD(supervisor->listen_fd), commands_answer, supervisor,

@@ -150,6 +150,18 @@ const struct entry *section_find(const struct section *section, const char *key)
     return NULL;
 }
 
+const struct entry *document_find(const struct document *document, const char *type,
+                                  const char *key)
+{
+    for (size_t i = 0; i < document->n_sections; i++) {
+        const struct section *section = &document->sections[i];
+
+        if (text_equal(section->type, type) && section_find(section, key))
+            return section_find(section, key);
+    }
+    return NULL;
+}
+
 unsigned section_line(const struct section *section, const char *key)
 {
     const struct entry *entry = section_find(section, key);

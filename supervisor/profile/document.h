@@ -30,6 +30,10 @@ struct document *document_read(const char *bytes, size_t size, struct problems *
 /* The first entry with that key, or NULL. */
 const struct entry *section_find(const struct section *section, const char *key);
 
+/* The first entry with that key in any section of that type, or NULL. */
+const struct entry *document_find(const struct document *document, const char *type,
+                                  const char *key);
+
 /* The line of that key, or else of the header. */
 unsigned section_line(const struct section *section, const char *key);
 

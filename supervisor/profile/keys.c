@@ -5,6 +5,8 @@
 
 #define RIG(name, type, member) "rig", name, &value_##type, offsetof(struct profile, member)
 #define WEB(name, type, member) "web", name, &value_##type, offsetof(struct profile, member)
+#define NET(name, type, member) \
+    "network", name, &value_##type, offsetof(struct profile, network.member)
 #define GPU(name, type, member) "gpu", name, &value_##type, offsetof(struct gpu_rules, member)
 #define JOB(name, type, member) "job", name, &value_##type, offsetof(struct job, member)
 
@@ -51,12 +53,18 @@ const struct key profile_keys[] = {
     {WEB("hosts", hosts, web_hosts), NULL, 0,
      "Public host names that the page answers to. Addresses and local names always work"},
 
-    PENDING("network", "address", 0),
-    PENDING("network", "gateway", 0),
-    PENDING("network", "dns", 0),
-    PENDING("network", "wifi_name", 0),
-    PENDING("network", "wifi_password", KEY_SECRET),
-    PENDING("network", "ssh_key", KEY_SECRET),
+    {NET("address", address, address), NULL, 0,
+     "The address of a rig that runs [the image](image.md). Without it, DHCP"},
+    {NET("gateway", gateway, gateway), NULL, 0,
+     "The router, beside a fixed `address`"},
+    {NET("dns", servers, dns), NULL, 0,
+     "Name servers. Without it, those from DHCP, or else the `gateway`"},
+    {NET("wifi_name", wifi_name, wifi_name), NULL, 0,
+     "The Wi-Fi network to join"},
+    {NET("wifi_password", wifi_password, wifi_password), NULL, KEY_SECRET,
+     "Its WPA2 or WPA3 password. Without it, the network is an open one"},
+    {NET("ssh_key", ssh_key, ssh_key), NULL, KEY_SECRET,
+     "Lets that key log in as root. Without it, there is no login"},
 
     {JOB("kernel", kernel, kernel), NULL, 0,
      "Runs a built-in [kernel](kernels.md). Its parameters are further keys, or `param.NAME`"},

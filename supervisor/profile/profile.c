@@ -16,12 +16,25 @@
 #define SECTIONS_MAX (SLOTS_MAX + 1024)
 #define TOO_LARGE "the file is larger than 1 MiB; is it the profile?"
 
+/* Notepad adds ".txt" to a name, and Explorer then hides it. */
+static bool exists_as_text_file(const char *path)
+{
+    CLEANUP(freep) char *misnamed = xasprintf("%s.txt", path);
+
+    return access(misnamed, F_OK) == 0;
+}
+
 int profile_read(const char *path, char **ret, size_t *ret_size, struct problems *problems)
 {
     int r = file_read(path, PROFILE_SIZE_MAX, ret, ret_size);
 
     if (r == -EFBIG)
         problems_add(problems, SEVERITY_ERROR, 0, TOO_LARGE);
+    else if (r == -ENOENT && exists_as_text_file(path))
+        problems_add(problems, SEVERITY_ERROR, 0,
+                     "the profile is misnamed %s.txt; take \".txt\" off its name, which Windows "
+                     "shows only with View > File name extensions",
+                     basename(path));
     else if (r == -EISDIR)
         problems_add(problems, SEVERITY_ERROR, 0, "this is a folder; name the profile in it");
     else if (r < 0)
@@ -79,12 +92,26 @@ static void read_unnamed(struct parser *parser, const struct section *section)
     parser_apply_section(parser, section, NULL, parser->profile);
 }
 
+static void read_network(struct parser *parser, const struct section *section)
+{
+    const struct network *network = &parser->profile->network;
+
+    read_unnamed(parser, section);
+    if (section_find(section, "gateway") &&
+        (!section_find(section, "address") || text_same(network->address, "dhcp")))
+        PARSER_ERROR(parser, section_line(section, "gateway"),
+                     "DHCP names the gateway; remove \"gateway\", or add a fixed \"address\"");
+    if (section_find(section, "wifi_password") && !section_find(section, "wifi_name"))
+        PARSER_ERROR(parser, section_line(section, "wifi_password"),
+                     "\"wifi_password\" is for no network; add \"wifi_name\"");
+}
+
 static const struct {
     const char *type;
     void (*read)(struct parser *parser, const struct section *section);
 } section_types[] = {
     {"job", read_job},     {"gpu", read_gpu},         {"rig", read_unnamed},
-    {"web", read_unnamed}, {"network", read_unnamed},
+    {"web", read_unnamed}, {"network", read_network},
 };
 
 static void check_is_first(struct parser *parser, const struct section *section)
@@ -173,16 +200,16 @@ static void read_document(struct parser *parser)
     parser_link_jobs(parser);
 }
 
-int profile_parse(const char *bytes, size_t size, const char *folder, struct profile **ret,
-                  struct problems *problems)
+struct profile *profile_salvage(const char *bytes, size_t size, const char *folder,
+                                struct problems *problems)
 {
-    CLEANUP(profile_freep) struct profile *profile = NEW(struct profile);
+    struct profile *profile = NEW(struct profile);
     struct parser parser = {profile, problems};
     size_t n_errors = problems->n_errors;
 
     if (size > PROFILE_SIZE_MAX) {
         PARSER_ERROR(&parser, 0, TOO_LARGE);
-        return -EINVAL;
+        return profile;
     }
     profile->folder = path_absolute(folder);
     profile->cpu_max_temp_c = NAN;
@@ -192,16 +219,25 @@ int profile_parse(const char *bytes, size_t size, const char *folder, struct pro
     profile->document = document_read(bytes, size, problems);
     read_document(&parser);
     if (problems->n_errors > n_errors)
-        return -EINVAL;
+        return profile;
 
     /* An editor that saves in place leaves the file empty for a moment, and a full disk for good.
      */
-    if (profile->document->n_sections == 0) {
+    if (profile->document->n_sections == 0)
         PARSER_ERROR(&parser, 0, "the profile is empty; add a [job NAME] section");
-        return -EINVAL;
-    }
-    if (profile->n_jobs == 0)
+    else if (profile->n_jobs == 0)
         PARSER_WARNING(&parser, 0, "the profile has no job; add a [job NAME] section");
+    return profile;
+}
+
+int profile_parse(const char *bytes, size_t size, const char *folder, struct profile **ret,
+                  struct problems *problems)
+{
+    size_t n_errors = problems->n_errors;
+    CLEANUP(profile_freep) struct profile *profile = profile_salvage(bytes, size, folder, problems);
+
+    if (problems->n_errors > n_errors)
+        return -EINVAL;
     *ret = TAKE(profile);
     return 0;
 }

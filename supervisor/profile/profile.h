@@ -104,6 +104,16 @@ struct gpu_rules {
     double power_limit_w;
 };
 
+/* [network], which only the image acts on. Any member may be NULL. */
+struct network {
+    char *address; /* "dhcp", or ADDRESS/PREFIX. */
+    char *gateway;
+    char *dns; /* Addresses, with a space between them. */
+    char *wifi_name;
+    char *wifi_password;
+    char *ssh_key;
+};
+
 struct profile {
     char *folder;          /* Absolute. */
     char *name;            /* NULL: the host's name. */
@@ -116,6 +126,7 @@ struct profile {
     char **web_hosts;
     struct core_amount max_cores;
     bool overcommit;
+    struct network network;
 
     struct document *document; /* The file's sections and keys, with their lines. */
     struct gpu_rules *gpus;
@@ -134,6 +145,10 @@ int profile_parse(const char *bytes, size_t size, const char *folder, struct pro
 
 /* Whether it has the form HOST:PORT. */
 bool profile_is_listen_address(const char *text);
+
+/* As profile_parse(), but never NULL. After errors, only [rig] and [network] are fit for use. */
+struct profile *profile_salvage(const char *bytes, size_t size, const char *folder,
+                                struct problems *problems);
 
 /* Ignores case. NULL if there is none. */
 const struct job *profile_find_job(const struct profile *profile, const char *name);

@@ -41,6 +41,9 @@ extern const struct value_type value_progress, value_idle;                    /*
 extern const struct value_type value_password;                                /* char * */
 extern const struct value_type value_command, value_words, value_environment; /* char ** */
 extern const struct value_type value_locks, value_hosts;                      /* char ** */
+extern const struct value_type value_address, value_gateway, value_servers;   /* char * */
+extern const struct value_type value_wifi_name, value_wifi_password;          /* char * */
+extern const struct value_type value_ssh_key;                                 /* char * */
 
 /* For parsers: fails with -EINVAL, and says which form the value should have. */
 int value_refuse(const struct value *value, char **error);
