@@ -32,7 +32,7 @@ bench: ## Measure the figures in docs/figures.md (BENCH=name picks some)
 
 C_FILES = $(shell find $(SOURCE_FOLDERS) tests -name '*.[ch]' -o -name '*.cl')
 TIDY_FILES = $(filter-out $(NOT_TIDIED),$(filter %.c,$(C_FILES)))
-SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts tests $(wildcard image units))
+SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts tests $(wildcard image packaging units))
 
 lint: ## Run every linter
 	@$(MAKE) $(PARALLEL) -k lint-format lint-shell lint-python $(LINTERS) lint-c

@@ -1,0 +1,48 @@
+# Completion for crunchbox. It asks the program for its commands and options, so they cannot differ.
+# shellcheck shell=bash
+
+# The slots or jobs of the supervisor that the line so far means.
+_crunchbox_targets() {
+    local i state=()
+
+    for ((i = 2; i < COMP_CWORD - 1; i++)); do
+        [[ ${COMP_WORDS[i]} != --state ]] || state=(--state "${COMP_WORDS[i + 1]}")
+    done
+    "$1" status --json "${state[@]}" 2>/dev/null | sed -n "s/^ *\"\\($2\\)\": \"\\(.*\\)\",*\$/\\2/p"
+}
+
+_crunchbox_candidates() {
+    local program=$1 word=$2 previous=$3 help
+
+    if ((COMP_CWORD == 1)); then
+        "$program" --help | awk '/^  [a-z]/ { print $1 }'
+        return
+    fi
+    help=$("$program" "${COMP_WORDS[1]}" --help 2>/dev/null)
+    if [[ $word == -* ]]; then
+        awk '/^  --/ { print $1 }' <<<"$help"
+        echo --help
+    elif [[ $previous == --backend ]]; then
+        printf '%s\n' cpu cuda opencl
+    elif [[ $previous == --*-user ]]; then
+        compgen -u
+    elif grep -qE -- "^  $previous +[A-Z][A-Z:]+ " <<<"$help" 2>/dev/null; then
+        return
+    elif [[ ${help%%$'\n'*} == *JOB* ]]; then
+        _crunchbox_targets "$program" 'id\|job'
+    elif [[ ${help%%$'\n'*} == *SLOT* ]]; then
+        _crunchbox_targets "$program" id
+    fi
+}
+
+# With no candidate, the shell offers file names.
+_crunchbox() {
+    local candidate
+
+    COMPREPLY=()
+    while read -r candidate; do
+        [[ $candidate != "$2"* ]] || COMPREPLY+=("$candidate")
+    done < <(_crunchbox_candidates "${1/#\~/$HOME}" "$2" "$3" | sort -u)
+}
+
+complete -o default -F _crunchbox crunchbox
