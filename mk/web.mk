@@ -5,6 +5,7 @@ WEB_ASSETS := $(wildcard web/static/*.* web/static/vendor/*.*)
 $(eval $(call program,crunchbox-web,web/main.c))
 $(eval $(call program,crunchbox-password,web/password/main.c))
 $(eval $(call embed,web_assets,$(WEB_ASSETS)))
+$(eval $(call test_program,http-clients,tests/bench/http_clients.c))
 
 LINTERS += lint-page
 .PHONY: lint-page

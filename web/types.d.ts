@@ -38,6 +38,8 @@ interface Slot {
   reason?: string | null;
   advancing?: boolean;
   lent_to?: string | null;
+  owner_state?: string | null;
+  companion?: {state: string, reason: string | null} | null;
   pid?: Reading;
   gpu: string | null;
   cpus: number[];

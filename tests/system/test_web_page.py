@@ -50,12 +50,26 @@ def test_a_faulty_rig_says_what_is_wrong_and_what_to_do(standin, page):
     assert 'Line 8: tasks_per_gpu is "two"; write a whole number' in profile
     assert "GPU 0 is too hot 86 °C is over its limit of 83 °C. Check its fans" in hot
     assert "GPU 4 is lost" in lost and "holds up factoring/6, factoring/7" in lost
-    assert "primes/0 The task exited with status 3, 5 times in a row. Read its log" in failed
+    assert "primes/0 The task exited with status 3, 5 times in a row. Read the log" in failed
     assert "Temperature – Power – Load – Memory –" in page.texts(".card")[4]
 
     page.click("See the profile")
     page.expect(".marked", "tasks_per_gpu = two Error:")
     page.expect("h2", "The last good profile, which is in force")
+
+
+def test_findings_are_grouped_and_miss_no_trouble_beside_a_working_task(standin, page):
+    status = web_rigs.healthy(12)
+    for one in status["slots"][2:]:
+        web_rigs.halt(one, "paused", f"paused on command; resume {one['id']}")
+    status["slots"][0].update(lent_to="collatz", owner_state="quarantined", reason="it crashed")
+    status["slots"][1].update(companion={"state": "backoff", "reason": "no network"})
+    page.open(standin(status).url, "3 problems")
+    assert page.texts(".findings b") == [
+        "Lent to a fallback after failing too often: factoring/0",
+        "Paused: factoring/2, factoring/3, factoring/4 and 16 more",
+        "The companion failed: factoring/1",
+    ]
 
 
 def test_an_empty_rig_is_not_green(standin, page):

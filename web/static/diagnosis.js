@@ -15,16 +15,16 @@ const SLOT_STATES = {
   starting: {tone: 'plain', word: 'Starting'},
   stopping: {tone: 'plain', word: 'Stopping'},
   running: {tone: 'warn', word: 'No progress', title: 'Running, with no progress seen',
-    advice: 'It may still be warming up. If this lasts, read its log below'},
-  paused: {tone: 'warn', word: 'Paused', title: 'Paused', advice: 'Resume it when you are ready'},
+    advice: 'It may still be warming up. If this lasts, read the log below'},
+  paused: {tone: 'warn', word: 'Paused', title: 'Paused', advice: 'Resume when you are ready'},
   idle: {tone: 'warn', word: 'No work', title: 'Out of work',
     advice: 'Give the job more work, or a fallback'},
   waiting: {tone: 'warn', word: 'Waiting', title: 'Waiting for a card or a core',
     advice: 'Change the placement in the profile'},
   backoff: {tone: 'bad', word: 'Failed', title: 'Failed, and will be tried again',
-    advice: 'Read its log below for the cause'},
+    advice: 'Read the log below for the cause'},
   quarantined: {tone: 'bad', word: 'Quarantined', title: 'Failed too often',
-    advice: 'Read its log below, mend the cause, then restart it'},
+    advice: 'Read the log below, mend the cause, then resume'},
   stuck: {tone: 'bad', word: 'Stuck', title: 'Stuck, and cannot be killed',
     advice: 'Reboot the rig'},
 };
@@ -38,7 +38,7 @@ const GPU_STATES = {
   lost: {tone: 'bad', word: 'Lost', title: 'is lost',
     advice: 'Check its power cables and its riser, then reboot'},
   quarantined: {tone: 'bad', word: 'Quarantined', title: 'is quarantined',
-    advice: 'Undo any overclock, then restart it'},
+    advice: 'Undo any overclock, then resume it'},
 };
 
 /** @type {Record<string, string>} */
@@ -47,6 +47,12 @@ const PROFILE_TITLES = {
   'last-good': 'The profile file cannot be used, so the last good one still runs',
   'missing': 'There is no profile, so nothing runs',
 };
+
+/**
+ * The state of a card that puts its slots in each state.
+ * @type {Record<string, string>}
+ */
+const HELD_BY = {paused: 'hot', waiting: 'lost', quarantined: 'quarantined'};
 
 /** @type {Tone[]} */
 const WORST_FIRST = ['bad', 'warn', 'plain', 'good'];
@@ -109,11 +115,9 @@ function gpuFindings(status) {
       const meaning = gpuMeaning(gpu, []);
       const held = status.slots.filter((slot) => slot.gpu === gpu.pci && isHeld(status, slot));
       const holds = held.length ? [`This holds up ${some(held.map((slot) => slot.id))}`] : [];
-      return {
-        tone: meaning.tone,
-        title: `GPU ${gpu.index} ${meaning.title}`,
-        details: [...explain(gpu.reason, meaning), ...holds],
-      };
+      const title = `GPU ${gpu.index} ${meaning.title}`;
+      const reason = gpu.reason?.replace(`${title}: `, '');
+      return {tone: meaning.tone, title, details: [...explain(reason, meaning), ...holds]};
     });
 }
 
@@ -123,25 +127,50 @@ function gpuFindings(status) {
  * @param {Slot} slot
  */
 function isHeld(status, slot) {
-  return ['paused', 'waiting'].includes(slot.state) &&
-    status.gpus.some((gpu) => gpu.pci === slot.gpu && !['ok', 'disabled'].includes(gpu.state));
+  return status.gpus.some((gpu) => gpu.pci === slot.gpu && gpu.state === HELD_BY[slot.state]);
 }
 
 /**
- * Slots with the same trouble make one finding.
- * @param {Status} status
+ * Slots in the same state for the same cause make one finding. The rest of a reason is advice
+ * that names the one slot.
+ * @param {Slot[]} slots
+ * @param {(slot: Slot) => Meaning | undefined} meaningOf
+ * @param {(slot: Slot) => string | null | undefined} reasonOf
  * @returns {Finding[]}
  */
-function slotFindings(status) {
-  const troubled = status.slots.filter((slot) => slotMeaning(slot).title && !isHeld(status, slot));
-  return grouped(troubled, (slot) => `${slot.state} ${slot.reason}`).map(([, slots]) => {
-    const meaning = slotMeaning(slots[0]);
+function slotFindings(slots, meaningOf, reasonOf) {
+  /** @param {Slot} slot */
+  const cause = (slot) => reasonOf(slot)?.split('; ')[0];
+  const troubled = slots.filter((slot) => meaningOf(slot)?.title);
+  return grouped(troubled, (slot) => `${meaningOf(slot)?.title} ${cause(slot)}`).map(([, same]) => {
+    const meaning = /** @type {Meaning} */ (meaningOf(same[0]));
+    const agree = same.every((slot) => reasonOf(slot) === reasonOf(same[0]));
     return {
       tone: meaning.tone,
-      title: `${meaning.title}: ${some(slots.map((slot) => slot.id))}`,
-      details: explain(slots[0].reason, meaning),
+      title: `${meaning.title}: ${some(same.map((slot) => slot.id))}`,
+      details: explain(agree ? reasonOf(same[0]) : cause(same[0]), meaning),
     };
   });
+}
+
+/**
+ * What a working slot's own state does not tell.
+ * @param {Slot} slot
+ * @returns {Meaning | undefined}
+ */
+function asideMeaning(slot) {
+  if (!isWorking(slot) || !slot.reason) {
+    return undefined;
+  }
+  return slot.owner_state === 'quarantined'
+    ? {...SLOT_STATES.quarantined, title: 'Lent to a fallback after failing too often'}
+    : {tone: 'plain', word: '', title: slot.lent_to ? `Lent to ${slot.lent_to}` : 'Still working'};
+}
+
+/** @param {Slot} slot @returns {Meaning | undefined} */
+function companionMeaning({companion}) {
+  return companion?.state === 'backoff'
+    ? {...SLOT_STATES.backoff, tone: 'warn', title: 'The companion failed'} : undefined;
 }
 
 /**
@@ -173,8 +202,16 @@ export function findings(status) {
     const [title, ...advice] = notice.split('; ');
     return {tone: 'bad', title, details: advice.length ? [advice.join('; ')] : []};
   });
-  return [...profileFindings(status), ...notices, ...gpuFindings(status), ...slotFindings(status),
-    ...tips(status)].sort(byTone);
+  const slots = status.slots.filter((slot) => !isHeld(status, slot));
+  return [
+    ...profileFindings(status),
+    ...notices,
+    ...gpuFindings(status),
+    ...slotFindings(slots, slotMeaning, (slot) => slot.reason),
+    ...slotFindings(slots, asideMeaning, (slot) => slot.reason),
+    ...slotFindings(slots, companionMeaning, (slot) => slot.companion?.reason),
+    ...tips(status),
+  ].sort(byTone);
 }
 
 /**

@@ -39,6 +39,7 @@ function details(slot) {
     'Task': slot.task,
     'Advice': slot.hint,
     'Last failure': slot.last_failure,
+    'Companion': slot.companion && (slot.companion.reason ?? slot.companion.state),
     'Cpus': slot.cpus.length > 0 && ranges(slot.cpus),
     'Process': slot.pid && String(slot.pid),
     'Watched by': slot.watch && (WATCHED_BY[slot.watch] ?? slot.watch),
