@@ -1,0 +1,299 @@
+/* The five detectors' rules, and the fields of their signals. */
+#include "kernels/multibeam/probe.h"
+
+#include <math.h>
+
+#include "base/alloc.h"
+
+#define BISECTIONS 12
+
+static double block_seconds(const struct mb_probe *probe)
+{
+    return probe->shape->length / probe->unit->header->sample_rate;
+}
+
+/* No fit scores more than a perfect one with the same null_chisqr. */
+static float least_null_chisqr(const struct mb_probe *probe)
+{
+    double low = 0;
+    double high = probe->unit->header->gauss_null_chi_sq_thresh;
+
+    for (int i = 0; i < BISECTIONS; i++) {
+        double middle = (low + high) / 2;
+
+        if (mb_gauss_score(probe->unit, 0, middle) < probe->bars.scores[MB_GAUSSIAN])
+            low = middle;
+        else
+            high = middle;
+    }
+    return (float)low;
+}
+
+struct mb_probe mb_probe_start(const struct mb_unit *unit, uint32_t pair, struct mb_scope scope,
+                               struct mb_bars bars, struct mb_findings *findings)
+{
+    const struct mb_shape *shape = &unit->plan->shapes[unit->plan->pairs[pair].length_bits];
+    struct mb_probe probe = {unit, shape, pair, scope, findings, .bars = bars};
+
+    probe.scope.kinds &= shape->has_spikes << MB_SPIKE | shape->has_autocorrs << MB_AUTOCORR |
+                         shape->has_gaussians << MB_GAUSSIAN | shape->has_triplets << MB_TRIPLET |
+                         unit->plan->pairs[pair].is_folded << MB_PULSE;
+    if (mb_scope_has(probe.scope, MB_GAUSSIAN))
+        probe.null_chisqr_min = least_null_chisqr(&probe);
+    return probe;
+}
+
+bool mb_probe_matters(const struct mb_probe *probe, enum mb_kind kind, double score)
+{
+    const struct mb_header *header = probe->unit->header;
+    double bar = probe->bars.scores[kind];
+
+    if (kind == MB_PULSE)
+        return score > fmin(1, fmax(bar, header->pulse_display_thresh));
+    return score > fmin(bar, kind == MB_SPIKE ? header->spike_thresh : header->autocorr_thresh);
+}
+
+static void offer(struct mb_probe *probe, const struct mb_signal *signal)
+{
+    if (signal->score <= probe->bars.scores[signal->kind])
+        return;
+    probe->bars.scores[signal->kind] = signal->score;
+    mb_findings_offer(probe->findings, signal);
+}
+
+static struct mb_signal signal_of_block(const struct mb_probe *probe, enum mb_kind kind,
+                                        uint32_t block, float peak)
+{
+    return (struct mb_signal){
+        .kind = kind,
+        .pair = probe->pair,
+        .place = block,
+        .score = peak,
+        .seconds = (block + 0.5) * block_seconds(probe),
+        .peak_power = peak,
+        .mean_power = 1,
+    };
+}
+
+void mb_probe_spike(struct mb_probe *probe, uint32_t block, uint32_t bin, float peak)
+{
+    struct mb_signal signal = signal_of_block(probe, MB_SPIKE, block, peak);
+
+    signal.bin = bin;
+    offer(probe, &signal);
+    if (peak > probe->unit->header->spike_thresh)
+        mb_findings_report(probe->findings, &signal);
+}
+
+void mb_probe_autocorr(struct mb_probe *probe, uint32_t block, uint32_t lag, float peak)
+{
+    struct mb_signal signal = signal_of_block(probe, MB_AUTOCORR, block, peak);
+
+    signal.delay = lag / probe->unit->header->sample_rate;
+    offer(probe, &signal);
+    if (peak > probe->unit->header->autocorr_thresh)
+        mb_findings_report(probe->findings, &signal);
+}
+
+/* The first point at which a run of `size` points with the highest sum ends. */
+static int end_of_strongest_run(const float *points, int size)
+{
+    float highest = 0;
+    int end = 0;
+
+    for (int i = 0; i < MB_GAUSS_POINTS; i++) {
+        float sum = 0;
+
+        for (int j = MAX(i - size + 1, 0); j <= i; j++)
+            sum += points[j];
+        if (sum > highest) {
+            highest = sum;
+            end = i;
+        }
+    }
+    return end;
+}
+
+/* SETI@home's shortcut, which looks at one likely centre. It loses some fits, so it is kept. */
+static bool passes_screen(const struct mb_beam *beam, const float *points)
+{
+    int reach = beam->reach;
+    int centre = end_of_strongest_run(points, reach) - reach / 2;
+    float noise = 0;
+    float peak = 0;
+    int n_noise = 0;
+
+    centre = MIN(MAX(centre, reach), MB_GAUSS_POINTS - 1 - reach);
+    for (int i = 0; i < MB_GAUSS_POINTS; i++) {
+        if (abs(i - centre) > 2 * reach) {
+            noise += points[i];
+            n_noise++;
+        }
+    }
+    noise /= (float)n_noise;
+    for (int i = -reach; i <= reach; i++)
+        peak += (points[centre + i] - noise) * beam->weights[MB_GAUSS_POINTS + i];
+    return peak / beam->weight_sum >= noise * beam->gate / 2;
+}
+
+static struct mb_signal signal_of_fit(const struct mb_probe *probe, const struct mb_fit *fit)
+{
+    struct mb_signal signal = {
+        .kind = MB_GAUSSIAN,
+        .pair = probe->pair,
+        .bin = fit->bin,
+        .place = (uint32_t)fit->centre,
+        .score = mb_gauss_score(probe->unit, fit->chisqr, fit->null_chisqr),
+        .seconds = (fit->centre + 0.5) * (float)probe->unit->plan->seconds / MB_GAUSS_POINTS,
+        .peak_power = fit->peak,
+        .mean_power = fit->mean,
+        .chisqr = fit->chisqr,
+        .null_chisqr = fit->null_chisqr,
+        .pot_size = MB_GAUSS_POINTS,
+    };
+
+    for (int i = 0; i < MB_GAUSS_POINTS; i++)
+        signal.max_power = fmax(signal.max_power, fit->points[i]);
+    for (int i = 0; i < MB_GAUSS_POINTS; i++)
+        signal.pot[i] = (uint8_t)(255 * fit->points[i] / signal.max_power + 0.5);
+    return signal;
+}
+
+void mb_probe_gaussian(struct mb_probe *probe, const struct mb_fit *fit)
+{
+    const struct mb_header *header = probe->unit->header;
+
+    if (!(fit->chisqr <= header->gauss_chi_sq_thresh))
+        return;
+
+    bool is_reported = fit->peak >= fit->mean * header->gauss_peak_power_thresh &&
+                       fit->null_chisqr >= header->gauss_null_chi_sq_thresh;
+    struct mb_signal signal = signal_of_fit(probe, fit);
+    if ((!is_reported && signal.score <= probe->bars.scores[MB_GAUSSIAN]) ||
+        !passes_screen(&probe->unit->beam, fit->points))
+        return;
+    if (is_reported)
+        mb_findings_report(probe->findings, &signal);
+    else
+        offer(probe, &signal);
+    probe->null_chisqr_min = least_null_chisqr(probe);
+}
+
+static struct mb_signal signal_of_segment(const struct mb_probe *probe, enum mb_kind kind,
+                                          const struct mb_segment *segment, double middle)
+{
+    double block = mb_segment_start(probe->shape, segment->index) + middle + 0.5;
+
+    return (struct mb_signal){
+        .kind = kind,
+        .pair = probe->pair,
+        .bin = segment->bin,
+        .place = segment->index,
+        .seconds = block * block_seconds(probe),
+        .mean_power = segment->mean,
+    };
+}
+
+static bool has_low(const float *powers, uint32_t first, uint32_t end, float high)
+{
+    for (uint32_t i = first; i < end; i++)
+        if (powers[i] < high)
+            return true;
+    return false;
+}
+
+/* False once the findings take no more. */
+static bool report_between(struct mb_probe *probe, const struct mb_segment *segment, float high,
+                           uint32_t first, uint32_t last)
+{
+    const float *powers = segment->powers;
+    uint32_t middle = (first + last) / 2;
+    float top = fmaxf(powers[first], powers[last]);
+
+    for (uint32_t i = middle; i <= (first + last + 1) / 2; i++) {
+        if (powers[i] < high || !has_low(powers, first, middle, high) ||
+            !has_low(powers, middle + 1, last, high))
+            continue;
+
+        struct mb_signal signal =
+            signal_of_segment(probe, MB_TRIPLET, segment, (first + last) / 2.0);
+        top = fmaxf(top, powers[i]);
+        signal.peak_power = top / segment->mean;
+        signal.score = signal.peak_power;
+        signal.period = (last - first) / 2.0 * block_seconds(probe);
+        if (!mb_findings_report(probe->findings, &signal))
+            return false;
+    }
+    return true;
+}
+
+void mb_probe_triplets(struct mb_probe *probe, const struct mb_segment *segment)
+{
+    float high = (float)probe->unit->header->triplet_thresh * segment->mean;
+    CLEANUP(freep) uint32_t *highs = NULL;
+    size_t count = 0;
+
+    for (uint32_t i = 0; i < probe->shape->segment_size; i++)
+        if (segment->powers[i] >= high)
+            *ARRAY_APPEND(highs, count) = i;
+    for (size_t first = 0; first < count; first++)
+        for (size_t last = first + 2; last < count; last++)
+            if (!report_between(probe, segment, high, highs[first], highs[last]))
+                return;
+}
+
+static void draw_profile(const struct mb_segment *segment, const struct mb_fold *fold,
+                         struct mb_signal *signal)
+{
+    uint32_t size = fold->span / (fold->folds - 1);
+    CLEANUP(freep) float *profile = xcalloc(size, sizeof(*profile));
+    float low = INFINITY;
+    float high = 0;
+
+    for (unsigned turn = 0; turn < fold->folds; turn++)
+        for (uint32_t i = 0; i < size; i++)
+            profile[i] += segment->powers[i + mb_fold_offset(fold->folds, fold->span, turn)];
+    for (unsigned level = 0; level < fold->level; level++, size /= 2)
+        for (uint32_t i = 0; i < size / 2; i++)
+            profile[i] += profile[i + size - size / 2];
+
+    for (uint32_t i = 0; i < size; i++) {
+        low = fminf(low, profile[i]);
+        high = fmaxf(high, profile[i]);
+    }
+    for (uint32_t i = 0; i < size && high > low; i++)
+        signal->pot[i] = (uint8_t)(255.0 * (profile[i] - low) / (high - low));
+    signal->pot_size = size;
+}
+
+static struct mb_signal signal_of_fold(const struct mb_probe *probe,
+                                       const struct mb_segment *segment, const struct mb_fold *fold)
+{
+    uint32_t middle = probe->shape->segment_size / 2;
+    struct mb_signal signal = signal_of_segment(probe, MB_PULSE, segment, middle);
+    double root = sqrt(fold->folds << fold->level);
+
+    signal.score = fold->excess / fold->need;
+    signal.peak_power = fold->excess;
+    signal.snr = fold->excess * root;
+    signal.thresh = fold->need * root;
+    signal.period = (double)fold->span / ((fold->folds - 1) << fold->level) * block_seconds(probe);
+    signal.len_prof = fold->span / (fold->folds - 1) >> fold->level;
+    if (signal.len_prof < probe->unit->header->pulse_pot_length)
+        draw_profile(segment, fold, &signal);
+    return signal;
+}
+
+void mb_probe_pulse(struct mb_probe *probe, const struct mb_segment *segment,
+                    const struct mb_fold *strongest, const struct mb_fold *best)
+{
+    if (!mb_probe_matters(probe, MB_PULSE, best->excess / best->need))
+        return;
+
+    struct mb_signal signal = signal_of_fold(probe, segment, best);
+    offer(probe, &signal);
+    if (strongest->excess > strongest->need) {
+        signal = signal_of_fold(probe, segment, strongest);
+        mb_findings_report(probe->findings, &signal);
+    }
+}

@@ -1,0 +1,68 @@
+/*
+ * The search of one pair, where it turns a measurement into a signal. The vector code in simd/
+ * sifts the spectra, and calls these for the few places that matter.
+ */
+#pragma once
+
+#include "kernels/multibeam/scores.h"
+#include "kernels/multibeam/unit.h"
+
+struct mb_probe {
+    const struct mb_unit *unit;
+    const struct mb_shape *shape;
+    uint32_t pair;
+    struct mb_scope scope; /* Only what the plan asks of this pair. */
+    struct mb_findings *findings;
+    struct mb_bars bars;
+    float null_chisqr_min; /* A fit with less is neither reported nor the best. */
+    struct mb_scores scores;
+};
+
+/* A Gaussian fitted to a bin's MB_GAUSS_POINTS, which have a mean of 1. */
+struct mb_fit {
+    uint32_t bin;
+    const float *points;
+    int centre;
+    float peak;
+    float mean;
+    float chisqr;
+    float null_chisqr;
+};
+
+struct mb_segment {
+    uint32_t bin;
+    uint32_t index;
+    const float *powers;
+    float mean;
+};
+
+/* A segment folded `folds` times over `span` points, and then halved `level` times. */
+struct mb_fold {
+    unsigned folds;
+    uint32_t span;
+    unsigned level;
+    float excess; /* Of its peak over the mean, in means. */
+    float need;
+};
+
+/* Where the part of a fold starts that is added `turn`th. */
+static inline uint32_t mb_fold_offset(unsigned folds, uint32_t span, unsigned turn)
+{
+    return (2 * turn * span + folds - 1) / (2 * (folds - 1));
+}
+
+/* `bars` are those of any earlier pairs. The findings go into `findings`. */
+struct mb_probe mb_probe_start(const struct mb_unit *unit, uint32_t pair, struct mb_scope scope,
+                               struct mb_bars bars, struct mb_findings *findings);
+
+/* Whether a signal with this score would be reported or be the best. Not for Gaussians. */
+bool mb_probe_matters(const struct mb_probe *probe, enum mb_kind kind, double score);
+
+void mb_probe_spike(struct mb_probe *probe, uint32_t block, uint32_t bin, float peak);
+void mb_probe_autocorr(struct mb_probe *probe, uint32_t block, uint32_t lag, float peak);
+void mb_probe_gaussian(struct mb_probe *probe, const struct mb_fit *fit);
+void mb_probe_triplets(struct mb_probe *probe, const struct mb_segment *segment);
+
+/* `strongest` is the fold that passes its need by most, and `best` by the largest factor. */
+void mb_probe_pulse(struct mb_probe *probe, const struct mb_segment *segment,
+                    const struct mb_fold *strongest, const struct mb_fold *best);

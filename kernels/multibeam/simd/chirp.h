@@ -1,0 +1,53 @@
+/* De-chirping, as samples are loaded. Phases are whole numbers of 2^-32 turns. */
+#pragma once
+
+#include "kernels/multibeam/simd/vector.h"
+
+struct chirp {
+    const struct pack *samples;
+    uint64_t constant;
+    uvec lane_phases; /* What the square of its own number adds to each lane. */
+};
+
+INLINE struct chirp chirp_start(const struct mb_probe *probe, const struct mb_tables *tables)
+{
+    const struct mb_unit *unit = probe->unit;
+    int32_t rate = unit->plan->pairs[probe->pair].chirp;
+    struct chirp chirp = {
+        .samples = (const struct pack *)tables->samples,
+        .constant = mb_chirp_constant(unit->header, unit->plan, rate),
+    };
+
+    for (unsigned lane = 0; lane < LANES; lane++)
+        chirp.lane_phases[lane] = (uint32_t)(chirp.constant * lane * lane >> 32);
+    return chirp;
+}
+
+/* Chebyshev series over the whole turn, good to 1e-6. */
+INLINE struct pack turn(uvec phase)
+{
+    vec t = __builtin_convertvector((ivec)phase, vec) * 0x1p-32F;
+    vec u = t * t;
+    vec sine = -12.2688599F * u + 41.2037436F;
+    vec cosine = 6.52865816F * u - 25.9675993F;
+
+    sine = sine * u - 76.5796879F;
+    sine = sine * u + 81.5961388F;
+    sine = sine * u - 41.3414194F;
+    sine = sine * u + 6.28318279F;
+    cosine = cosine * u + 60.167631F;
+    cosine = cosine * u - 85.4501395F;
+    cosine = cosine * u + 64.9391175F;
+    cosine = cosine * u - 19.7392045F;
+    return (struct pack){cosine * u + 1, sine * t};
+}
+
+/* The samples of one pack. (n + lane)^2 is taken apart so that the lanes need only 32 bits. */
+INLINE struct pack chirp_load(const struct chirp *chirp, size_t index)
+{
+    uint64_t n = index * LANES;
+    uint64_t slope = chirp->constant * n;
+    uvec phase = (uvec){LANE_NUMBERS} * (uint32_t)(slope >> 31) + (uint32_t)(slope * n >> 32);
+
+    return times(chirp->samples[index], turn(phase + chirp->lane_phases));
+}

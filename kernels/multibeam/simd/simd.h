@@ -1,0 +1,28 @@
+/*
+ * The search of one pair on the CPU. The headers in this folder hold it once, in GCC's vectors, and
+ * each instruction set compiles them for itself.
+ */
+#pragma once
+
+#include "kernels/multibeam/probe.h"
+#include "kernels/multibeam/simd/tables.h"
+
+/* Segments this long are folded one bin at a time, so that no vector spans bin classes. */
+#define MB_LONG_SEGMENT 2048
+
+struct mb_simd {
+    const char *name;
+    unsigned lanes;
+    void (*search)(struct mb_probe *probe, const struct mb_tables *tables,
+                   const struct mb_scratch *scratch);
+};
+
+/* Runs anywhere: SSE2, NEON, or whatever else the compiler makes of four lanes. */
+extern const struct mb_simd mb_simd_baseline;
+
+#ifdef __x86_64__
+extern const struct mb_simd mb_simd_avx2;
+#endif
+
+/* The fastest that this CPU runs. */
+const struct mb_simd *mb_simd_best(void);

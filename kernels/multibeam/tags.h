@@ -1,0 +1,38 @@
+/*
+ * SETI@home's files look like XML and are not: attributes lack quotes, and payloads are full of
+ * '<' and '&'. So they are scanned for tags, never past the end of a span.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct span {
+    const char *start;
+    const char *end;
+};
+
+static inline size_t span_size(struct span span)
+{
+    return (size_t)(span.end - span.start);
+}
+
+/* Without the white space at its ends. */
+struct span span_trim(struct span span);
+
+bool span_is(struct span span, const char *text);
+
+/* Whether the span is one finite number, with white space around it or not. */
+bool span_to_number(struct span span, double *ret);
+
+/* Finds the first `<name>` or `<name ...>`, and moves `*rest` to just behind it. */
+bool tag_enter(struct span *rest, const char *name);
+
+/* Finds what the first such element encloses, and moves `*rest` to just behind its closing tag. */
+bool tag_take(struct span *rest, const char *name, struct span *ret);
+
+/* As tag_take(), and moves nothing. */
+bool tag_find(struct span within, const char *name, struct span *ret);
+
+/* Whether there is such an element, and it holds a number. */
+bool tag_number(struct span within, const char *name, double *ret);

@@ -1,0 +1,5 @@
+# Only this file may hold AVX2 instructions: mb_simd_best() asks the CPU before it is called.
+ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
+$(addprefix $(BUILD)/,obj/kernels/multibeam/simd/avx2.o tidy/kernels/multibeam/simd/avx2.ok): \
+	private ALL_CPPFLAGS += -mavx2 -mfma
+endif
