@@ -1,26 +1,38 @@
 /* Feeders that do not fit and run all the same: the aim is then an even load. */
 #include "plan/layout.h"
 
+/* Less could be rounding. */
+#define GAIN_MIN 1e-5
+
 /* Cores on a job's list are the last resort. */
 static uint64_t rank_load(const struct core_use *core, double added)
 {
     return rank_then(core->is_listed, (uint64_t)llround((core->load + added) * 1e6), 40);
 }
 
-/* The best core that the seat does not have yet, or NULL. */
-static struct core_use *least_loaded(const struct layout *layout, const struct seat *seat)
+/* UINT64_MAX for a core that the seat has or cannot have. */
+static uint64_t rank_core(const struct layout *layout, const struct seat *seat,
+                          const struct core_use *core)
 {
-    const struct grant *grant = layout_grant(layout, seat);
+    if (!layout_may_use(layout, core) ||
+        cpuset_has(&layout_grant(layout, seat)->cpus, core->first_cpu))
+        return UINT64_MAX;
+    return rank_then(rank_load(core, 0), layout_distance(layout, seat, core), 2);
+}
+
+/* The best core that the seat could still take, or NULL. */
+static struct core_use *least_loaded(const struct layout *layout, const struct seat *seat,
+                                     uint64_t *ret_rank)
+{
     struct core_use *best = NULL;
-    uint64_t best_rank = UINT64_MAX;
 
+    *ret_rank = UINT64_MAX;
     CORES_FOREACH(core, layout) {
-        uint64_t rank = rank_then(rank_load(core, 0), layout_distance(layout, seat, core), 2);
+        uint64_t rank = rank_core(layout, seat, core);
 
-        if (rank < best_rank && layout_may_use(layout, core) &&
-            !cpuset_has(&grant->cpus, core->first_cpu)) {
+        if (rank < *ret_rank) {
             best = core;
-            best_rank = rank;
+            *ret_rank = rank;
         }
     }
     return best;
@@ -36,11 +48,21 @@ static unsigned count_held(const struct layout *layout, const struct seat *seat)
     return count;
 }
 
+/* Cores that rank alike are taken in one sweep, which keeps wide feeders quick to place. */
 void layout_crowd_in(struct layout *layout, const struct seat *seat, double share)
 {
     share = MIN(share, layout->max_cores);
-    for (unsigned n_held = count_held(layout, seat); n_held < share_cores(share); n_held++)
-        layout_feed(layout, seat, least_loaded(layout, seat), share);
+
+    unsigned n_missing = share_cores(share) - count_held(layout, seat);
+    uint64_t rank;
+    while (n_missing > 0 && least_loaded(layout, seat, &rank)) {
+        CORES_FOREACH(core, layout) {
+            if (n_missing > 0 && rank_core(layout, seat, core) == rank) {
+                layout_feed(layout, seat, core, share);
+                n_missing--;
+            }
+        }
+    }
     layout->is_crowded = true;
 }
 
@@ -80,31 +102,33 @@ void layout_crowd_as_before(struct layout *layout)
     }
 }
 
-/* Returns whether it moved the seat off that core. */
-static bool relieve(struct layout *layout, const struct seat *seat, struct core_use *core)
+static void move(struct layout *layout, const struct seat *seat, struct core_use *from,
+                 struct core_use *to)
 {
     struct grant *grant = layout_grant(layout, seat);
-    struct core_use *other = least_loaded(layout, seat);
-    double load = MIN(grant->share, 1);
 
-    /* The margin keeps rounding from passing for a gain. */
-    if (!other || rank_load(other, load + 1e-5) >= rank_load(core, 0))
-        return false;
-    CPUSET_FOREACH(cpu, &layout_core(layout, core)->cpus)
+    CPUSET_FOREACH(cpu, &layout_core(layout, from)->cpus)
         cpuset_remove(&grant->cpus, (unsigned)cpu);
-    core->load -= load;
-    core->n_feeders--;
-    layout_feed(layout, seat, other, grant->share);
-    return true;
+    from->load -= MIN(grant->share, 1);
+    from->n_feeders--;
+    layout_feed(layout, seat, to, grant->share);
 }
 
-static bool relieve_all(struct layout *layout, const struct seat *seat)
+/* Returns whether the seat has left any of its cores for a better one. */
+static bool relieve(struct layout *layout, const struct seat *seat)
 {
+    const struct grant *grant = layout_grant(layout, seat);
+    uint64_t rank;
+    struct core_use *other = least_loaded(layout, seat, &rank);
     bool has_moved = false;
 
     CORES_FOREACH(core, layout) {
-        if (cpuset_has(&layout_grant(layout, seat)->cpus, core->first_cpu))
-            has_moved |= relieve(layout, seat, core);
+        if (other && cpuset_has(&grant->cpus, core->first_cpu) &&
+            rank_load(other, MIN(grant->share, 1) + GAIN_MIN) < rank_load(core, 0)) {
+            move(layout, seat, core, other);
+            other = least_loaded(layout, seat, &rank);
+            has_moved = true;
+        }
     }
     return has_moved;
 }
@@ -119,6 +143,6 @@ void layout_even_out(struct layout *layout)
         has_moved = false;
         for (size_t i = 0; i < planner->n_seats; i++)
             if (has_feeder(layout, &planner->seats[i]))
-                has_moved |= relieve_all(layout, &planner->seats[i]);
+                has_moved |= relieve(layout, &planner->seats[i]);
     }
 }

@@ -6,6 +6,9 @@
 #include "profile/placeholder.h"
 #include "profile/spelling.h"
 
+/* Comparing every name with every other is slow, and nobody reads that far. */
+#define SUGGESTIONS_MAX 100
+
 static const struct {
     const char *one;
     const char *other;
@@ -169,7 +172,7 @@ static void explain_unknown_fallback(struct parser *parser, const struct job *jo
     const struct profile *profile = parser->profile;
     struct spelling spelling = {.word = job->fallback_name};
 
-    for (size_t i = 0; i < profile->n_jobs && parser->problems->count < 100; i++)
+    for (size_t i = 0; i < profile->n_jobs && parser->problems->count < SUGGESTIONS_MAX; i++)
         if (&profile->jobs[i] != job)
             spelling_offer(&spelling, profile->jobs[i].name);
     if (spelling_is_close(&spelling))

@@ -32,7 +32,7 @@ extern const struct key profile_keys[];
 
 #define KEYS_FOREACH(key, section_type)                                       \
     for (const struct key *key = profile_keys; key->name; key++) /* NOLINT */ \
-        if (strcmp(key->section, section_type) == 0)
+        if (strcmp((key)->section, section_type) == 0)
 
 /* NULL if there is none. A kernel's parameters are not in the table. */
 const struct key *key_find(const char *section_type, const char *name);

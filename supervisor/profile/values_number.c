@@ -230,9 +230,9 @@ static void release_gpus(void *member)
     free(((struct gpu_choice *)member)->ids);
 }
 
-#define NUMBER(parser, low, high, text)                        \
-    {                                                          \
-        .form = text, .parse = parser, .min = low, .max = high \
+#define NUMBER(parser, low, high, text)                                \
+    {                                                                  \
+        .form = (text), .parse = (parser), .min = (low), .max = (high) \
     }
 
 /* clang-format off */

@@ -32,6 +32,9 @@ static int parse_path(struct value *value, void *member, char **error)
 
     if (text_equal(text, "~") || text_after(text, "~/") || text_after(text, "$HOME"))
         return fail(error, -EINVAL, "no home folder is filled in; write the whole path");
+    if (*text == '"' || *text == '\'')
+        return fail(error, -EINVAL,
+                    "its quotes do not enclose the whole path; mend or remove them");
     if (isalpha((unsigned char)text[0]) && text_after(text + 1, ":\\"))
         return fail(error, -EINVAL, "this is a Windows path; write the path on the rig");
     return parse_text(value, member, error);
@@ -265,13 +268,13 @@ static int parse_hosts(struct value *value, void *member, char **error)
     return 0;
 }
 
-#define TEXT(parser, text)                              \
-    {                                                   \
-        .form = text, .parse = parser, .release = freep \
+#define TEXT(parser, text)                                  \
+    {                                                       \
+        .form = (text), .parse = (parser), .release = freep \
     }
-#define WORDS(parser, text)                                                       \
-    {                                                                             \
-        .form = text, .is_words = true, .parse = parser, .release = release_words \
+#define WORDS(parser, text)                                                           \
+    {                                                                                 \
+        .form = (text), .is_words = true, .parse = (parser), .release = release_words \
     }
 
 const struct value_type value_text = TEXT(parse_text, "text");

@@ -84,6 +84,14 @@ TEST(lists_come_first_then_feeders_then_counts_then_the_rest)
                  "r/0:6-7 s/0:8 n/0:4-5 g/0@0:2-3 l/0:0-1");
 }
 
+TEST(a_job_on_cards_may_list_the_cpus_that_feed_it)
+{
+    SCOPED_RIG *rig = RIG(.n_cores = 4, .n_gpus = 2);
+
+    assert_fresh(rig, JOB("g", "gpus = all\ncpus = 2-3") JOB("c", ""),
+                 "g/0@0:2-3 g/1@1:2-3 c/0:0-1");
+}
+
 TEST(a_lightly_fed_core_stays_open_at_idle_priority)
 {
     SCOPED_RIG *rig = RIG(.n_cores = 2, .n_gpus = 3);

@@ -213,6 +213,7 @@ static const char *const mistakes[][2] = {
     {"companion = y > log", "3: warning: companion: no shell runs it"},
     {"companion = A=1 y", "3: companion: it starts with a variable"},
     {"environment = A=x y", "3: environment: not every word is NAME=VALUE"},
+    {"directory = \"/my work", "3: directory: its quotes do not enclose"},
     {"directory = ~/work", "3: directory: no home folder"},
     {"directory = {directory}/x", "3: \"directory\" cannot hold {directory}"},
     {"locks = *", "could remove more than locks"},
