@@ -4,10 +4,9 @@ import contextlib
 import os
 import signal
 import sqlite3
-from pathlib import Path
 
 import pytest
-from paths import BIN, wait_for
+from paths import BUILD, wait_for
 from rig import card, is_alive
 from unkillable import unkillable
 
@@ -227,31 +226,36 @@ def test_a_task_that_outlives_sigkill_keeps_its_card_and_reboots_are_capped(rig)
     assert rig.lines("reboots") == ["reboot"]
 
 
-@pytest.mark.parametrize("jump", ["+30d", "-30d"])
-def test_a_jump_of_the_date_kills_nothing_and_hurries_nothing(rig, jump):
-    if "asan" in BIN.parts:
-        pytest.skip("libfaketime and ASan both need to load first")
+def test_a_stuck_task_of_an_earlier_supervisor_gets_no_second_copy(rig):
+    rig.start("[job a]\ncommand = sleep 1000\n")
+    with unkillable(rig.wait_slot("a/0", "running")["pid"]):
+        rig.stop(signal.SIGKILL)
+        rig.start()
+        assert "reboot needed" in rig.wait_slot("a/0", "stuck", pid=None)["reason"]
+    rig.command("resume")
+
+    rig.wait_slot("a/0", "running")
+
+
+@pytest.mark.parametrize("days", [30, -30])
+def test_a_jump_of_the_date_kills_nothing_and_hurries_nothing(rig, days):
     offset = rig.folder / "offset"
-    offset.write_text("+0")
     rig.write_hardware()
     rig.environment.update(
-        LD_PRELOAD=str(next(Path("/usr/lib").glob("*/faketime/libfaketime.so.1"))),
-        FAKETIME_TIMESTAMP_FILE=str(offset),
-        FAKETIME_NO_CACHE="1",
-        FAKETIME_DONT_FAKE_MONOTONIC="1",
+        LD_PRELOAD=str(BUILD / "tests/date.so"),
+        STANDIN_DATE_FILE=str(offset),
+        ASAN_OPTIONS="verify_asan_link_order=0",
     )
     rig.start(f"""
         [job a]
         command = {rig.script("task", COUNTER)}
-        environment = LD_PRELOAD=
         stall_timeout = 1min
         [job broken]
         command = false
         max_failures = 1
     """)
     rig.wait_slot("broken/0", "quarantined")
-    offset.with_suffix(".new").write_text(jump)
-    offset.with_suffix(".new").replace(offset)
+    offset.write_text(str(days * 86400))
     wait_seconds_of_uptime(rig, 2)
     rig.command("resume", "a")
 
