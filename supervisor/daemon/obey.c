@@ -34,9 +34,10 @@ static int resolve(const struct supervisor *supervisor, const json_t *given, cha
     if (strncasecmp(text, GPU_PREFIX, strlen(GPU_PREFIX)) == 0) {
         int r = plan_resolve_gpu(monitor_rig(supervisor->cards.monitor), text + strlen(GPU_PREFIX),
                                  &gpu, error);
-        if (r == 0)
-            *ret = xstrdup(gpu_target(gpu->pci).text);
-        return r;
+        if (r < 0)
+            return r;
+        *ret = xstrdup(gpu_target(gpu->pci).text);
+        return 0;
     }
 
     const struct place *place = places_find(&supervisor->places, text);

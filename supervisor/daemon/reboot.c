@@ -15,6 +15,8 @@ static uint64_t due_usec(const struct places *places)
 
     for (size_t i = 0; i < places->count; i++) {
         PLACE_FOREACH_TENANT(tenant, places->items[i]) {
+            if (tenant->is_haunted)
+                due = 0;
             if (tenant->slot.state == SLOT_STUCK)
                 due = MIN(due, tenant->slot.since_usec + tenant->launch->rules.stop_timeout_usec);
         }

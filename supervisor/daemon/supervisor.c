@@ -13,7 +13,9 @@
 #include "daemon/view.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:8080"
-#define TICK_USEC USEC_PER_SEC
+/* Under a second, so that a stall which only polling shows still ends within a second of its time.
+ */
+#define TICK_USEC (900 * USEC_PER_MSEC)
 #define TICK_MIN_USEC (50 * USEC_PER_MSEC)
 /* How long an alert that is on its way may hold up the exit. */
 #define LAST_ALERT_USEC (5 * USEC_PER_SEC)

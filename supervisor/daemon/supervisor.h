@@ -69,5 +69,5 @@ void supervisor_steer(struct supervisor *supervisor);
 
 void supervisor_stop(struct supervisor *supervisor, int exit_status);
 
-/* The timer's handler. */
-void supervisor_tick(void *supervisor);
+/* The timer's handler, given the supervisor. */
+void supervisor_tick(void *userdata);

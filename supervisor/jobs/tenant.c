@@ -1,6 +1,8 @@
 /* Carrying out a slot machine's decisions. */
 #include "jobs/tenant.h"
 
+#include <errno.h>
+
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -75,7 +77,10 @@ static void start(struct tenant *tenant, uint64_t now_usec)
 
     tenant->has_run = false;
     progress_reset(&tenant->runner->progress);
-    if (tenant->runner->type->start(tenant->runner, &error) == 0)
+
+    int r = tenant->runner->type->start(tenant->runner, &error);
+    tenant->is_haunted = r == -EBUSY;
+    if (r == 0)
         return;
 
     CLEANUP(freep) char *how = xasprintf("could not start: %s", error);

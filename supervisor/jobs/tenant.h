@@ -36,6 +36,7 @@ struct tenant {
     char *last_failure;
     char *last_event; /* So that news which keeps recurring is told once. */
     bool suspects_locks;
+    bool is_haunted; /* A task of an earlier supervisor has outlived SIGKILL in this slot. */
 };
 
 /* Takes `launch`, whose companion is not its concern. `logbook` is borrowed for good. */

@@ -15,12 +15,10 @@ bool heat_is_plausible(double temp_c)
 void heat_step(struct heat *heat, double temp_c, double max_c, double resume_c, uint64_t now_usec)
 {
     heat->is_faulty = !isnan(temp_c) && !heat_is_plausible(temp_c);
-    if (isnan(max_c)) {
-        heat->is_hot = false;
-    } else if (heat_is_plausible(temp_c)) {
+    if (!isnan(max_c) && heat_is_plausible(temp_c)) {
         heat->last_reading_usec = now_usec;
         heat->is_hot = temp_c >= max_c || (heat->is_hot && temp_c > resume_c);
-    } else if (now_usec - heat->last_reading_usec >= HEAT_BLIND_USEC) {
+    } else if (isnan(max_c) || now_usec - heat->last_reading_usec >= HEAT_BLIND_USEC) {
         heat->is_hot = false;
     }
 }
