@@ -15,6 +15,7 @@ static int open_session(const struct worker_invocation *invocation, struct sessi
     struct session_request request = {
         .kernel = invocation->kernel,
         .args = invocation->args,
+        .parameters = invocation->parameters,
         .backend = invocation->backend,
         .choice = {.rule = CHOOSE_FIRST, .threads = invocation->threads},
     };

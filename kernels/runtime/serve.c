@@ -49,7 +49,13 @@ static int make_request(const struct worker_invocation *invocation, struct sessi
         choice.rule = CHOOSE_CARD;
     else if (backend != BACKEND_OPENCL)
         backend = BACKEND_CPU;
-    *ret = (struct session_request){invocation->kernel, invocation->args, backend, choice};
+    *ret = (struct session_request){
+        .kernel = invocation->kernel,
+        .args = invocation->args,
+        .parameters = invocation->parameters,
+        .backend = backend,
+        .choice = choice,
+    };
     return 0;
 }
 

@@ -19,7 +19,15 @@ static int open_on(struct session *session, const struct session_request *reques
     if (r < 0)
         return r;
 
-    struct kernel_setup setup = {request->args, device, request->choice.threads};
+    struct kernel_setup setup = {
+        .args = request->args,
+        .device = device,
+        .threads = request->choice.threads,
+        .kernel = request->kernel,
+        .backend = backend,
+        .parameters = request->parameters,
+        .settings = request->settings,
+    };
     r = request->kernel->open(&setup, &session->engine, error);
     if (r < 0)
         return r;

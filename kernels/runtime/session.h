@@ -6,6 +6,8 @@
 struct session_request {
     const struct kernel *kernel;
     char **args;
+    char **parameters;
+    char **settings;
     enum backend backend; /* BACKEND_AUTO: CUDA, or else OpenCL. */
     struct device_choice choice;
 };
