@@ -205,6 +205,7 @@ static void join_parts(struct supervisor *supervisor)
         .journal = journal,
         .started_usec = supervisor->started_usec,
     };
+    mps_init(&supervisor->mps, &supervisor->host, supervisor->task_user);
     supervisor->recorder = recorder_new(supervisor);
     supervisor->portal = portal_new(supervisor);
     supervisor->web =
@@ -236,6 +237,7 @@ static void take_apart(struct supervisor *supervisor)
     recorder_free(supervisor->recorder);
     control_free(supervisor->control);
     places_clear(&supervisor->places);
+    mps_clear(&supervisor->mps);
     cards_clear(&supervisor->cards);
     config_clear(&supervisor->config);
     journal_clear(&supervisor->journal);

@@ -37,6 +37,7 @@ static json_t *notices_of(const struct supervisor *supervisor)
     add_notice(notices, supervisor->disk.trouble);
     add_notice(notices, web_failure(supervisor->web));
     monitor_add_notices(supervisor->cards.monitor, notices);
+    mps_add_notices(&supervisor->mps, notices, clock_now_usec());
     if (tasks_can_read_profile(supervisor)) {
         CLEANUP(freep)
         char *text =
@@ -117,5 +118,6 @@ json_t *status_build(const struct supervisor *supervisor)
     json_object_set_new(status, "cores", cores_of(monitor_rig(supervisor->cards.monitor)));
     json_object_set_new(status, "gpus", cards_to_json(&supervisor->cards));
     json_object_set_new(status, "slots", slots_of(&supervisor->places, now_usec));
+    mps_describe(&supervisor->mps, &supervisor->cards, status, now_usec);
     return status;
 }

@@ -110,12 +110,19 @@ static void steer_occupant(const struct steering *steering, struct occupant *occ
     struct tenant *main = occupant->main;
     struct tenant *companion = occupant->companion;
     bool wants_companion = want != WANT_STOP && main->slot.state != SLOT_DONE;
+    const char *objection = mps_objection(steering->mps, main->launch);
     const struct tenant *blocker =
         is_about_to_start(main, want) ? find_blocker(steering->places, main->launch) : NULL;
 
     if (blocker) {
         hold_for(occupant, blocker);
         want = WANT_STOP;
+    }
+    if (objection && want != WANT_STOP) {
+        if (!occupant->hold.reason)
+            occupant->hold = (struct hold){WANT_RUN, "starting", xstrdup(objection)};
+        want = WANT_STOP;
+        why = objection;
     }
     if (is_about_to_start(main, want) && main->launch->locks) {
         /* A lock is known to be stale only once the companion, which may hold it, has stopped. */

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "daemon/cards.h"
+#include "daemon/mps.h"
 #include "daemon/place.h"
 
 struct steering {
     struct places *places;
     const struct cards *cards;
+    const struct mps *mps;
     const json_t *orders;
     struct journal *journal;
     bool is_stopping;

@@ -34,6 +34,7 @@ static void follow_plan(struct supervisor *supervisor)
     struct cpuset cpus = {0};
 
     places_adopt(&supervisor->places, config->plan, &inputs, &supervisor->host);
+    mps_adopt(&supervisor->mps, config->plan, inputs.state_folder);
     for (size_t i = 0; i < config->plan->n_slots; i++)
         cpuset_unite(&cpus, &config->plan->slots[i].cpus);
     alert_configure(supervisor->journal.alert, config->profile, supervisor->name, &cpus);
@@ -167,7 +168,8 @@ static void on_monitor_stopped(void *userdata)
 
 static void leave_when_quiet(struct supervisor *supervisor, uint64_t now_usec)
 {
-    if (supervisor->is_leaving || time_to_stop_usec(&supervisor->places) > 0)
+    if (supervisor->is_leaving || time_to_stop_usec(&supervisor->places) > 0 ||
+        mps_is_changing(&supervisor->mps))
         return;
     if (supervisor->quiet_since_usec == 0)
         supervisor->quiet_since_usec = now_usec;
@@ -202,13 +204,18 @@ void supervisor_steer(struct supervisor *supervisor)
     struct steering steering = {
         .places = &supervisor->places,
         .cards = &supervisor->cards,
+        .mps = &supervisor->mps,
         .orders = settings_get(supervisor->settings, SETTING_ORDERS),
         .journal = &supervisor->journal,
         .is_stopping = supervisor->is_stopping,
         .now_usec = clock_now_usec(),
     };
 
+    mps_steer(&supervisor->mps, &supervisor->places, &supervisor->cards, supervisor->is_stopping,
+              steering.now_usec);
     steering_run(&steering);
+    if (mps_is_changing(&supervisor->mps))
+        tick_by(supervisor, steering.now_usec + TICK_MIN_USEC);
     tick_by(supervisor, next_tick_usec(&supervisor->places, steering.now_usec));
     if (supervisor->is_stopping)
         leave_when_quiet(supervisor, steering.now_usec);
@@ -265,6 +272,7 @@ void supervisor_tick(void *userdata)
     supervisor->has_caught_up = false;
 
     tick_tenants(&supervisor->places);
+    mps_tick(&supervisor->mps);
     cards_step(&supervisor->cards, now_usec);
     reboot_step(&supervisor->reboot, &supervisor->places, profile && profile->reboot_when_stuck,
                 now_usec);

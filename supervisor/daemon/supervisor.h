@@ -4,6 +4,7 @@
 #include "daemon/cards.h"
 #include "daemon/config.h"
 #include "daemon/disk.h"
+#include "daemon/mps.h"
 #include "daemon/reboot.h"
 #include "daemon/web.h"
 #include "loop/timer.h"
@@ -34,6 +35,7 @@ struct supervisor {
     struct cards cards;
     struct tenant_host host;
     struct places places;
+    struct mps mps;
     struct disk disk;
     struct reboot reboot;
     struct control *control;

@@ -112,6 +112,15 @@ static void make_companion(struct launch *companion, const struct job *job,
     };
 }
 
+void launch_set_mps_folders(struct launch *launch, const char *state_folder, struct pci_address gpu)
+{
+    CLEANUP(freep) char *pipe = xasprintf("%s/mps/%s/pipe", state_folder, pci_text(gpu).text);
+    CLEANUP(freep) char *log = xasprintf("%s/mps/%s/log", state_folder, pci_text(gpu).text);
+
+    strv_set(&launch->environment, MPS_PIPE_VARIABLE, pipe);
+    strv_set(&launch->environment, MPS_LOG_VARIABLE, log);
+}
+
 struct launch *launch_new(const struct launch_inputs *inputs, const struct job *job,
                           const struct slot_plan *slot)
 {
@@ -135,6 +144,9 @@ struct launch *launch_new(const struct launch_inputs *inputs, const struct job *
     launch->kind = job->kind;
     launch->has_gpu = slot->has_gpu;
     launch->gpu = slot->gpu;
+    launch->uses_mps = slot->uses_mps;
+    if (slot->uses_mps)
+        launch_set_mps_folders(launch, inputs->state_folder, slot->gpu);
     launch->limits.idle_priority = slot->idle_priority;
     launch->limits.memory_max_bytes = job->memory_max_bytes;
     launch->cores_planned = slot->cores_planned;

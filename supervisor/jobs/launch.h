@@ -8,6 +8,9 @@
 #include "plan/plan.h"
 #include "process/task.h"
 
+#define MPS_PIPE_VARIABLE "CUDA_MPS_PIPE_DIRECTORY"
+#define MPS_LOG_VARIABLE "CUDA_MPS_LOG_DIRECTORY"
+
 struct launch {
     /* A change to these needs a new task. */
     char *slot; /* The slot's id. */
@@ -22,6 +25,7 @@ struct launch {
     const struct kernel_info *kernel; /* NULL for other kinds. */
     struct kernel_range range;
     bool is_companion;
+    bool uses_mps;
 
     /* These reach a task that is running. */
     struct task_limits limits;
@@ -41,6 +45,10 @@ struct launch_inputs {
 /* `job` is the slot's own, or its fallback. */
 struct launch *launch_new(const struct launch_inputs *inputs, const struct job *job,
                           const struct slot_plan *slot);
+
+/* Sets the variables by which a card's MPS server and its clients find each other. */
+void launch_set_mps_folders(struct launch *launch, const char *state_folder,
+                            struct pci_address gpu);
 
 /* Whether a task that was started from one serves for the other. */
 bool launch_same_task(const struct launch *a, const struct launch *b);

@@ -55,6 +55,8 @@ static void apply_rules(struct gpu_plan *gpu, const struct gpu_rules *rules)
         gpu->enabled = rules->enabled;
     if (section_find(rules->section, "shared"))
         gpu->shared = rules->shared;
+    if (section_find(rules->section, "mps"))
+        gpu->mps = rules->mps;
     if (section_find(rules->section, "max_temp"))
         gpu->max_temp_c = rules->max_temp_c;
     if (section_find(rules->section, "resume_temp"))

@@ -124,6 +124,15 @@ static void warn_of_shared_directory(const struct planner *planner, const struct
                      job->name);
 }
 
+static void mark_mps_clients(const struct rig *rig, struct plan *plan)
+{
+    for (struct slot_plan *slot = plan->slots; slot < plan->slots + plan->n_slots; slot++) {
+        const struct gpu *gpu = slot->has_gpu ? rig_find_gpu(rig, slot->gpu) : NULL;
+
+        slot->uses_mps = gpu && gpu->vendor == VENDOR_NVIDIA && plan->gpus[gpu - rig->gpus].mps;
+    }
+}
+
 static void planner_clear(struct planner *planner)
 {
     for (size_t i = 0; i < planner->n_seats; i++)
@@ -154,6 +163,7 @@ int plan_build(const struct profile *profile, const struct rig *rig, const json_
 
     CLEANUP(layout_freep) struct layout *layout = layout_choose(&planner);
     *ret = make_plan(&planner, layout);
+    mark_mps_clients(rig, *ret);
     warn_of_waiting(&planner, *ret);
     for (size_t i = 0; i < profile->n_jobs; i++)
         if (profile->jobs[i].directory)

@@ -9,6 +9,7 @@ struct gpu_plan {
     struct pci_address pci;
     bool enabled;
     bool shared;
+    bool mps;
     double max_temp_c;
     double resume_temp_c;
     double power_limit_w; /* NaN: as it is. */
@@ -25,6 +26,7 @@ struct slot_plan {
     struct cpuset cpus; /* Empty while it waits. */
     double cores_planned;
     bool share_is_auto;
+    bool uses_mps;      /* Its card has `mps = yes`, and is NVIDIA's. */
     bool idle_priority; /* CPU work on a core that also feeds a card. */
 };
 

@@ -42,7 +42,8 @@ const struct key profile_keys[] = {
      "They go on at this one. Without it, 10 below `max_temp`"},
     {GPU("power_limit", power, power_limit_w), NULL, 0,
      "Held while crunchbox runs, and restored afterwards"},
-    PENDING("gpu", "mps", 0),
+    {GPU("mps", flag, mps), "no", 0,
+     "The card's tasks run side by side under [NVIDIA's MPS](sharing.md#several-tasks-on-one-card)"},
 
     {WEB("listen", listen, listen), "127.0.0.1:8080", 0,
      "Where the status page is served. Port 0 takes any that is free"},

@@ -99,6 +99,7 @@ struct gpu_rules {
     struct gpu_id id;
     bool enabled;
     bool shared;
+    bool mps;
     double max_temp_c;
     double resume_temp_c;
     double power_limit_w;
