@@ -21,6 +21,9 @@ struct command_runner {
     uint64_t signs;        /* Of life, counted where there is no better source. */
     uint64_t signs_polled; /* Their number at the last poll. */
     uint64_t cpu_usec;     /* At the last look; USEC_NEVER before it. */
+    char *idle_reason;     /* From an out-of-work line that is not yet believed. */
+    uint64_t idle_due_usec;
+    unsigned changes_at_idle;
 };
 
 /* What the end of a progress file says. The later line counts. */
@@ -70,13 +73,32 @@ static bool find_sample(struct command_runner *command, const char *line, size_t
     return true;
 }
 
-static void report_idle(struct command_runner *command, const char *line, size_t size)
+/* Believes an out-of-work line that no progress has followed for idle_wait. */
+static void settle_idle(struct command_runner *command, uint64_t now_usec)
 {
     struct runner *runner = &command->direct.runner;
-    CLEANUP(freep) char *printable = text_printable(line, MIN(size, 160));
-    CLEANUP(freep) char *reason = xasprintf("out of work: it said \"%s\"", printable);
 
+    if (has_source(command) && runner->progress.changes != command->changes_at_idle)
+        text_replace(&command->idle_reason, NULL);
+    if (!command->idle_reason || now_usec < command->idle_due_usec)
+        return;
+
+    CLEANUP(freep) char *reason = TAKE(command->idle_reason);
     runner->report(EVENT_OUT_OF_WORK, reason, runner->userdata);
+}
+
+static void note_idle(struct command_runner *command, const char *line, size_t size)
+{
+    CLEANUP(freep) char *printable = text_printable(line, MIN(size, 160));
+    uint64_t now_usec = clock_now_usec();
+
+    settle_idle(command, now_usec);
+    if (!command->idle_reason) {
+        command->idle_reason = xasprintf("out of work: it said \"%s\"", printable);
+        command->idle_due_usec = usec_add(now_usec, rules_of(command)->idle_wait_usec);
+        command->changes_at_idle = command->direct.runner.progress.changes;
+    }
+    settle_idle(command, now_usec);
 }
 
 static void on_output(struct direct_runner *direct)
@@ -93,7 +115,7 @@ static void on_line(struct direct_runner *direct, const char *line, size_t size)
     struct progress_sample sample;
 
     if (says_idle(command, line, size))
-        report_idle(command, line, size);
+        note_idle(command, line, size);
     else if (!rules_of(command)->progress_file && find_sample(command, line, size, &sample))
         runner_observe(&direct->runner, sample, clock_now_usec());
 }
@@ -135,7 +157,7 @@ static void poll_file(struct command_runner *command, uint64_t now_usec)
     if (reading.has_sample)
         runner_observe(&command->direct.runner, reading.sample, now_usec);
     if (reading.idle_line)
-        report_idle(command, reading.idle_line, strlen(reading.idle_line));
+        note_idle(command, reading.idle_line, strlen(reading.idle_line));
     free(reading.idle_line);
 }
 
@@ -174,6 +196,7 @@ static void command_poll(struct runner *runner, uint64_t now_usec)
         poll_file(command_of(runner), now_usec);
     else if (!has_source(command_of(runner)))
         poll_signs(command_of(runner), now_usec);
+    settle_idle(command_of(runner), now_usec);
 }
 
 /* The file may hold the task's last word on why it is leaving. */
@@ -181,6 +204,7 @@ static const char *on_exiting(struct direct_runner *direct)
 {
     if (direct->runner.launch->rules.progress_file)
         poll_file(command_of(direct), clock_now_usec());
+    settle_idle(command_of(direct), USEC_NEVER);
     return NULL;
 }
 
@@ -202,6 +226,7 @@ static int command_start(struct runner *runner, char **error)
     compile_patterns(command);
     command->started_usec = clock_now_usec();
     command->cpu_usec = USEC_NEVER;
+    text_replace(&command->idle_reason, NULL);
     command->file = (struct progress_file){0};
     if (rules_of(command)->progress_file) {
         struct file_reading left_behind = read_file(command);
@@ -246,6 +271,7 @@ static void command_clear(struct runner *runner)
     direct_clear(runner);
     pattern_free(command_of(runner)->progress);
     pattern_free(command_of(runner)->idle);
+    free(command_of(runner)->idle_reason);
 }
 
 const struct runner_type command_runner_type = {

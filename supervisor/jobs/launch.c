@@ -130,11 +130,13 @@ struct launch *launch_new(const struct launch_inputs *inputs, const struct job *
     struct number_text gpu =
         number_text(slot->has_gpu ? visibility_gpu_number(inputs->rig, slot->gpu) : 0);
     struct pci_text pci = pci_text(slot->gpu);
+    CLEANUP(freep) char *cpus = placeholder_cpus(&slot->cpus);
     struct placeholders values = {
         .gpu = slot->has_gpu ? gpu.text : NULL,
         .pci = slot->has_gpu ? pci.text : NULL,
         .slot = number.text,
         .threads = threads.text,
+        .cpus = cpus,
     };
     CLEANUP(freep) char *directory = directory_of(job, inputs->state_folder, &values);
 

@@ -141,6 +141,8 @@ const struct key profile_keys[] = {
      "So many in a row quarantine the slot"},
     {JOB("idle", idle, watch.idle), NULL, KEY_FOR_COMMANDS | KEY_CLEARABLE,
      "A line that means out of work, which is no failure"},
+    {JOB("idle_wait", delay, watch.idle_wait_usec), "0", KEY_FOR_COMMANDS | KEY_WEB_SAFE,
+     "How long after that line the task may yet find work, and show it by `progress`"},
     {JOB("idle_retry", duration, watch.idle_retry_usec), "5min", KEY_WEB_SAFE,
      "How soon a task that was out of work is tried again"},
     {0},

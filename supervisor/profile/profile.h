@@ -41,6 +41,7 @@ struct watch_rules {
     uint64_t min_runtime_usec;
     unsigned max_failures;
     char *idle; /* NULL: none. */
+    uint64_t idle_wait_usec;
     uint64_t idle_retry_usec;
 };
 

@@ -36,7 +36,8 @@ def test_each_task_sees_only_its_card_and_gets_its_words_whole(rig):
     status = rig.run_until_done(f"""
         [job fold]
         command = {task} "{{gpu}} {{pci}}; $(id)"
-        args = {{threads}}
+        args = {{threads}}:{{cpus}}
+        cpus = 6
         gpus = 1
         directory = runs/{{slot}}
         environment = NOTE="a b" CUDA_VISIBLE_DEVICES=0
@@ -49,7 +50,7 @@ def test_each_task_sees_only_its_card_and_gets_its_words_whole(rig):
 
     assert status == 0
     assert sorted(rig.lines("seen")) == [
-        f"{card(1)['uuid']}|{rig.state}/runs/0|a b|2|0 0000:02:00.0; $(id)|1",
+        f"{card(1)['uuid']}|{rig.state}/runs/0|a b|2|0 0000:02:00.0; $(id)|1:6",
         f"|{rig.state}/work/primes/0||0||",
     ]
 

@@ -151,6 +151,8 @@ def test_a_missing_program_is_named(rig):
         ("printf 'No work'; exit 1", []),
         ("echo No work; exec sleep 1000", []),
         ("echo No work >>log", ["progress_file = log"]),
+        ("echo No work", ["idle_wait = 1h"]),
+        ("while :; do echo No work; sleep 0.1; done", ["idle_wait = 300ms"]),
     ],
 )
 def test_out_of_work_is_no_failure_and_is_tried_again(rig, body, keys):
@@ -160,6 +162,14 @@ def test_out_of_work_is_no_failure_and_is_tried_again(rig, body, keys):
     assert "No work" in slot["reason"]
     assert slot["last_failure"] is None
     assert len([event for event in rig.events() if "out of work" in event]) == 1
+
+
+def test_progress_within_idle_wait_takes_back_an_out_of_work_line(rig):
+    start_job(rig, f"echo No work; {COUNTER}", "idle = No work", "idle_wait = 2s",
+              r"progress = step (\d+)")
+    wait_seconds_of_uptime(rig, 3)
+
+    assert rig.slot("a/0")["state"] == "running"
 
 
 def test_an_old_out_of_work_line_in_a_log_is_not_believed(rig):

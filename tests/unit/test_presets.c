@@ -34,7 +34,7 @@ static const char *const lines[][3] = {
     {"mprime", "[Worker Dec 25 13:00] Iteration: 1230000 / 77232917 [1.59%], ms/iter:  4.321, ETA: 3d 19:13", "1.59"},
     {"mprime", "[Worker #2 Dec 25 13:00] M77232917 stage 1 is 12.34% complete. Time: 43.2 sec.", "12.34"},
     {"mprime", "[Worker Dec 25 13:00] Chance of finding a factor is an estimated 4.12%", ""},
-    {"mprime", "[Worker Dec 25 13:00] No work to do at the present time.  Waiting.", ""},
+    {"mprime", "[Worker Dec 25 13:00] No work to do at the present time.  Waiting.", OUT_OF_WORK},
     {"mlucas", "Hit EOF while attempting to read next line of worktodo ... quitting.", OUT_OF_WORK},
     {"mlucas", "No worktodo.txt file not found, nor user-supplied command-line exponent.", OUT_OF_WORK},
     {"mlucas", " worktodo.txt file found...reading next assignment...", ""},
