@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <glob.h>
+#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -149,42 +150,43 @@ static int choose(char *const *files, int architecture, int driver_version, stru
 }
 
 /* NULL if there is none. */
-static char *take_output(struct output output, void *program)
+static char *take_output(struct output output, void *program, size_t *size)
 {
-    size_t size = 0;
-
-    if (output.size(program, &size) != 0 || size == 0)
+    if (output.size(program, size) != 0 || *size == 0)
         return NULL;
 
-    CLEANUP(freep) char *bytes = xcalloc(size + 1, 1);
+    CLEANUP(freep) char *bytes = xcalloc(*size + 1, 1);
     return output.get(program, bytes) == 0 ? TAKE(bytes) : NULL;
 }
 
 static int compile(const struct choice *choice, const char *source, bool as_cubin, char **ret_image,
-                   char **error)
+                   size_t *ret_size, char **error)
 {
     const struct nvrtc *nvrtc = &choice->nvrtc;
     CLEANUP(freep) char *target =
         xasprintf("-arch=%s_%d", as_cubin ? "sm" : "compute", choice->architecture);
     void *program = NULL;
+    size_t size = 0;
 
     int result = nvrtc->create(&program, source, "source", 0, NULL, NULL);
     if (result != 0)
         return fail(error, -EIO, "NVRTC cannot start: %s", nvrtc->error_string(result));
 
     result = nvrtc->compile(program, 1, (const char *const[]){target});
-    CLEANUP(freep) char *log = take_output(nvrtc->log, program);
-    char *image = result == 0 ? take_output(as_cubin ? nvrtc->cubin : nvrtc->ptx, program) : NULL;
+    CLEANUP(freep) char *log = take_output(nvrtc->log, program, &size);
+    char *image =
+        result == 0 ? take_output(as_cubin ? nvrtc->cubin : nvrtc->ptx, program, &size) : NULL;
     nvrtc->destroy(&program);
     if (!image)
         return fail(error, -EINVAL, "NVRTC cannot compile with %s (%s): %s", target,
                     nvrtc->error_string(result), log ?: "it gives no reason");
     *ret_image = image;
+    *ret_size = size;
     return 0;
 }
 
 int nvrtc_compile(const char *source, int architecture, int driver_version, char **ret_image,
-                  char **error)
+                  size_t *ret_size, char **error)
 {
     CLEANUP(strv_freep) char **files = list_files();
     struct choice choice;
@@ -193,5 +195,28 @@ int nvrtc_compile(const char *source, int architecture, int driver_version, char
     if (r < 0)
         return r;
     load_builtins_beside(choice.file);
-    return compile(&choice, source, choice.architecture == architecture, ret_image, error);
+    return compile(&choice, source, choice.architecture == architecture, ret_image, ret_size,
+                   error);
+}
+
+/* NVRTC does not tell its patch level, so the library's file stands for that. */
+int nvrtc_name(int architecture, int driver_version, char **ret, char **error)
+{
+    CLEANUP(strv_freep) char **files = list_files();
+    struct choice choice;
+    struct stat file = {0};
+    Dl_info library = {0};
+    int major = 0;
+    int minor = 0;
+
+    int r = choose(files, architecture, driver_version, &choice, error);
+    if (r < 0)
+        return r;
+    choice.nvrtc.version(&major, &minor);
+    if (dladdr(choice.nvrtc.version, &library))
+        stat(library.dli_fname, &file);
+    *ret = xasprintf("NVRTC %d.%d (%lld bytes, of %lld), as %d for sm_%d", major, minor,
+                     (long long)file.st_size, (long long)file.st_mtime, choice.architecture,
+                     architecture);
+    return 0;
 }

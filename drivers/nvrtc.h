@@ -1,6 +1,8 @@
 /* NVIDIA's run-time compiler, in any version from 11.8 to 13. */
 #pragma once
 
+#include <stddef.h>
+
 /*
  * Compiles CUDA source for a card of `architecture` (86 for sm_86), into an allocated image that
  * the driver can load: a cubin, or PTX if the card is newer than every NVRTC that is installed.
@@ -11,4 +13,7 @@
  * -EINVAL and the compiler's words if the source is wrong.
  */
 int nvrtc_compile(const char *source, int architecture, int driver_version, char **ret_image,
-                  char **error);
+                  size_t *ret_size, char **error);
+
+/* Allocates a text that names the compiler and the target that nvrtc_compile() would take. */
+int nvrtc_name(int architecture, int driver_version, char **ret, char **error);

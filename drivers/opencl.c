@@ -36,6 +36,8 @@ static const struct loader_symbol symbols[] = {
     SYMBOL(create_queue, clCreateCommandQueue),
     SYMBOL(release_queue, clReleaseCommandQueue),
     SYMBOL(create_program, clCreateProgramWithSource),
+    SYMBOL(load_program, clCreateProgramWithBinary),
+    SYMBOL(program_info, clGetProgramInfo),
     SYMBOL(build_program, clBuildProgram),
     SYMBOL(build_info, clGetProgramBuildInfo),
     SYMBOL(release_program, clReleaseProgram),

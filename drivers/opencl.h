@@ -19,6 +19,8 @@ struct opencl {
     __typeof__(clCreateCommandQueue) *create_queue;
     __typeof__(clReleaseCommandQueue) *release_queue;
     __typeof__(clCreateProgramWithSource) *create_program;
+    __typeof__(clCreateProgramWithBinary) *load_program;
+    __typeof__(clGetProgramInfo) *program_info;
     __typeof__(clBuildProgram) *build_program;
     __typeof__(clGetProgramBuildInfo) *build_info;
     __typeof__(clReleaseProgram) *release_program;

@@ -62,8 +62,22 @@ int device_build(struct device *device, const char *source, char **error)
 {
     const char *prelude = embedded_find(runtime_sources, "prelude.cl")->bytes;
     CLEANUP(freep) char *full = xasprintf("%s\n#line 1\n%s", prelude, source);
+    CLEANUP(freep) char *compiler = NULL;
+    CLEANUP(code_clear) struct code code = {0};
+    /* The cache cannot see a change in a file that the source includes. */
+    bool is_cached = !strstr(source, "#include");
 
-    return device->api->build(device, full, error);
+    int r = device->api->name_compiler(device, &compiler, error);
+    if (r < 0)
+        return r;
+    if (is_cached && code_cache_find(compiler, full, &code) && device->api->load(device, code) == 0)
+        return 0;
+
+    code_clear(&code);
+    r = device->api->build(device, full, &code, error);
+    if (r == 0 && is_cached && code.size > 0)
+        code_cache_store(compiler, full, code);
+    return r;
 }
 
 int device_buffer_new(struct device *device, const void *contents, size_t size,
@@ -105,6 +119,12 @@ int device_wait(struct device *device, uint64_t sleep_usec, char **error)
             stop_sleep(sleep_usec);
     }
     return r;
+}
+
+int device_write(struct device *device, const struct device_buffer *buffer, const void *from,
+                 size_t size, char **error)
+{
+    return device->api->write(device, buffer, from, size, error);
 }
 
 int device_read(struct device *device, const struct device_buffer *buffer, void *to, size_t size,

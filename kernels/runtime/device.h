@@ -8,6 +8,7 @@
 
 #include "base/macros.h"
 #include "drivers/identity.h"
+#include "kernels/include/crunchbox_kernel.h"
 
 enum backend {
     BACKEND_AUTO,
@@ -31,33 +32,13 @@ struct device_choice {
     unsigned threads; /* For a CPU-type device, as threads_count() takes it. */
 };
 
-struct device;
-struct device_buffer;
-
-/* An argument of a launch: a buffer, or else a number, which device code takes as a u64. */
-struct device_argument {
-    const struct device_buffer *buffer;
-    uint64_t number;
-};
-
-struct device_launch {
-    const char *function;
-    unsigned groups;
-    unsigned group_size;
-    const struct device_argument *arguments;
-    size_t n_arguments;
-};
-
-/* For device_wait(): sleeps that are short beside the wait so far. */
-#define DEVICE_SLEEP_AUTO UINT64_MAX
-
 /* `backend` is CUDA or OpenCL. */
 int device_open(enum backend backend, const struct device_choice *choice, struct device **ret,
                 char **error);
 
 const struct device_identity *device_identity(const struct device *device);
 
-/* Compiles the device's one program. */
+/* Compiles the device's one program, or takes it from the cache. */
 int device_build(struct device *device, const char *source, char **error);
 
 /* `contents` may be NULL, for a buffer that device code fills. */
@@ -73,7 +54,9 @@ int device_launch(struct device *device, const struct device_launch *launch, cha
  */
 int device_wait(struct device *device, uint64_t sleep_usec, char **error);
 
-/* Copies the start of a buffer. Wait first. */
+/* Each copies the start of a buffer. Wait first. */
+int device_write(struct device *device, const struct device_buffer *buffer, const void *from,
+                 size_t size, char **error);
 int device_read(struct device *device, const struct device_buffer *buffer, void *to, size_t size,
                 char **error);
 

@@ -1,6 +1,7 @@
 /* What the device layer needs of each compute API. Only device*.c include this. */
 #pragma once
 
+#include "kernels/runtime/code_cache.h"
 #include "kernels/runtime/device.h"
 
 struct device_buffer {
@@ -21,7 +22,11 @@ struct device {
 struct device_api {
     size_t size; /* Of its own structure, which starts zeroed. */
     int (*open)(struct device *device, const struct device_choice *choice, char **error);
-    int (*build)(struct device *device, const char *source, char **error);
+    /* Allocates a text that changes with all but the source that decides what build() makes. */
+    int (*name_compiler)(struct device *device, char **ret, char **error);
+    /* Compiles and loads. `code`, which is empty, gets what load() takes, if the API gives any. */
+    int (*build)(struct device *device, const char *source, struct code *code, char **error);
+    int (*load)(struct device *device, struct code code);
     int (*allocate)(struct device *device, struct device_buffer *buffer, size_t size, char **error);
     int (*write)(struct device *device, const struct device_buffer *buffer, const void *from,
                  size_t size, char **error);

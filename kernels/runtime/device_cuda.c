@@ -11,6 +11,7 @@ struct cuda_card {
     struct cuda cuda;
     int handle;
     int architecture;
+    int driver_version;
     void *context;
     void *module;
 };
@@ -51,26 +52,39 @@ static int card_open(struct device *device, const struct device_choice *choice, 
 
     int result = cuda->context_set_flags(card->handle, CUDA_CONTEXT_BLOCKING_SYNC);
     if (result == 0)
+        result = cuda->driver_version(&card->driver_version);
+    if (result == 0)
         result = cuda->context_retain(&card->context, card->handle);
     if (result == 0)
         result = cuda->context_set_current(card->context);
     return cuda_check(cuda, result, "open the card", error);
 }
 
-static int card_build(struct device *device, const char *source, char **error)
+static int card_name_compiler(struct device *device, char **ret, char **error)
+{
+    const struct cuda_card *card = card_of(device);
+
+    return nvrtc_name(card->architecture, card->driver_version, ret, error);
+}
+
+static int card_build(struct device *device, const char *source, struct code *code, char **error)
 {
     struct cuda_card *card = card_of(device);
     const struct cuda *cuda = &card->cuda;
-    CLEANUP(freep) char *image = NULL;
-    int version = 0;
 
-    int r = cuda_check(cuda, cuda->driver_version(&version), "tell its version", error);
+    int r = nvrtc_compile(source, card->architecture, card->driver_version, &code->bytes,
+                          &code->size, error);
     if (r < 0)
         return r;
-    r = nvrtc_compile(source, card->architecture, version, &image, error);
-    if (r < 0)
-        return r;
-    return cuda_check(cuda, cuda->module_load(&card->module, image), "load the program", error);
+    return cuda_check(cuda, cuda->module_load(&card->module, code->bytes), "load the program",
+                      error);
+}
+
+static int card_load(struct device *device, struct code code)
+{
+    struct cuda_card *card = card_of(device);
+
+    return card->cuda.module_load(&card->module, code.bytes) == 0 ? 0 : -EINVAL;
 }
 
 static int card_allocate(struct device *device, struct device_buffer *buffer, size_t size,
@@ -140,7 +154,9 @@ static void card_close(struct device *device)
 const struct device_api device_cuda = {
     .size = sizeof(struct cuda_card),
     .open = card_open,
+    .name_compiler = card_name_compiler,
     .build = card_build,
+    .load = card_load,
     .allocate = card_allocate,
     .write = card_write,
     .read = card_read,

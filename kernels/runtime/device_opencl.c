@@ -4,6 +4,8 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "base/strv.h"
+#include "base/text.h"
 #include "drivers/opencl.h"
 #include "kernels/runtime/device_api.h"
 #include "kernels/runtime/threads.h"
@@ -11,6 +13,7 @@
 struct opencl_card {
     struct device device;
     struct opencl opencl;
+    cl_platform_id platform;
     cl_device_id handle;
     cl_context context;
     cl_command_queue queue;
@@ -63,6 +66,7 @@ static int card_open(struct device *device, const struct device_choice *choice, 
     if (r < 0)
         return r;
     device->identity = found.identity;
+    card->platform = found.platform;
     card->handle = found.handle;
 
     cl_context_properties platform[] = {CL_CONTEXT_PLATFORM, (intptr_t)found.platform, 0};
@@ -82,7 +86,59 @@ static char *read_build_log(const struct opencl_card *card)
     return log;
 }
 
-static int card_build(struct device *device, const char *source, char **error)
+/* Several drivers take further options for their compilers from the environment. */
+static void name_options(char **text)
+{
+    static const char *const prefixes[] = {
+        "AMD_OCL_BUILD_OPTIONS",
+        "IGC_",
+        "OCLGRIND_",
+        "POCL_EXTRA_BUILD_FLAGS",
+        "POCL_WORK_GROUP_",
+        "RUSTICL_FEATURES",
+        "CLOVER_",
+    };
+
+    STRV_FOREACH(assignment, environ)
+        for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+            if (text_after(*assignment, prefixes[i]))
+                text_append(text, "%s\n", *assignment);
+}
+
+static int card_name_compiler(struct device *device, char **ret, char **error)
+{
+    static const cl_device_info asked[] = {CL_DEVICE_NAME, CL_DEVICE_VENDOR, CL_DEVICE_VERSION,
+                                           CL_DRIVER_VERSION};
+    const struct opencl_card *card = card_of(device);
+    char answer[1024] = "";
+
+    cl_int status = card->opencl.platform_info(card->platform, CL_PLATFORM_VERSION,
+                                               sizeof(answer) - 1, answer, NULL);
+    CLEANUP(freep) char *text = xasprintf("%s\n", answer);
+    for (size_t i = 0; i < ARRAY_SIZE(asked) && status == CL_SUCCESS; i++) {
+        status = card->opencl.device_info(card->handle, asked[i], sizeof(answer) - 1, answer, NULL);
+        text_append(&text, "%s\n", answer);
+    }
+    if (status != CL_SUCCESS)
+        return opencl_check(status, "tell its version", error);
+    name_options(&text);
+    *ret = TAKE(text);
+    return 0;
+}
+
+static void read_binary(const struct opencl_card *card, struct code *code)
+{
+    const struct opencl *opencl = &card->opencl;
+    size_t size = 0;
+
+    opencl->program_info(card->program, CL_PROGRAM_BINARY_SIZES, sizeof(size), &size, NULL);
+    code->bytes = xcalloc(size + 1, 1);
+    if (size > 0 && opencl->program_info(card->program, CL_PROGRAM_BINARIES, sizeof(code->bytes),
+                                         &code->bytes, NULL) == CL_SUCCESS)
+        code->size = size;
+}
+
+static int card_build(struct device *device, const char *source, struct code *code, char **error)
 {
     struct opencl_card *card = card_of(device);
     cl_int status;
@@ -90,11 +146,29 @@ static int card_build(struct device *device, const char *source, char **error)
     card->program = card->opencl.create_program(card->context, 1, &source, NULL, &status);
     if (status == CL_SUCCESS)
         status = card->opencl.build_program(card->program, 1, &card->handle, "", NULL, NULL);
+    if (status == CL_SUCCESS)
+        read_binary(card, code);
     if (status != CL_BUILD_PROGRAM_FAILURE)
         return opencl_check(status, "compile", error);
 
     CLEANUP(freep) char *log = read_build_log(card);
     return fail(error, -EINVAL, "OpenCL cannot compile: %s", log);
+}
+
+static int card_load(struct device *device, struct code code)
+{
+    struct opencl_card *card = card_of(device);
+    const struct opencl *opencl = &card->opencl;
+    const unsigned char *binary = (const unsigned char *)code.bytes;
+    cl_int status;
+
+    card->program =
+        opencl->load_program(card->context, 1, &card->handle, &code.size, &binary, NULL, &status);
+    if (status == CL_SUCCESS)
+        status = opencl->build_program(card->program, 1, &card->handle, "", NULL, NULL);
+    if (status != CL_SUCCESS && card->program)
+        opencl->release_program(TAKE(card->program));
+    return status == CL_SUCCESS ? 0 : -EINVAL;
 }
 
 static int card_allocate(struct device *device, struct device_buffer *buffer, size_t size,
@@ -198,7 +272,9 @@ static void card_close(struct device *device)
 const struct device_api device_opencl = {
     .size = sizeof(struct opencl_card),
     .open = card_open,
+    .name_compiler = card_name_compiler,
     .build = card_build,
+    .load = card_load,
     .allocate = card_allocate,
     .write = card_write,
     .read = card_read,

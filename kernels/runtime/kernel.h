@@ -74,12 +74,6 @@ struct kernel_setup {
     char *const *settings;
 };
 
-struct kernel_step {
-    double amount;   /* The work of this step, in what the kernel's rate counts. */
-    double fraction; /* Of the unit, so far. */
-    bool finished;
-};
-
 /* A unit has this many shares of about equal work, and a portion is a run of them. */
 #define KERNEL_SHARES 65536U
 

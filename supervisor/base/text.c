@@ -96,11 +96,16 @@ char *text_printable(const char *bytes, size_t size)
     return xreallocarray(result, (size_t)(end - result) + 1, 1);
 }
 
-uint64_t text_hash(const char *text)
+uint64_t bytes_hash(const void *bytes, size_t size)
 {
     uint64_t hash = UINT64_C(0xcbf29ce484222325);
 
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const unsigned char *)bytes)[i]) * UINT64_C(0x100000001b3);
     return hash;
+}
+
+uint64_t text_hash(const char *text)
+{
+    return bytes_hash(text, strlen(text));
 }

@@ -43,3 +43,4 @@ char *text_printable(const char *bytes, size_t size);
 
 /* A hash that is the same in every release (FNV-1a). */
 uint64_t text_hash(const char *text);
+uint64_t bytes_hash(const void *bytes, size_t size);

@@ -19,6 +19,7 @@ def cuda_environment(folder, flags="", **settings):
         "LD_LIBRARY_PATH": str(STANDINS),
         "CRUNCHBOX_NVRTC": str(STANDINS),
         "OCL_ICD_VENDORS": str(folder / "no-vendors"),
+        "XDG_CACHE_HOME": str(folder / "cache"),
         "STANDIN_CUDA_FOLDER": str(folder),
         "STANDIN_CUDA_FLAGS": f"-include {ROOT}/tests/standins/cuda/runtime.h {flags}",
         "STANDIN_CUDA_CARDS": CARD,
