@@ -14,6 +14,10 @@
  *   worker      {"type": "result", "result": {...}, "seconds": over all runs}    and then "next"
  *   worker      {"type": "error", "message": TEXT}              before it exits with status 1
  *
+ * A unit that is a file is {"name", "input", "output", "set_aside"} and the job's other parameters,
+ * as whole paths. If it is damaged, the worker writes why to `set_aside`, and the result is
+ * {"error": why}.
+ *
  * At the end of its input, or on SIGTERM or SIGINT, the worker exits with status 0.
  */
 #pragma once
@@ -37,6 +41,12 @@ struct kernel_info {
     /* The members of a result that can set a record, and say where it lies. NULL: none. */
     const char *record_measure;
     const char *record_place;
+
+    /*
+     * Set for a kernel whose units are files: what a unit's name gains to name its result. All its
+     * parameters are then paths, `input` and `output` among them, and its range is empty.
+     */
+    const char *output_suffix;
 
     /* Each fails with -EINVAL, and "what is wrong; what to do" in `error`. */
     int (*check_parameter)(const char *name, const char *value, char **error);

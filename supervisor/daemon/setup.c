@@ -174,6 +174,7 @@ static int open_services(struct supervisor *supervisor, char **error)
     supervisor->host.userdata = supervisor;
     services->loop = supervisor->loop;
     services->ledgers = &supervisor->ledgers;
+    services->is_until_done = supervisor->options->until_done;
 
     int r = confinement_new(supervisor->loop, options->state_folder, supervisor->task_user,
                             &services->confinement, error);

@@ -7,13 +7,14 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "jobs/direct.h"
+#include "jobs/source.h"
 #include "loop/channel.h"
 
 #define MESSAGE_SIZE_MAX ((size_t)1024 * 1024)
 
 struct kernel_runner {
     struct direct_runner direct;
-    struct ledger *ledger; /* NULL until it can be read. */
+    struct source source;
     struct channel *channel;
     struct unit *unit; /* The one that the worker holds, or NULL. */
     bool is_stopping;
@@ -39,37 +40,14 @@ static void report(struct kernel_runner *kernel, enum slot_event event, const ch
     kernel->direct.runner.report(event, text, kernel->direct.runner.userdata);
 }
 
-static int find_ledger(struct kernel_runner *kernel, char **error)
-{
-    const struct launch *launch = launch_of(kernel);
-
-    if (kernel->ledger)
-        return 0;
-    return ledgers_find(kernel->direct.runner.services->ledgers, launch->job, launch->kernel->name,
-                        launch->range.start, &kernel->ledger, error);
-}
-
 static enum slot_supply kernel_supply(struct runner *runner, const char **reason)
 {
     struct kernel_runner *kernel = kernel_of(runner);
 
     /* The start that follows will say what is wrong. */
-    if (find_ledger(kernel, NULL) < 0)
+    if (source_open(&kernel->source, runner, NULL) < 0)
         return SUPPLY_UNKNOWN;
-    switch (ledger_supply(kernel->ledger, runner->launch->range.end)) {
-    case LEDGER_READY:
-        break;
-    case LEDGER_ALL_TAKEN:
-        *reason = "the last units of the range are running in other slots";
-        return SUPPLY_NONE;
-    case LEDGER_DISK_FULL:
-        *reason = "its results cannot be stored; make room on the disk";
-        return SUPPLY_NONE;
-    case LEDGER_FINISHED:
-        *reason = "the whole range is done";
-        return SUPPLY_FINISHED;
-    }
-    return SUPPLY_READY;
+    return source_supply(&kernel->source, runner, reason);
 }
 
 static bool take_ready(struct kernel_runner *kernel, json_t *message)
@@ -81,21 +59,20 @@ static bool take_ready(struct kernel_runner *kernel, json_t *message)
 
 static bool take_next(struct kernel_runner *kernel, json_t *message)
 {
-    const struct kernel_range *range = &launch_of(kernel)->range;
-    u128 size = range->unit_size;
+    u128 size = launch_of(kernel)->range.unit_size;
 
     if (kernel->unit || (size == 0 && u128_parse(json_get_text(message, "size") ?: "", &size) < 0))
         return false;
     if (kernel->is_stopping)
         return true;
-    kernel->unit = ledger_take(kernel->ledger, range->end, size);
+    kernel->unit = source_take(&kernel->source, &kernel->direct.runner, size);
     if (!kernel->unit) {
         report(kernel, EVENT_OUT_OF_WORK, NULL);
         return true;
     }
-    channel_send(kernel->channel,
-                 json_pack("{s:s, s:o, s:O?}", "type", "unit", "unit", unit_to_json(kernel->unit),
-                           "checkpoint", kernel->unit->checkpoint));
+    channel_send(kernel->channel, json_pack("{s:s, s:o, s:O?}", "type", "unit", "unit",
+                                            source_unit_to_json(launch_of(kernel), kernel->unit),
+                                            "checkpoint", kernel->unit->checkpoint));
     return true;
 }
 
@@ -119,8 +96,16 @@ static bool take_checkpoint(struct kernel_runner *kernel, json_t *message)
 
     if (!kernel->unit || !json_is_object(checkpoint))
         return false;
-    ledger_checkpoint(kernel->ledger, kernel->unit, checkpoint);
+    ledger_checkpoint(kernel->source.ledger, kernel->unit, checkpoint);
     return true;
+}
+
+static void warn_of_damage(const struct kernel_runner *kernel, const char *why)
+{
+    CLEANUP(freep) char *message = xasprintf("set aside %s: %.1000s", kernel->unit->name, why);
+    CLEANUP(freep) char *printable = text_printable(message, strlen(message));
+
+    kernel->direct.runner.warn(printable, kernel->direct.runner.userdata);
 }
 
 static bool take_result(struct kernel_runner *kernel, json_t *message)
@@ -139,9 +124,12 @@ static bool take_result(struct kernel_runner *kernel, json_t *message)
                   "result", result, "seconds", json_reading(seconds));
     /* A unit may be over before the worker has had reason to report on it. */
     struct progress_sample sample = {++kernel->reports, NAN, 1,
-                                     (double)kernel->unit->count / seconds};
+                                     kernel->unit->name ? NAN
+                                                        : (double)kernel->unit->count / seconds};
 
-    ledger_finish(kernel->ledger, TAKE(kernel->unit), entry);
+    if (kernel->unit->name && json_get_text(result, "error"))
+        warn_of_damage(kernel, json_get_text(result, "error"));
+    ledger_finish(kernel->source.ledger, TAKE(kernel->unit), entry);
     runner_observe(&kernel->direct.runner, sample, clock_now_usec());
     report(kernel, EVENT_WORK_DONE, NULL);
     return true;
@@ -208,7 +196,7 @@ static int kernel_start(struct runner *runner, char **error)
     static const struct channel_handlers handlers = {on_message, on_closed};
     struct kernel_runner *kernel = kernel_of(runner);
     int pair[2];
-    int r = find_ledger(kernel, error);
+    int r = source_open(&kernel->source, runner, error) ?: source_prepare(runner, error);
 
     if (r < 0)
         return r;
@@ -244,13 +232,8 @@ static void kernel_describe(struct runner *runner, json_t *slot)
     json_object_set_new(slot, "backend", json_text(kernel->backend));
     if (kernel->notice)
         json_object_set_new(slot, "hint", json_text(kernel->notice));
-    if (kernel->unit) {
-        CLEANUP(freep)
-        char *task = xasprintf("%s from %s", u128_text(kernel->unit->count).text,
-                               u128_text(kernel->unit->start).text);
-
-        json_object_set_new(slot, "task", json_string(task));
-    }
+    if (kernel->unit)
+        json_object_set_new(slot, "task", source_unit_to_text(kernel->unit));
 }
 
 static void kernel_clear(struct runner *runner)

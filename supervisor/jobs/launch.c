@@ -58,11 +58,23 @@ static struct watch_rules rules_of(const struct job *job, const struct placehold
     return rules;
 }
 
+static void add_paths(struct launch *launch, char *const *parameters)
+{
+    STRV_FOREACH(parameter, parameters) {
+        int length = (int)strcspn(*parameter, "=");
+        CLEANUP(freep) char *path = path_resolve(launch->profile_folder, *parameter + length + 1);
+
+        strv_take(&launch->paths, xasprintf("%.*s=%s", length, *parameter, path));
+    }
+}
+
 static void add_worker_command(struct launch *launch, const struct launch_inputs *inputs,
                                const struct job *job)
 {
     launch->kernel = catalog_find(job->kernel);
     launch->kernel->range(job->parameters, &launch->range, NULL);
+    if (launch->kernel->output_suffix)
+        add_paths(launch, job->parameters);
 
     strv_add(&launch->argv, inputs->worker_path);
     strv_add(&launch->argv, "serve");
@@ -193,6 +205,7 @@ void launch_free(struct launch *launch)
     free(launch->slot);
     free(launch->job);
     strv_free(launch->argv);
+    strv_free(launch->paths);
     strv_free(launch->environment);
     free(launch->directory);
     free(launch->profile_folder);

@@ -24,6 +24,7 @@ struct launch {
     struct pci_address gpu;
     const struct kernel_info *kernel; /* NULL for other kinds. */
     struct kernel_range range;
+    char **paths; /* For a kernel whose units are files: its parameters, as NAME=WHOLE PATH. */
     bool is_companion;
     bool uses_mps;
 

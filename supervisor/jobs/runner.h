@@ -18,6 +18,7 @@ struct runner_services {
     struct confinement *confinement;
     struct monitor *monitor;
     struct ledgers *ledgers;
+    bool is_until_done; /* No more work is expected than there is now. */
 };
 
 /* The first member of each kind's own struct. Its owner fills it in, and the rest starts zeroed. */
@@ -36,6 +37,8 @@ struct runner {
     void (*report)(enum slot_event event, const char *text, void *userdata);
     /* `supply` has changed, for this runner or another, with no event to show for it. */
     void (*supply_changed)(void *userdata);
+    /* Adds to the rig's events, and changes nothing. */
+    void (*warn)(const char *message, void *userdata);
     void *userdata;
 };
 

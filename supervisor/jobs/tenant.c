@@ -165,6 +165,11 @@ static void on_supply_changed(void *userdata)
     tenant->host->handlers->changed(tenant->host->userdata);
 }
 
+static void on_warning(const char *message, void *userdata)
+{
+    tell(userdata, LOG_WARNING, message);
+}
+
 struct tenant *tenant_new(const struct tenant_host *host, struct launch *launch,
                           struct logbook *logbook)
 {
@@ -182,6 +187,7 @@ struct tenant *tenant_new(const struct tenant_host *host, struct launch *launch,
         .logbook = logbook,
         .report = on_report,
         .supply_changed = on_supply_changed,
+        .warn = on_warning,
         .userdata = tenant,
     };
     progress_reset(&tenant->runner->progress);

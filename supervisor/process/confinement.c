@@ -11,6 +11,7 @@
 #include "process/cgroup.h"
 #include "process/fence.h"
 #include "process/means.h"
+#include "process/workdir.h"
 
 #define LEVEL_VARIABLE "CRUNCHBOX_CONFINEMENT"
 /* Before the loop starts and after it ends, and only if something is left to die. */
@@ -148,6 +149,11 @@ int confinement_admit(struct confinement *confinement, const char *task_name,
         return cgroup_new(confinement->hierarchy, task_name, serial, ret_group, error);
     *ret_group = family_new(confinement->census, mark);
     return 0;
+}
+
+int confinement_prepare_folder(const struct confinement *confinement, const char *path)
+{
+    return confinement->user ? workdir_prepare(path, confinement->user) : 0;
 }
 
 json_t *confinement_to_json(const struct confinement *confinement)

@@ -23,5 +23,8 @@ int confinement_new(struct loop *loop, const char *state_folder, const struct us
  */
 json_t *confinement_to_json(const struct confinement *confinement);
 
+/* Makes a folder that tasks will write to, as far as their own user could not. */
+int confinement_prepare_folder(const struct confinement *confinement, const char *path);
+
 /* After all its tasks are freed. Waits briefly for their processes to die. */
 void confinement_free(struct confinement *confinement);

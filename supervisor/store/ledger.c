@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "base/strv.h"
 #include "base/text.h"
 #include "store/results.h"
 
@@ -17,6 +18,8 @@ struct ledger {
     struct unit **units; /* The open ones. */
     size_t n_units;
     json_t *unwritten_results;
+    char **retired; /* The starts of units that only the database still has as open. */
+    struct inbox *inbox;
     bool owes_commit;
     bool is_damaged;
 };
@@ -33,6 +36,7 @@ static struct unit *add_unit(struct ledger *ledger, u128 start, u128 count)
 static void unit_free(struct unit *unit)
 {
     json_decref(unit->checkpoint);
+    free(unit->name);
     free(unit);
 }
 
@@ -42,6 +46,8 @@ static void ledger_free(struct ledger *ledger)
         unit_free(ledger->units[i]);
     free(ledger->units);
     json_decref(ledger->unwritten_results);
+    strv_free(ledger->retired);
+    inbox_free(ledger->inbox);
     free(ledger->job);
     free(ledger->kernel);
     free(ledger);
@@ -98,14 +104,13 @@ static void write_changes(struct ledger *ledger)
 
     store_write(ledger->store, "REPLACE INTO ranges VALUES (?, ?, ?, ?)", "ssss", ledger->job,
                 ledger->kernel, start.text, u128_text(ledger->next).text);
-    json_array_foreach(ledger->unwritten_results, i, entry) {
+    json_array_foreach(ledger->unwritten_results, i, entry)
         results_write(ledger->store, entry);
+    STRV_FOREACH(retired, ledger->retired)
         store_write(ledger->store,
                     "DELETE FROM open_units "
                     "WHERE job = ? AND kernel = ? AND range_start = ? AND start = ?",
-                    "ssss", ledger->job, ledger->kernel, start.text,
-                    json_get_text(json_object_get(entry, "unit"), "start"));
-    }
+                    "ssss", ledger->job, ledger->kernel, start.text, *retired);
     for (i = 0; i < ledger->n_units; i++) {
         const struct unit *unit = ledger->units[i];
 
@@ -124,6 +129,7 @@ static int commit(struct ledger *ledger)
     if (ledger->owes_commit)
         return -EIO;
     json_array_clear(ledger->unwritten_results);
+    strv_free(TAKE(ledger->retired));
     for (size_t i = 0; i < ledger->n_units; i++)
         ledger->units[i]->is_unwritten = false;
     return 0;
@@ -176,6 +182,16 @@ void ledgers_clear(struct ledgers *ledgers)
         ledger_free(ledgers->items[i]);
     free(ledgers->items);
     *ledgers = (struct ledgers){0};
+}
+
+int ledger_inbox(struct ledger *ledger, struct inbox **ret, char **error)
+{
+    int r = ledger->inbox ? 0
+                          : inbox_open(ledger->store, ledger->job, ledger->kernel, ledger->next,
+                                       &ledger->inbox, error);
+    if (r == 0)
+        *ret = ledger->inbox;
+    return r;
 }
 
 static struct unit *lowest_unit(const struct ledger *ledger, u128 end, bool is_taken)
@@ -237,18 +253,26 @@ void ledger_checkpoint(struct ledger *ledger, struct unit *unit, json_t *checkpo
     commit(ledger);
 }
 
+/* The next commit carries it. Until then, a restart only drops the unit again. */
+void ledger_drop(struct ledger *ledger, struct unit *unit)
+{
+    size_t place = 0;
+
+    while (ledger->units[place] != unit)
+        place++;
+    ledger->units[place] = ledger->units[--ledger->n_units];
+    strv_add(&ledger->retired, u128_text(unit->start).text);
+    unit_free(unit);
+    ledger->owes_commit = true;
+}
+
 void ledger_finish(struct ledger *ledger, struct unit *unit, json_t *entry)
 {
     json_object_set_new(entry, "job", json_string(ledger->job));
     json_object_set_new(entry, "kernel", json_string(ledger->kernel));
     json_object_set_new(entry, "unit", unit_to_json(unit));
     json_array_append(ledger->unwritten_results, entry);
-
-    size_t place = 0;
-    while (ledger->units[place] != unit)
-        place++;
-    ledger->units[place] = ledger->units[--ledger->n_units];
-    unit_free(unit);
+    ledger_drop(ledger, unit);
     commit(ledger);
 }
 
@@ -259,6 +283,8 @@ void unit_release(struct unit *unit)
 
 json_t *unit_to_json(const struct unit *unit)
 {
+    if (unit->name)
+        return json_pack("{s:o}", "name", json_text(unit->name));
     return json_pack("{s:s, s:s}", "start", u128_text(unit->start).text, "count",
                      u128_text(unit->count).text);
 }

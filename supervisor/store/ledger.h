@@ -7,6 +7,7 @@
 #pragma once
 
 #include "kernels/catalog/catalog.h"
+#include "store/inbox.h"
 #include "store/store.h"
 
 /* With this many results that the disk has refused, no more units are dealt. */
@@ -16,6 +17,7 @@
 struct unit {
     u128 start;
     u128 count;
+    char *name;         /* Of its file, once it has been taken. NULL in a plain range. */
     json_t *checkpoint; /* NULL: none yet. */
     bool is_taken;
     bool is_unwritten;
@@ -46,6 +48,9 @@ int ledgers_find(struct ledgers *ledgers, const char *job, const char *kernel, u
 int ledgers_flush(struct ledgers *ledgers);
 void ledgers_clear(struct ledgers *ledgers);
 
+/* The files that this ledger's numbers stand for. The ledger owns them. */
+int ledger_inbox(struct ledger *ledger, struct inbox **ret, char **error);
+
 enum ledger_supply ledger_supply(const struct ledger *ledger, u128 end);
 
 /* The lowest unit that someone left unfinished, else a new one of up to `size`. NULL unless ready.
@@ -57,6 +62,9 @@ void ledger_checkpoint(struct ledger *ledger, struct unit *unit, json_t *checkpo
 
 /* Retires and frees the unit. `entry` is as results.h has it, less what the ledger knows. */
 void ledger_finish(struct ledger *ledger, struct unit *unit, json_t *entry);
+
+/* Retires and frees a unit that is no longer there to be done. */
+void ledger_drop(struct ledger *ledger, struct unit *unit);
 
 /* Lets another slot go on with it. */
 void unit_release(struct unit *unit);

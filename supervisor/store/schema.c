@@ -29,5 +29,12 @@ static const char version_2[] =
     "  id INTEGER PRIMARY KEY, time REAL NOT NULL, job TEXT NOT NULL, measure TEXT NOT NULL,"
     "  value REAL NOT NULL, found_at TEXT);";
 
-const char *const schema_migrations[] = {version_1, version_2};
+static const char version_3[] =
+    /* What an input folder holds. A file's number is its unit's, in the range that starts at 0. */
+    "CREATE TABLE files ("
+    "  job TEXT NOT NULL, kernel TEXT NOT NULL, number INTEGER NOT NULL, name TEXT NOT NULL,"
+    "  size INTEGER NOT NULL, modified_usec INTEGER NOT NULL,"
+    "  PRIMARY KEY (job, kernel, number)) WITHOUT ROWID;";
+
+const char *const schema_migrations[] = {version_1, version_2, version_3};
 const int schema_version = ARRAY_SIZE(schema_migrations);
