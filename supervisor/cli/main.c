@@ -71,6 +71,8 @@ static const struct command commands[] = {
       .run = cli_network },
     { "compute", "KERNEL [KEY=VALUE...]", "Run one unit in the foreground",
       .program = "crunchbox-worker" },
+    { "import", "PATH", "Turn a BOINC data folder, or one of its files, into a profile",
+      .program = "crunchbox-import" },
 };
 /* clang-format on */
 

@@ -15,6 +15,7 @@
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
 enum {
     STAT_STATE = 3,
+    STAT_PARENT,
     STAT_UTIME = 14,
     STAT_STIME,
     STAT_CUTIME,
@@ -124,6 +125,7 @@ int proc_stat_read(int fd, struct proc_stat *ret)
     char state = name_end[2];
     parse_numbers(name_end + 3, fields + STAT_STATE + 1, STAT_START - STAT_STATE);
     *ret = (struct proc_stat){
+        .parent = (pid_t)fields[STAT_PARENT],
         .stopped = state == 'T',
         .ended = (state == 'Z' || state == 'X') && fields[STAT_THREADS] <= 1,
         .own_usec = (fields[STAT_UTIME] + fields[STAT_STIME]) * tick_usec,

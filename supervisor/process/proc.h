@@ -18,6 +18,7 @@ void proc_list_all(struct pids *pids);
 void proc_list_threads(pid_t pid, struct pids *pids);
 
 struct proc_stat {
+    pid_t parent;
     bool stopped;
     bool ended; /* A zombie with no thread left: it holds nothing. */
     uint64_t own_usec;

@@ -1,0 +1,52 @@
+<app_info>
+    <app>
+        <name>collatz</name>
+    </app>
+    <file_info>
+        <name>crunchbox-boinc-collatz</name>
+        <executable/>
+    </file_info>
+    <app_version>
+        <app_name>collatz</app_name>
+        <version_num>100</version_num>
+        <api_version>7.20.5</api_version>
+        <avg_ncpus>1</avg_ncpus>
+        <cmdline>L13 I8 S1</cmdline>
+        <file_ref>
+            <file_name>crunchbox-boinc-collatz</file_name>
+            <main_program/>
+        </file_ref>
+    </app_version>
+    <app_version>
+        <app_name>collatz</app_name>
+        <version_num>100</version_num>
+        <api_version>7.20.5</api_version>
+        <plan_class>cuda</plan_class>
+        <coproc>
+            <type>NVIDIA</type>
+            <count>1</count>
+        </coproc>
+        <avg_ncpus>0.05</avg_ncpus>
+        <cmdline>L13 I8 S1</cmdline>
+        <file_ref>
+            <file_name>crunchbox-boinc-collatz</file_name>
+            <main_program/>
+        </file_ref>
+    </app_version>
+    <app_version>
+        <app_name>collatz</app_name>
+        <version_num>100</version_num>
+        <api_version>7.20.5</api_version>
+        <plan_class>opencl_ati</plan_class>
+        <coproc>
+            <type>ATI</type>
+            <count>1</count>
+        </coproc>
+        <avg_ncpus>0.05</avg_ncpus>
+        <cmdline>L13 I8 S1</cmdline>
+        <file_ref>
+            <file_name>crunchbox-boinc-collatz</file_name>
+            <main_program/>
+        </file_ref>
+    </app_version>
+</app_info>

@@ -1,0 +1,31 @@
+/* A task's process with its descendants: many applications are a wrapper around the real one. */
+#pragma once
+
+#include "base/cpuset.h"
+#include "process/proc.h"
+
+/* Zero-initialise it. */
+struct brood {
+    struct pids members; /* As last seen. */
+    uint64_t listed_usec;
+    uint64_t cpu_usec;
+    uint64_t starved_usec;
+    struct cpuset cpus;
+};
+
+struct brood_usage {
+    double cpu_s;
+    double starved_s;
+};
+
+/* What it has used and lacked since the last call. */
+struct brood_usage brood_measure(struct brood *brood, pid_t root, uint64_t now_usec);
+
+void brood_signal(struct brood *brood, pid_t root, int number);
+
+void brood_kill_descendants(struct brood *brood, pid_t root);
+
+/* Costs nothing unless `cpus` has changed. */
+void brood_place(struct brood *brood, pid_t root, const struct cpuset *cpus, bool idle_priority);
+
+void brood_clear(struct brood *brood);

@@ -1,0 +1,24 @@
+/* The stock client's process. */
+#pragma once
+
+#include "boinc/host/order.h"
+#include "logs/lines.h"
+
+struct client {
+    pid_t pid; /* 0 once it has been reaped. */
+    int status;
+    int output_fd;
+    struct lines lines;
+};
+
+/* In the working directory. */
+int client_start(struct client *client, char **error);
+
+/* Copies what it has printed to standard output, with the account keys blotted out. */
+void client_relay(struct client *client, const struct order *order);
+
+/* Whether it has ended. `status` is then as waitpid() gives it. */
+bool client_has_ended(struct client *client);
+
+/* Overwrites each account key in `text`. */
+void client_hide_keys(const struct order *order, char *text);

@@ -1,0 +1,93 @@
+/* GUI RPC: XML messages that end with byte 3. */
+#include "boinc/host/rpc.h"
+
+#include <errno.h>
+#include <md5.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/text.h"
+
+/* The client answers nothing while it checks or copies a large file. */
+#define TIMEOUT_S 300
+#define READ_SIZE 65536
+#define ANSWER_SIZE_MAX ((size_t)64 * 1024 * 1024)
+
+static int receive(int fd, struct xml **ret)
+{
+    CLEANUP(freep) char *bytes = NULL;
+    size_t size = 0;
+
+    while (size == 0 || bytes[size - 1] != '\3') {
+        bytes = xreallocarray(bytes, size + READ_SIZE, 1);
+
+        ssize_t count = recv(fd, bytes + size, READ_SIZE, 0);
+        if (count == 0)
+            return -ECONNRESET;
+        if (count < 0 && errno != EINTR)
+            return errno == EAGAIN ? -ETIMEDOUT : -errno;
+        size += (size_t)MAX(count, 0);
+        if (size > ANSWER_SIZE_MAX)
+            return -EMSGSIZE;
+    }
+    return ret ? xml_parse(bytes, size - 1, ret, NULL) : 0;
+}
+
+int rpc_call(int fd, const char *request, struct xml **ret)
+{
+    CLEANUP(freep)
+    char *message = xasprintf("<boinc_gui_rpc_request>\n%s\n</boinc_gui_rpc_request>\n\3", request);
+
+    int r = file_write_all(fd, message, strlen(message));
+    return r < 0 ? r : receive(fd, ret);
+}
+
+int rpc_act(int fd, const char *call, const char *url, const char *task)
+{
+    CLEANUP(freep) char *request = xasprintf("<%s>\n", call);
+
+    xml_append(&request, "project_url", url);
+    if (task)
+        xml_append(&request, "name", task);
+    text_append(&request, "</%s>", call);
+    return rpc_call(fd, request, NULL);
+}
+
+static int log_in(int fd, const char *password)
+{
+    CLEANUP(xml_freep) struct xml *challenge = NULL;
+    CLEANUP(xml_freep) struct xml *answer = NULL;
+    char hash[MD5_DIGEST_STRING_LENGTH];
+
+    int r = rpc_call(fd, "<auth1/>", &challenge);
+    if (r < 0)
+        return r;
+
+    CLEANUP(freep) char *secret = xasprintf("%s%s", xml_text(challenge, "nonce"), password);
+    MD5Data((const uint8_t *)secret, strlen(secret), hash);
+
+    CLEANUP(freep) char *request =
+        xasprintf("<auth2>\n<nonce_hash>%s</nonce_hash>\n</auth2>", hash);
+    r = rpc_call(fd, request, &answer);
+    if (r < 0)
+        return r;
+    return xml_find(answer, "authorized") ? 0 : -EACCES;
+}
+
+int rpc_connect(const char *password)
+{
+    /* Relative, since a full path may be too long for a socket's. */
+    struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = "boinc_socket"};
+    struct timeval timeout = {.tv_sec = TIMEOUT_S};
+    CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) < 0 ||
+        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0 ||
+        connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
+        return -errno;
+
+    int r = log_in(fd, password);
+    return r < 0 ? r : TAKE_FD(fd);
+}

@@ -1,0 +1,144 @@
+/* The client's state. */
+#include "boinc/host/state.h"
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "boinc/names.h"
+
+/* BOINC's own numbers. */
+enum {
+    RESULT_DOWNLOADED = 2,
+    RESULT_ABORTED = 6,
+};
+enum {
+    PROCESS_EXECUTING = 1,
+    PROCESS_ABORT_PENDING = 5,
+    PROCESS_QUIT_PENDING = 8,
+};
+enum {
+    EXIT_DISK_LIMIT = 196,
+    EXIT_MEMORY_LIMIT = 198,
+};
+
+const struct xml *state_next(const struct xml *previous, const char *name)
+{
+    const struct xml *item = previous ? previous->next_sibling : NULL;
+
+    for (; item && !text_equal(item->name, "project"); item = item->next_sibling)
+        if (text_equal(item->name, name))
+            return item;
+    return NULL;
+}
+
+const struct xml *state_project(const struct xml *state, const char *url)
+{
+    XML_FOREACH(project, state, "project")
+        if (boinc_url_same(xml_text(project, "master_url"), url))
+            return project;
+    return NULL;
+}
+
+const struct xml *state_named(const struct xml *project, const char *kind, const char *name)
+{
+    STATE_FOREACH(item, project, kind)
+        if (text_equal(xml_text(item, "name"), name))
+            return item;
+    return NULL;
+}
+
+static bool agree(const struct xml *a, const struct xml *b, const char *name)
+{
+    return text_equal(xml_text(a, name), xml_text(b, name));
+}
+
+static const struct xml *version_of(const struct xml *project, const struct xml *result)
+{
+    const struct xml *workunit = state_named(project, "workunit", xml_text(result, "wu_name"));
+
+    STATE_FOREACH(version, project, "app_version")
+        if (agree(version, workunit, "app_name") && agree(version, result, "version_num") &&
+            agree(version, result, "plan_class"))
+            return version;
+    return NULL;
+}
+
+const char *state_project_name(const struct xml *project)
+{
+    const char *name = xml_text(project, "project_name");
+
+    return *name ? name : xml_text(project, "master_url");
+}
+
+struct task_facts state_task_facts(const struct xml *state, const struct xml *result)
+{
+    const struct xml *project = state_project(state, xml_text(result, "project_url"));
+    const struct xml *workunit = state_named(project, "workunit", xml_text(result, "wu_name"));
+    const struct xml *version = version_of(project, result);
+    const struct xml *active = xml_find(result, "active_task");
+    double flops = xml_number(version, "flops");
+
+    return (struct task_facts){
+        .fraction = xml_number(active, "fraction_done"),
+        .elapsed_s = xml_number(active, "elapsed_time"),
+        .checkpoint_s = xml_number(active, "checkpoint_cpu_time"),
+        .estimate_s = xml_number(workunit, "rsc_fpops_est") / flops,
+        .limit_s = xml_number(workunit, "rsc_fpops_bound") / flops,
+        .deadline = xml_number(result, "report_deadline"),
+        .threads = xml_number(version, "avg_ncpus"),
+    };
+}
+
+bool result_is_running(const struct xml *result)
+{
+    int state = (int)xml_number(result, "active_task_state");
+
+    return xml_number(result, "pid") > 0 &&
+           (state == PROCESS_EXECUTING || state == PROCESS_ABORT_PENDING ||
+            state == PROCESS_QUIT_PENDING);
+}
+
+bool result_is_ending(const struct xml *result)
+{
+    return result_is_running(result) &&
+           xml_number(result, "active_task_state") != PROCESS_EXECUTING;
+}
+
+bool result_is_over(const struct xml *result)
+{
+    return xml_number(result, "state") > RESULT_DOWNLOADED;
+}
+
+struct backlog state_backlog(const struct xml *project, bool on_gpu)
+{
+    struct backlog backlog = {0};
+
+    STATE_FOREACH(result, project, "result") {
+        int state = (int)xml_number(result, "state");
+
+        if ((strstr(xml_text(result, "resources"), "GPU") != NULL) != on_gpu)
+            continue;
+        if (state < RESULT_DOWNLOADED)
+            backlog.downloading++;
+        else if (state > RESULT_DOWNLOADED)
+            backlog.finished++;
+        else if (result_is_running(result))
+            backlog.running++;
+        else
+            backlog.waiting++;
+    }
+    return backlog;
+}
+
+char *result_failure(const struct xml *result)
+{
+    int status = (int)xml_number(result, "exit_status");
+    bool is_over_limit = status >= EXIT_DISK_LIMIT && status <= EXIT_MEMORY_LIMIT;
+    const char *name = xml_text(result, "name");
+
+    if (is_over_limit)
+        return xasprintf("%s passed the project's limit on its time, memory or disk", name);
+    /* Otherwise it was aborted because its project or we no longer wanted it. */
+    if (status == 0 || xml_number(result, "state") == RESULT_ABORTED)
+        return NULL;
+    return xasprintf("%s ended in a computation error (status %d)", name, status);
+}
