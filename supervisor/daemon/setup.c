@@ -175,6 +175,9 @@ static int open_services(struct supervisor *supervisor, char **error)
     services->loop = supervisor->loop;
     services->ledgers = &supervisor->ledgers;
     services->is_until_done = supervisor->options->until_done;
+    services->stations = &supervisor->stations;
+    supervisor->stations = (struct stations){
+        .rig_name = &supervisor->name, .event = on_tenant_event, .userdata = supervisor};
 
     int r = confinement_new(supervisor->loop, options->state_folder, supervisor->task_user,
                             &services->confinement, error);
@@ -239,6 +242,7 @@ static void take_apart(struct supervisor *supervisor)
     control_free(supervisor->control);
     places_clear(&supervisor->places);
     mps_clear(&supervisor->mps);
+    stations_clear(&supervisor->stations);
     cards_clear(&supervisor->cards);
     config_clear(&supervisor->config);
     journal_clear(&supervisor->journal);

@@ -169,8 +169,10 @@ static void steer_with_fallback(const struct steering *steering, struct place *p
     tenant_check_supply(borrower->main, steering->now_usec);
     steer_occupant(steering, owner, lending_owner_want(owner->hold.want, &borrower->main->slot),
                    owner->hold.reason);
-    steer_occupant(steering, borrower,
-                   lending_borrower_want(borrower->hold.want, owner->hold.want, &owner->main->slot),
+
+    enum slot_want want =
+        lending_borrower_want(borrower->hold.want, owner->hold.want, &owner->main->slot);
+    steer_occupant(steering, borrower, tenant_heed(borrower->main, want),
                    borrower->hold.want == WANT_STOP ? borrower->hold.reason
                                                     : "giving the slot back to its own job");
     tell_of_lending(steering, place);
@@ -178,7 +180,13 @@ static void steer_with_fallback(const struct steering *steering, struct place *p
 
 static void steer_place(const struct steering *steering, struct place *place)
 {
+    struct hold *hold = &place->owner.hold;
+
     update_hold(steering, place, &place->owner);
+    if (tenant_heed(place->owner.main, hold->want) == WANT_RUN) {
+        free(hold->reason);
+        *hold = (struct hold){0};
+    }
     tenant_check_supply(place->owner.main, steering->now_usec);
     if (place->borrower.main)
         steer_with_fallback(steering, place);

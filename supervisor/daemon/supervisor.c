@@ -171,6 +171,10 @@ static void leave_when_quiet(struct supervisor *supervisor, uint64_t now_usec)
     if (supervisor->is_leaving || time_to_stop_usec(&supervisor->places) > 0 ||
         mps_is_changing(&supervisor->mps))
         return;
+    if (stations_close(&supervisor->stations)) {
+        tick_by(supervisor, now_usec + TICK_MIN_USEC);
+        return;
+    }
     if (supervisor->quiet_since_usec == 0)
         supervisor->quiet_since_usec = now_usec;
     alert_tick(supervisor->journal.alert, now_usec);

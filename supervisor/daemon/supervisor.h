@@ -7,6 +7,7 @@
 #include "daemon/mps.h"
 #include "daemon/reboot.h"
 #include "daemon/web.h"
+#include "jobs/station.h"
 #include "loop/timer.h"
 
 /* Borrowed for the whole run. All but the first two may be NULL. */
@@ -30,6 +31,7 @@ struct supervisor {
     struct store *store;
     struct settings *settings;
     struct ledgers ledgers;
+    struct stations stations;
     struct journal journal;
     struct config config;
     struct cards cards;

@@ -33,6 +33,8 @@ static void add_filled(char ***list, char *const *words, const struct placeholde
 static char *directory_of(const struct job *job, const char *state_folder,
                           const struct placeholders *values)
 {
+    if (!job->directory && job->kind == JOB_BOINC)
+        return xasprintf("%s/work/%s/boinc", state_folder, job->name);
     if (!job->directory)
         return xasprintf("%s/work/%s/%s", state_folder, job->name, values->slot);
 
@@ -55,6 +57,11 @@ static struct watch_rules rules_of(const struct job *job, const struct placehold
     /* Its range says when a kernel job is done. */
     if (job->kind == JOB_KERNEL && rules.restart == RESTART_ON_FAILURE)
         rules.restart = RESTART_ALWAYS;
+    /* One BOINC task follows another, however short they are. */
+    if (job->kind == JOB_BOINC) {
+        rules.restart = RESTART_ALWAYS;
+        rules.min_runtime_usec = 0;
+    }
     return rules;
 }
 
@@ -66,6 +73,22 @@ static void add_paths(struct launch *launch, char *const *parameters)
 
         strv_take(&launch->paths, xasprintf("%.*s=%s", length, *parameter, path));
     }
+}
+
+static json_t *projects_of(const struct job *job, const char *profile_folder)
+{
+    json_t *projects = json_array();
+
+    for (size_t i = 0; job->projects[i]; i++) {
+        bool has_own = job->app_infos && !text_equal(job->app_infos[i], "-");
+        CLEANUP(freep) char *app_info =
+            has_own ? path_resolve(profile_folder, job->app_infos[i]) : NULL;
+
+        json_array_append_new(projects,
+                              json_pack("{ss ss so}", "url", job->projects[i], "key",
+                                        job->account_keys[i], "app_info", json_text(app_info)));
+    }
+    return projects;
 }
 
 static void add_worker_command(struct launch *launch, const struct launch_inputs *inputs,
@@ -168,6 +191,8 @@ struct launch *launch_new(const struct launch_inputs *inputs, const struct job *
     add_filled(&launch->locks, job->locks, &values);
     if (job->kind == JOB_KERNEL)
         add_worker_command(launch, inputs, job);
+    if (job->kind == JOB_BOINC)
+        launch->projects = projects_of(job, inputs->profile->folder);
     add_filled(&launch->argv, job->command, &values);
     add_filled(&launch->argv, job->args, &values);
     if (job->companion) {
@@ -213,6 +238,7 @@ void launch_free(struct launch *launch)
     free(launch->rules.progress_file);
     free(launch->rules.idle);
     strv_free(launch->locks);
+    json_decref(launch->projects);
     launch_free(launch->companion);
     free(launch);
 }

@@ -33,6 +33,7 @@ struct launch {
     double cores_planned;
     struct watch_rules rules;
     char **locks;
+    json_t *projects; /* BOINC's, as boinc/host/order.h describes them. NULL for other kinds. */
     struct launch *companion; /* NULL: none. */
 };
 

@@ -8,6 +8,8 @@ const struct runner_type *runner_type_of(enum job_kind kind)
         break;
     case JOB_KERNEL:
         return &kernel_runner_type;
+    case JOB_BOINC:
+        return &boinc_runner_type;
     }
     return &command_runner_type;
 }

@@ -19,6 +19,7 @@ struct runner_services {
     struct monitor *monitor;
     struct ledgers *ledgers;
     bool is_until_done; /* No more work is expected than there is now. */
+    struct stations *stations;
 };
 
 /* The first member of each kind's own struct. Its owner fills it in, and the rest starts zeroed. */
@@ -28,6 +29,7 @@ struct runner {
     const struct launch *launch;
     struct logbook *logbook;
     struct progress progress;
+    const char *awaiting; /* The runner may say here what a task that is starting waits for. */
 
     /*
      * Tells the slot machine, which may call `stop` or `kill` before it returns, and never frees
@@ -54,6 +56,11 @@ struct runner_type {
 
     /* `launch` is a new value for the same task, if there is one. */
     void (*update)(struct runner *runner);
+    /*
+     * May be NULL. Hears what is wanted of the slot, a loan aside, before each steering, and
+     * returns what to steer by. `slot` lives as long as the runner.
+     */
+    enum slot_want (*heed)(struct runner *runner, const struct slot *slot, enum slot_want want);
     /* May be NULL. `*reason` is borrowed, and set for SUPPLY_NONE and SUPPLY_FINISHED. */
     enum slot_supply (*supply)(struct runner *runner, const char **reason);
     /* May be NULL. Looks for progress that does not announce itself, at least every second. */
@@ -73,3 +80,4 @@ void runner_observe(struct runner *runner, struct progress_sample sample, uint64
 
 extern const struct runner_type command_runner_type;
 extern const struct runner_type kernel_runner_type;
+extern const struct runner_type boinc_runner_type;

@@ -229,6 +229,13 @@ void tenant_steer(struct tenant *tenant, enum slot_want want, const char *why, u
     follow(tenant, &before, action, why, now_usec);
 }
 
+enum slot_want tenant_heed(struct tenant *tenant, enum slot_want want)
+{
+    struct runner *runner = tenant->runner;
+
+    return runner->type->heed ? runner->type->heed(runner, &tenant->slot, want) : want;
+}
+
 void tenant_check_supply(struct tenant *tenant, uint64_t now_usec)
 {
     if (!slot_has_task(&tenant->slot))

@@ -46,6 +46,9 @@ struct tenant *tenant_new(const struct tenant_host *host, struct launch *launch,
 /* Takes a launch for the same task. */
 void tenant_update(struct tenant *tenant, struct launch *launch);
 
+/* Tells the runner what is wanted, and returns what to steer by: a drain may first need to run. */
+enum slot_want tenant_heed(struct tenant *tenant, enum slot_want want);
+
 /* Brings a tenant with no task in line with the work that there is, and starts nothing. */
 void tenant_check_supply(struct tenant *tenant, uint64_t now_usec);
 

@@ -71,6 +71,8 @@ char *wording_reason(const struct tenant *tenant, uint64_t now_usec)
     case SLOT_FROZEN:
         return NULL;
     case SLOT_STARTING:
+        if (tenant->runner->awaiting)
+            return xstrdup(tenant->runner->awaiting);
         return xasprintf("executing %s", tenant->launch->argv ? tenant->launch->argv[0] : "it");
     case SLOT_BACKOFF:
         return xasprintf("%s; trying again in %s", cause, time_left(slot, now_usec).text);

@@ -195,14 +195,20 @@ static void serve_all(struct layout *layout, const struct domains *domains,
     *requests = (struct requests){0};
 }
 
-static bool is_on_cores(const struct job *job)
+static bool is_on_cores(const struct bench *bench)
 {
-    return !job_wants_gpus(job) && !job_lists_cpus(job);
+    return !bench_is_on_cards(bench) && !job_lists_cpus(bench->job);
 }
 
-static bool takes_rest(const struct layout *layout, const struct job *job)
+static bool takes_rest(const struct layout *layout, const struct bench *bench)
 {
-    return is_on_cores(job) && layout_count_cores(layout, job->placement.cores) == 0;
+    return is_on_cores(bench) && layout_count_cores(layout, bench->job->placement.cores) == 0;
+}
+
+/* The cores that it takes to give each of its tasks one. */
+static unsigned cores_needed(const struct bench *bench)
+{
+    return bench->job->placement.fills_threads ? 1 : bench->n_seats;
 }
 
 /* Which job gets the next core: one whose tasks still lack one each, and then the poorest. */
@@ -213,7 +219,7 @@ static int next_in_line(const struct layout *layout, const bool *is_rest, const 
     int best = -1;
 
     for (size_t i = 0; i < planner->n_benches; i++) {
-        uint64_t rank = rank_then(counts[i] >= planner->benches[i].n_seats, counts[i], 16);
+        uint64_t rank = rank_then(counts[i] >= cores_needed(&planner->benches[i]), counts[i], 16);
 
         if (is_rest[i] && rank < best_rank) {
             best = (int)i;
@@ -230,7 +236,7 @@ static void split_rest(const struct layout *layout, struct requests *requests)
     CLEANUP(freep) bool *is_rest = xcalloc(planner->n_benches, sizeof(bool));
 
     for (size_t i = 0; i < planner->n_benches; i++)
-        is_rest[i] = takes_rest(layout, planner->benches[i].job);
+        is_rest[i] = takes_rest(layout, &planner->benches[i]);
     for (unsigned n_free = layout_count_free(layout); n_free > 0; n_free--) {
         int next = next_in_line(layout, is_rest, counts);
 
@@ -242,7 +248,8 @@ static void split_rest(const struct layout *layout, struct requests *requests)
     /* A job for which none is left asks all the same, to be refused or to be crowded in. */
     for (size_t i = 0; i < planner->n_benches; i++)
         if (is_rest[i])
-            add_requests(requests, &planner->benches[i], counts[i] ?: planner->benches[i].n_seats);
+            add_requests(requests, &planner->benches[i],
+                         counts[i] ?: cores_needed(&planner->benches[i]));
 }
 
 void layout_place_cpu_jobs(struct layout *layout)
@@ -252,11 +259,10 @@ void layout_place_cpu_jobs(struct layout *layout)
     struct requests requests = {0};
 
     for (size_t i = 0; i < planner->n_benches; i++) {
-        const struct job *job = planner->benches[i].job;
+        const struct bench *bench = &planner->benches[i];
 
-        if (is_on_cores(job) && !takes_rest(layout, job))
-            add_requests(&requests, &planner->benches[i],
-                         layout_count_cores(layout, job->placement.cores));
+        if (is_on_cores(bench) && !takes_rest(layout, bench))
+            add_requests(&requests, bench, layout_count_cores(layout, bench->job->placement.cores));
     }
     serve_all(layout, domains, &requests);
     split_rest(layout, &requests);

@@ -106,7 +106,7 @@ static size_t count_gained(const struct layout *layout, const struct layout *oth
     size_t count = 0;
 
     for (size_t i = 0; i < planner->n_seats; i++)
-        count += !planner->seats[i].no_card && job_wants_gpus(planner->seats[i].job) == on_cards &&
+        count += !planner->seats[i].no_card && planner->seats[i].on_card == on_cards &&
                  layout->grants[i].is_placed && !other->grants[i].is_placed;
     return count;
 }

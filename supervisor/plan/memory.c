@@ -12,9 +12,9 @@ struct place seat_place(const struct seat *seat)
     struct place place;
 
     snprintf(place.text, sizeof(place.text), "%s",
-             seat->gpu                   ? pci_text(seat->gpu->pci).text
-             : job_wants_gpus(seat->job) ? ""
-                                         : PLACE_CORES);
+             seat->gpu       ? pci_text(seat->gpu->pci).text
+             : seat->on_card ? ""
+                             : PLACE_CORES);
     return place;
 }
 

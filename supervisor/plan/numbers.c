@@ -137,7 +137,6 @@ static void number_own(const struct planner *planner, const struct bench *bench)
     }
     save_borrowed_numbers(planner, bench->job, ledger);
     number_claims(planner, bench->job, claims, bench->n_seats, ledger, 0);
-    qsort(bench->seats, bench->n_seats, sizeof(struct seat), compare_numbers);
 }
 
 static void number_borrowed(const struct planner *planner, const struct job *job)
@@ -166,8 +165,17 @@ static bool is_first_lender(const struct planner *planner, const struct bench *b
 
 void planner_number_seats(struct planner *planner)
 {
+    for (size_t i = 0; i < planner->n_benches; i++) {
+        struct bench all = planner->benches[i];
+
+        /* A job's seats on cards and on cores draw on the same numbers. */
+        if (i + 1 < planner->n_benches && planner->benches[i + 1].job == all.job)
+            all.n_seats += planner->benches[++i].n_seats;
+        number_own(planner, &all);
+    }
     for (size_t i = 0; i < planner->n_benches; i++)
-        number_own(planner, &planner->benches[i]);
+        qsort(planner->benches[i].seats, planner->benches[i].n_seats, sizeof(struct seat),
+              compare_numbers);
     for (size_t i = 0; i < planner->n_benches; i++) {
         const struct bench *bench = &planner->benches[i];
 

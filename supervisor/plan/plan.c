@@ -142,12 +142,16 @@ static void planner_clear(struct planner *planner)
     free(planner->gpus);
 }
 
-int plan_build(const struct profile *profile, const struct rig *rig, const json_t *memory,
-               const json_t *shares, struct plan **ret, struct problems *problems)
+static int build(const struct profile *profile, const struct rig *rig, const json_t *memory,
+                 const json_t *shares, const unsigned *threads, struct plan **ret,
+                 struct problems *problems)
 {
     CLEANUP(planner_clear)
-    struct planner planner = {
-        .profile = profile, .rig = rig, .remembered = memory_jobs(memory), .problems = problems};
+    struct planner planner = {.profile = profile,
+                              .rig = rig,
+                              .remembered = memory_jobs(memory),
+                              .problems = problems,
+                              .threads = threads};
     size_t n_errors = problems->n_errors;
 
     if (rig->n_cores == 0)
@@ -166,9 +170,53 @@ int plan_build(const struct profile *profile, const struct rig *rig, const json_
     mark_mps_clients(rig, *ret);
     warn_of_waiting(&planner, *ret);
     for (size_t i = 0; i < profile->n_jobs; i++)
-        if (profile->jobs[i].directory)
+        if (profile->jobs[i].directory && profile->jobs[i].kind != JOB_BOINC)
             warn_of_shared_directory(&planner, &profile->jobs[i]);
     return 0;
+}
+
+/* Notes how many logical cpus each job that fills them has got. Whether that has changed. */
+static bool count_threads(const struct profile *profile, const struct plan *plan, unsigned *threads)
+{
+    bool has_changed = false;
+
+    for (size_t i = 0; i < profile->n_jobs; i++) {
+        struct cpuset cpus = {0};
+
+        if (!profile->jobs[i].placement.fills_threads)
+            continue;
+        for (const struct slot_plan *slot = plan->slots; slot < plan->slots + plan->n_slots; slot++)
+            if (!slot->has_gpu && text_equal(slot->job, profile->jobs[i].name))
+                cpuset_unite(&cpus, &slot->cpus);
+        has_changed |= threads[i] != cpuset_count(&cpus);
+        threads[i] = cpuset_count(&cpus);
+    }
+    return has_changed;
+}
+
+static bool some_job_fills_threads(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->n_jobs; i++)
+        if (profile->jobs[i].placement.fills_threads)
+            return true;
+    return false;
+}
+
+int plan_build(const struct profile *profile, const struct rig *rig, const json_t *memory,
+               const json_t *shares, struct plan **ret, struct problems *problems)
+{
+    CLEANUP(freep) unsigned *threads = xcalloc(profile->n_jobs + 1, sizeof(unsigned));
+    bool needs_draft = some_job_fills_threads(profile);
+
+    /* Only a plan shows how many threads such a job gets. Where cores differ, it can take two. */
+    for (int i = 0; i < 2 && needs_draft; i++) {
+        CLEANUP(problems_clear) struct problems unheard = {0};
+        CLEANUP(plan_freep) struct plan *draft = NULL;
+
+        needs_draft = build(profile, rig, memory, shares, threads, &draft, &unheard) == 0 &&
+                      count_threads(profile, draft, threads);
+    }
+    return build(profile, rig, memory, shares, threads, ret, problems);
 }
 
 json_t *plan_memory(const struct plan *plan)

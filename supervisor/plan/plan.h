@@ -34,7 +34,8 @@ struct slot_plan {
 struct plan {
     struct gpu_plan *gpus; /* One for each of the rig's, in its order. */
     size_t n_gpus;
-    struct slot_plan *slots; /* By job in the profile's order, then by number. */
+    struct slot_plan
+        *slots; /* By job in the profile's order, those on cards first, then by number. */
     size_t n_slots;
     unsigned max_cores;
     json_t *memory; /* See plan_memory(). */

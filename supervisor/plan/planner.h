@@ -9,7 +9,8 @@
 /* A slot in the making. */
 struct seat {
     const struct job *job;
-    const struct gpu *gpu; /* NULL in a job on cores, and for a card that was never seen. */
+    bool on_card;          /* Or meant to be. */
+    const struct gpu *gpu; /* NULL on cores, and for a card that was never seen. */
     char *no_card;         /* Why it has no card to work on, or NULL. */
     unsigned round;        /* How many of the job's seats come before it on its card. */
     unsigned number;
@@ -24,7 +25,7 @@ struct seat {
     double want_before;
 };
 
-/* The seats of one job. */
+/* The seats of one job on cards, or on cores. */
 struct bench {
     const struct job *job;
     struct seat *seats;
@@ -36,11 +37,12 @@ struct planner {
     const struct rig *rig;
     const json_t *remembered; /* A job's name to its records: see memory.h. May be NULL. */
     struct problems *problems;
+    const unsigned *threads; /* For each job of the profile: the logical cpus that it is to fill. */
 
     struct gpu_plan *gpus; /* One for each of the rig's. */
     struct seat *seats;    /* By job in the profile's order. */
     size_t n_seats;
-    struct bench *benches; /* One for each job that has seats. */
+    struct bench *benches; /* One for each job that has seats; two if on cards and on cores. */
     size_t n_benches;
 };
 
@@ -61,8 +63,12 @@ static inline bool job_lists_cpus(const struct job *job)
     return cpuset_next(&job->placement.cpus, 0) >= 0;
 }
 
+static inline bool bench_is_on_cards(const struct bench *bench)
+{
+    return bench->seats[0].on_card;
+}
+
 static inline bool seat_is_auto(const struct seat *seat)
 {
-    return job_wants_gpus(seat->job) && seat->job->placement.cores_per_task == 0 &&
-           !job_lists_cpus(seat->job);
+    return seat->on_card && seat->job->placement.cores_per_task == 0 && !job_lists_cpus(seat->job);
 }

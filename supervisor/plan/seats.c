@@ -206,36 +206,55 @@ static void add_seat(struct planner *planner, struct seat seat)
     *ARRAY_APPEND(planner->seats, planner->n_seats) = seat;
 }
 
-static size_t count_seats(const struct job *job, const struct hand *hand)
+static size_t count_seats_on_cards(const struct job *job, const struct hand *hand)
 {
     const struct placement *placement = &job->placement;
 
-    if (!job_wants_gpus(job))
-        return placement->tasks;
+    if (!job_has_slots(job) || !job_wants_gpus(job))
+        return 0;
     if (hand->n_cards == 0)
         return placement->optional ? 0 : 1;
     return MIN(hand->n_cards * placement->tasks_per_gpu, placement->max_tasks ?: SIZE_MAX);
 }
 
-static void add_seats(struct planner *planner, const struct job *job, struct hand *hand,
-                      size_t n_seats)
+static size_t count_seats_on_cores(const struct planner *planner, const struct job *job,
+                                   size_t n_on_cards)
+{
+    const struct placement *placement = &job->placement;
+    size_t n_tasks = placement->tasks;
+
+    if (!job_has_slots(job) || (job_wants_gpus(job) && !placement->also_on_cores))
+        return 0;
+    if (placement->fills_threads)
+        n_tasks = MAX(planner->threads[job - planner->profile->jobs], 1);
+    return placement->max_tasks ? MIN(n_tasks, placement->max_tasks - n_on_cards) : n_tasks;
+}
+
+static void add_seats_on_cards(struct planner *planner, const struct job *job, struct hand *hand,
+                               size_t n_seats)
 {
     for (size_t i = 0; hand->n_cards == 0 && i < n_seats; i++) {
-        struct seat seat = {.job = job};
+        struct seat seat = {.job = job, .on_card = true};
 
-        if (job_wants_gpus(job))
-            seat.no_card = xasprintf("%s; set \"optional = yes\" if that is as it should be",
-                                     planner->rig->n_gpus > 0 ? "no card is left for this job"
-                                                              : "no card has been found");
+        seat.no_card = xasprintf("%s; set \"optional = yes\" if that is as it should be",
+                                 planner->rig->n_gpus > 0 ? "no card is left for this job"
+                                                          : "no card has been found");
         add_seat(planner, seat);
     }
     spread_tasks(planner, job, hand, n_seats);
     for (const struct card *card = hand->cards; card < hand->cards + hand->n_cards; card++)
         for (unsigned round = 0; round < card->n_tasks; round++)
             add_seat(planner, (struct seat){.job = job,
+                                            .on_card = true,
                                             .gpu = card->gpu,
                                             .no_card = explain_card(planner, card),
                                             .round = round});
+}
+
+static void add_bench(struct planner *planner, const struct job *job, size_t n_seats)
+{
+    if (n_seats > 0)
+        *ARRAY_APPEND(planner->benches, planner->n_benches) = (struct bench){job, NULL, n_seats};
 }
 
 static void seat_jobs(struct dealer *dealer)
@@ -245,19 +264,22 @@ static void seat_jobs(struct dealer *dealer)
 
     for (size_t i = 0; i < planner->profile->n_jobs; i++) {
         const struct job *job = &planner->profile->jobs[i];
-        size_t n_seats = job_has_slots(job) ? count_seats(job, &dealer->hands[i]) : 0;
+        size_t n_on_cards = count_seats_on_cards(job, &dealer->hands[i]);
+        size_t n_on_cores = count_seats_on_cores(planner, job, n_on_cards);
 
-        if (planner->n_seats + n_seats > SLOTS_MAX) {
+        if (planner->n_seats + n_on_cards + n_on_cores > SLOTS_MAX) {
             problems_add(
                 planner->problems, SEVERITY_ERROR,
                 section_line(job->section, job_wants_gpus(job) ? "tasks_per_gpu" : "tasks"),
                 "[job %s] makes more than 4,096 slots on this rig; give it fewer tasks", job->name);
             break;
         }
-        if (n_seats == 0)
-            continue;
-        add_seats(planner, job, &dealer->hands[i], n_seats);
-        *ARRAY_APPEND(planner->benches, planner->n_benches) = (struct bench){job, NULL, n_seats};
+        if (n_on_cards > 0)
+            add_seats_on_cards(planner, job, &dealer->hands[i], n_on_cards);
+        for (size_t n = 0; n < n_on_cores; n++)
+            add_seat(planner, (struct seat){.job = job});
+        add_bench(planner, job, n_on_cards);
+        add_bench(planner, job, n_on_cores);
     }
     for (size_t i = 0; i < planner->n_benches; i++) {
         planner->benches[i].seats = planner->seats + first;

@@ -16,6 +16,7 @@ static const struct {
     {"cores", "cpus"},
     {"cores_per_task", "cpus"},
     {"program", "command"},
+    {"boinc", "locks"},
 };
 
 static bool has(const struct job *job, const char *key)
@@ -32,7 +33,8 @@ static void check_what_runs(struct parser *parser, const struct job *job)
 {
     if (!has(job, "kernel") && !has(job, "command") && !has(job, "preset") && !has(job, "boinc"))
         PARSER_ERROR(parser, job->line,
-                     "[job %s] does not say what to run; add \"command\", \"kernel\" or \"preset\"",
+                     "[job %s] does not say what to run; add \"command\", \"kernel\", \"preset\" "
+                     "or \"boinc\"",
                      job->name);
     for (size_t i = 0; i < ARRAY_SIZE(exclusive_keys); i++) {
         const struct entry *one = section_find(job->section, exclusive_keys[i].one);
@@ -52,6 +54,14 @@ static const char *misfit(const struct job *job, const struct key *key)
         return "is for a job with \"kernel\"; remove it";
     if ((key->flags & KEY_FOR_COMMANDS) && job->kind == JOB_KERNEL)
         return "does not go with \"kernel\"; remove one of them";
+    if ((key->flags & KEY_FOR_COMMANDS) && job->kind == JOB_BOINC)
+        return "does not go with \"boinc\"; remove one of them";
+    if ((key->flags & KEY_FOR_BOINC) && job->kind != JOB_BOINC)
+        return "is for a job that has \"boinc\" and runs nothing else; remove it";
+    if (job->kind == JOB_BOINC && text_equal(key->name, "max_tasks"))
+        return NULL;
+    if (job->kind == JOB_BOINC && (key->flags & KEY_FOR_CORES) && !has(job, "cpus"))
+        return NULL;
     if ((key->flags & KEY_FOR_GPUS) && !has(job, "gpus") && !job->standby)
         return "is for a job on cards; add \"gpus\", or use \"cores\" and \"tasks\"";
     if ((key->flags & KEY_FOR_CORES) && has(job, "gpus"))

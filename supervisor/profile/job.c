@@ -118,10 +118,12 @@ void parser_read_job(struct parser *parser, struct job *job)
 
     keys_set_defaults("job", job);
     parser_apply_section(parser, job->section, kernel ? kernel->parameters : NULL, job);
-    job->kind = kernel ? JOB_KERNEL : JOB_COMMAND;
+    job->kind = kernel ? JOB_KERNEL : section_find(job->section, "boinc") ? JOB_BOINC : JOB_COMMAND;
     if (!kernel)
         read_command(parser, job);
     else if (job->kernel)
         read_kernel(parser, job, kernel);
+    if (job->kind == JOB_BOINC)
+        parser_read_boinc(parser, job);
     parser_check_job(parser, job);
 }

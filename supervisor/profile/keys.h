@@ -14,7 +14,8 @@ enum key_flag {
     KEY_FOR_GPUS = 1 << 6,     /* Only in a job with `gpus`. */
     KEY_FOR_CORES = 1 << 7,    /* Only in a job without. */
     KEY_FOR_KERNELS = 1 << 8,  /* Only in a job with `kernel`. */
-    KEY_FOR_COMMANDS = 1 << 9, /* Only in a job without. */
+    KEY_FOR_COMMANDS = 1 << 9, /* Only in a job with `command` or `preset`. */
+    KEY_FOR_BOINC = 1 << 10,   /* Only in a job with `boinc`. */
 };
 
 struct key {

@@ -24,6 +24,9 @@ void parser_apply_section(struct parser *parser, const struct section *section,
 /* Fills a job whose name and section are set. */
 void parser_read_job(struct parser *parser, struct job *job);
 
+/* What parser_read_job() does for a job with `boinc` alone. */
+void parser_read_boinc(struct parser *parser, struct job *job);
+
 /* Finds the keys of one job that contradict each other. */
 void parser_check_job(struct parser *parser, const struct job *job);
 

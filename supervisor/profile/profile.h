@@ -13,6 +13,7 @@
 enum job_kind {
     JOB_COMMAND,
     JOB_KERNEL,
+    JOB_BOINC,
 };
 
 /* What a preset's program computes on. */
@@ -62,6 +63,8 @@ struct placement {
     struct core_amount cores;
     struct cpuset cpus; /* Empty: the planner chooses. */
     unsigned tasks;
+    bool also_on_cores; /* It has slots on cores beside those on its cards. */
+    bool fills_threads; /* In place of `tasks`, one slot for each logical cpu that it gets. */
 };
 
 /* Lists of words are split and unquoted, and still hold their placeholders. */
@@ -81,8 +84,11 @@ struct job {
     char **command;
     char **args;
     char *kernel;
-    char *backend;      /* NULL: the worker chooses. */
-    char **parameters;  /* The kernel's, as NAME=VALUE. */
+    char *backend;     /* NULL: the worker chooses. */
+    char **parameters; /* The kernel's, as NAME=VALUE. */
+    char **projects;   /* BOINC's, by address. The next two lists are in the same order. */
+    char **account_keys;
+    char **app_infos;   /* NULL: none. "-" for a project that has none. */
     char *directory;    /* NULL: its own under the state folder. */
     char **environment; /* NAME=VALUE */
     char **companion;   /* NULL: none. */

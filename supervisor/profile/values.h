@@ -44,6 +44,7 @@ extern const struct value_type value_locks, value_hosts;                      /*
 extern const struct value_type value_address, value_gateway, value_servers;   /* char * */
 extern const struct value_type value_wifi_name, value_wifi_password;          /* char * */
 extern const struct value_type value_ssh_key;                                 /* char * */
+extern const struct value_type value_projects, value_account_keys;            /* char ** */
 
 /* For parsers: fails with -EINVAL, and says which form the value should have. */
 int value_refuse(const struct value *value, char **error);

@@ -125,6 +125,9 @@ static enum slot_action step_alive(struct slot *slot, const struct watch_rules *
     case EVENT_FAILED:
         slot->outcome = OUTCOME_CRASHED;
         return kill_task(slot, now_usec);
+    case EVENT_YIELDED:
+        slot->outcome = OUTCOME_ASKED;
+        return kill_task(slot, now_usec);
     case EVENT_GONE:
         slot->outcome = OUTCOME_CRASHED;
         return after_task(slot, rules, now_usec);

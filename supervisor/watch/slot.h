@@ -53,6 +53,8 @@ enum slot_event {
     EVENT_FAULT, /* The task lives, and has done something that ends our trust in it. */
     EVENT_SUCCEEDED,
     EVENT_FAILED,
+    EVENT_YIELDED, /* In place of those two: it was put aside, with nothing done and nothing wrong.
+                    */
     EVENT_GONE,
     EVENT_DEADLINE,
     EVENT_RETRY,   /* Forget the failures, and stop waiting. */

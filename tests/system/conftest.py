@@ -2,6 +2,7 @@
 
 import os
 
+from boinc_rig import boinc  # noqa: F401
 from browser import chromium, page  # noqa: F401
 from machine import machine  # noqa: F401
 from paths import BUILD

@@ -1,0 +1,58 @@
+/*
+ * The one task that all of a BOINC job's slots share: crunchbox-boinc with its client, confined to
+ * the union of their cards and cpus. It starts when a slot first wants work, and outlasts their
+ * tasks, so that results are uploaded and idle slots hear of new work.
+ */
+#pragma once
+
+#include "jobs/runner.h"
+
+struct station;
+
+/* All of a rig's. Zero-initialise it, then fill in all but `first`. */
+struct stations {
+    char *const *rig_name;
+    void (*event)(int priority, const char *subject, const char *message, void *userdata);
+    void *userdata;
+    struct station *first;
+    bool is_closing;
+};
+
+/* A slot's standing at its station. The runner keeps it current, and calls station_update(). */
+struct delegate {
+    struct runner *runner;
+    struct delegate *next;
+    bool is_borrower;
+    bool is_engaged; /* It has a task, or waits for one. */
+    enum slot_want want;
+    const char *seat_want; /* As boinc/host/order.h spells it. */
+    pid_t pid;
+    bool must_kill;
+    bool is_stalled;
+
+    /* Its entry in a report, or NULL if it has none. */
+    void (*heard)(struct delegate *delegate, const json_t *seat);
+    /* The client and all its tasks are gone. `failure` is NULL if that was asked for. */
+    void (*lost)(struct delegate *delegate, const char *failure);
+};
+
+struct station *station_join(struct delegate *delegate);
+void station_leave(struct station *station, struct delegate *delegate);
+
+/* Acts on the delegates' present standing soon, and never from within this call. */
+void station_update(struct station *station);
+
+/* Whether the job is draining as a whole, and has work that is not yet reported. */
+bool station_has_work_to_drain(const struct station *station);
+
+/* Why there is no client, or NULL. */
+const char *station_failure(const struct station *station);
+
+/* The projects as last reported, borrowed. NULL before that. */
+json_t *station_projects(const struct station *station);
+
+/* Asks every client to quit, for good. Whether any is still at it. */
+bool stations_close(struct stations *stations);
+
+/* Kills what is left. */
+void stations_clear(struct stations *stations);

@@ -1,0 +1,189 @@
+"""A BOINC project for tests: master page, scheduler, downloads and uploads."""
+
+import hashlib
+import json
+import re
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from paths import BUILD
+
+SLEEPER = BUILD / "tests" / "boinc-sleeper"
+CUDA_FOLDER = BUILD / "tests" / "boinc-cuda"
+FLOPS = 1e9
+# An RSA-1024 key that guards nothing.
+P, Q, EXPONENT = (3 << 510) + 761, (7 << 509) + 15, 65537
+CUDA_VERSION = "<plan_class>cuda</plan_class><coproc><type>CUDA</type><count>1</count></coproc>"
+
+
+def hex_lines(*numbers):
+    digits = "".join(f"{number:0256x}" for number in numbers)
+    return "".join(f"{line}\n" for line in re.findall(".{64}", digits)) + ".\n"
+
+
+def signature(data):
+    private = pow(EXPONENT, -1, (P - 1) * (Q - 1))
+    digest = hashlib.md5(data).hexdigest().encode()
+    padded = b"\0\1" + b"\xff" * (125 - len(digest)) + b"\0" + digest
+    return hex_lines(pow(int.from_bytes(padded, "big"), private, P * Q))
+
+
+def field(text, name, default=""):
+    found = re.search(f"<{name}>(.*?)</{name}>", text, re.S)
+    return found[1].strip() if found else default
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        project = self.server.project
+        page = f"<scheduler>{project.url}scheduler</scheduler>\n".encode()
+        self.answer(SLEEPER.read_bytes() if self.path == "/sleeper" else page)
+
+    def do_POST(self):
+        project = self.server.project
+        request = self.rfile.read(int(self.headers["Content-Length"])).decode(errors="replace")
+        serve = project.schedule if self.path == "/scheduler" else project.upload
+        # The client reads parts of a reply line by line.
+        self.answer(serve(request).replace("><", ">\n<").encode())
+
+    def answer(self, body):
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *arguments):
+        pass
+
+
+class Project:
+    """Hands out what `add` queued, and keeps what comes back by task."""
+
+    def __init__(self, network, name, folder, app="sleeper"):
+        self.name = name
+        self.app = app
+        self.key = "7_" + hashlib.md5(name.encode()).hexdigest()
+        self.journal_path = folder / f"{name}.journal"
+        self.queue = []
+        self.uploads = {}
+        self.reports = {}
+        self.messages = {}
+        self._added = 0
+        self._server = ThreadingHTTPServer(None, Handler, bind_and_activate=False)
+        self._server.socket.close()
+        self._server.socket = network.listen()
+        self._server.project = self
+        self.url = f"http://127.0.0.1:{self._server.socket.getsockname()[1]}/"
+        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def add(self, count=1, /, on="gpu", estimate=30, limit=86400, **words):
+        """Queues tasks with those words on their command line, and returns their names."""
+        names = [f"{self.name}-{self._added + n}" for n in range(count)]
+        self._added += count
+        for name in names:
+            own = {"name": name, "journal": self.journal_path} if self.app == "sleeper" else {}
+            line = " ".join(f"{key}={value}" for key, value in {**own, **words}.items())
+            self.queue.append(dict(name=name, on=on, line=line, estimate=estimate, limit=limit))
+        return names
+
+    def journal(self, event=None):
+        text = self.journal_path.read_text() if self.journal_path.exists() else ""
+        entries = [json.loads(line) for line in text.split("\n")[:-1]]
+        for entry in entries:
+            cards = (entry["visible"] or "").split(",")
+            entry["card"] = cards[entry["device"]] if entry["device"] >= 0 else None
+        return [entry for entry in entries if event in (None, entry["event"])]
+
+    def upload(self, request):
+        if "<get_file_size>" in request:
+            detail = "<file_size>0</file_size>"
+        else:
+            detail = ""
+            self.uploads[field(request, "name").removesuffix("_out")] = request.split("<data>\n")[1]
+        return f"<data_server_reply><status>0</status>{detail}</data_server_reply>"
+
+    def schedule(self, request):
+        if field(request, "authenticator") == self.key:
+            body = self._acknowledge(request) + self._account(request) + self._work(request)
+        else:
+            body = '<message priority="notice">Invalid or missing account key.</message>'
+        return (
+            f"<scheduler_reply><scheduler_version>720</scheduler_version>"
+            f"<master_url>{self.url}</master_url><project_name>{self.name}</project_name>"
+            f"<request_delay>1</request_delay>{body}</scheduler_reply>\n"
+        )
+
+    def _account(self, request):
+        credit = 100 * list(self.reports.values()).count(0)
+        reply = (
+            f"<userid>7</userid><user_name>R&amp;D</user_name>"
+            f"<user_total_credit>{5000 + credit}</user_total_credit>"
+            f"<host_total_credit>{credit}</host_total_credit>"
+        )
+        if field(request, "hostid", "0") == "0":
+            reply += "<hostid>1</hostid>"
+        if "<code_sign_key>" not in request:
+            reply += f"<code_sign_key>\n1024\n{hex_lines(P * Q, EXPONENT)}</code_sign_key>"
+        return reply
+
+    def _acknowledge(self, request):
+        reply = ""
+        for result in re.findall("<result>.*?</result>", request, re.S):
+            self.reports[field(result, "name")] = int(field(result, "exit_status"))
+            self.messages[field(result, "name")] = field(result, "stderr_txt")
+            reply += f"<result_ack><name>{field(result, 'name')}</name></result_ack>"
+        return reply
+
+    def _work(self, request):
+        wanted = {
+            "cpu": float(field(request, "cpu_req_secs", 0)) > 0,
+            "gpu": float(field(field(request, "coproc_cuda"), "req_secs", 0)) > 0,
+        }
+        tasks = [task for task in self.queue if wanted[task["on"]]]
+        if not tasks:
+            return '<message priority="low">Project has no tasks available</message>'
+        for task in tasks:
+            self.queue.remove(task)
+        reply = f"<app><name>{self.app}</name></app>"
+        if field(request, "platform_name") != "anonymous":
+            reply += self._program() + "".join(map(self._version, {t["on"] for t in tasks}))
+        return reply + "".join(map(self._task, tasks))
+
+    def _program(self):
+        data = SLEEPER.read_bytes()
+        return (
+            f"<file_info><name>sleeper</name><url>{self.url}sleeper</url><executable/>"
+            f"<file_signature>\n{signature(data)}</file_signature>"
+            f"<nbytes>{len(data)}</nbytes></file_info>"
+        )
+
+    def _version(self, on):
+        return (
+            f"<app_version><app_name>{self.app}</app_name><version_num>100</version_num>"
+            f"<api_version>7.20.5</api_version><platform>x86_64-pc-linux-gnu</platform>"
+            f"<avg_ncpus>1</avg_ncpus><flops>{FLOPS}</flops>{CUDA_VERSION if on == 'gpu' else ''}"
+            f"<file_ref><file_name>sleeper</file_name><main_program/></file_ref></app_version>"
+        )
+
+    def _task(self, task):
+        name = task["name"]
+        plan_class = "<plan_class>cuda</plan_class>" if task["on"] == "gpu" else ""
+        return (
+            f"<workunit><name>{name}</name><app_name>{self.app}</app_name>"
+            f"<rsc_fpops_est>{task['estimate'] * FLOPS}</rsc_fpops_est>"
+            f"<rsc_fpops_bound>{task['limit'] * FLOPS}</rsc_fpops_bound>"
+            f"<rsc_memory_bound>1e7</rsc_memory_bound><rsc_disk_bound>1e8</rsc_disk_bound>"
+            f"<command_line>{task['line']}</command_line></workunit>"
+            f"<file_info><name>{name}_out</name><generated_locally/><upload_when_present/>"
+            f"<max_nbytes>1e6</max_nbytes><upload_url>{self.url}upload</upload_url></file_info>"
+            f"<result><name>{name}</name><wu_name>{name}</wu_name><version_num>100</version_num>"
+            f"<platform>x86_64-pc-linux-gnu</platform>{plan_class}"
+            f"<report_deadline>{int(time.time()) + 7 * 86400}</report_deadline>"
+            f"<file_ref><file_name>{name}_out</file_name><open_name>out</open_name></file_ref>"
+            f"</result>"
+        )

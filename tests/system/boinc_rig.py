@@ -1,0 +1,79 @@
+"""A supervisor and BOINC projects, together in a namespace that has nothing but loopback."""
+
+import os
+import shutil
+
+import pytest
+from boinc_network import Network, Unavailable
+from boinc_project import CUDA_FOLDER, SLEEPER, Project
+from paths import BUILD
+from rig import Rig, card
+
+PATH = f"{os.environ['PATH']}:{BUILD / 'tools'}"
+
+
+class BoincRig(Rig):
+    """It has two stand-in cards, which the client finds through a stand-in CUDA library."""
+
+    def __init__(self, folder):
+        if not shutil.which("boinc", path=PATH) or not SLEEPER.exists():
+            raise Unavailable("there is no BOINC client or libboinc-app; see \"make setup test\"")
+        super().__init__(folder)
+        self.network = Network()
+        self.projects = []
+        self.cards = [card(0), card(1)]
+        self.wrapper = self.network.prefix
+        self.environment["PATH"] = PATH
+        self.environment["LD_LIBRARY_PATH"] = str(CUDA_FOLDER)
+        # The client would spend seconds on looking at PoCL.
+        self.environment["OCL_ICD_VENDORS"] = str(folder / "no-opencl")
+        self.write_hardware(self.cards)
+
+    def project(self, name, **options):
+        self.projects.append(Project(self.network, name, self.folder, **options))
+        return self.projects[-1]
+
+    def wait(self, condition, timeout=120):
+        return super().wait(condition, timeout)
+
+    def wait_slot(self, *arguments, timeout=120, **members):
+        return super().wait_slot(*arguments, timeout=timeout, **members)
+
+    def wait_tasks(self, count, state="running"):
+        """Returns the slots in that state once there are that many, each with a BOINC task."""
+
+        def look():
+            slots = [s for s in self.slots().values() if s["state"] == state and s.get("deadline")]
+            return len(slots) == count and slots
+
+        return self.wait(look)
+
+    def _explain(self):
+        logs = sorted(self.state.glob("logs/**/*.log"))
+        return super()._explain() + "".join(f"\n{log}\n{log.read_text()[-6000:]}" for log in logs)
+
+    def close(self):
+        super().close()
+        for project in self.projects:
+            project.close()
+        self.network.close()
+
+
+def job(name, *projects, **keys):
+    """A profile section that works for those projects."""
+    keys = {
+        "boinc": " ".join(project.url for project in projects),
+        "account_key": " ".join(project.key for project in projects),
+        **keys,
+    }
+    return f"[job {name}]\n" + "".join(f"{key} = {value}\n" for key, value in keys.items())
+
+
+@pytest.fixture
+def boinc(tmp_path):
+    try:
+        made = BoincRig(tmp_path)
+    except Unavailable as why:
+        pytest.skip(str(why))
+    yield made
+    made.close()

@@ -1,0 +1,82 @@
+"""Our Collatz kernel as a BOINC application."""
+
+import json
+import subprocess
+
+import pytest
+from boinc_rig import job
+from collatz import numbers, reference
+from paths import BUILD, crunchbox_json
+from worker import cuda_environment, with_environment
+
+FOLDER = BUILD / "boinc-collatz"
+
+pytestmark = pytest.mark.skipif(not FOLDER.exists(), reason="it was built without libboinc-app")
+
+
+def run_alone(folder, *words, card=None, environment=None):
+    """Returns the exit status and the messages. `card` is what a client would have assigned."""
+    if card:
+        (folder / "init_data.xml").write_text(
+            f"<app_init_data>\n<gpu_type>{card[0]}</gpu_type>\n"
+            f"<gpu_device_num>{card[1]}</gpu_device_num>\n</app_init_data>\n"
+        )
+    run = subprocess.run(
+        [FOLDER / "crunchbox-boinc-collatz", *words],
+        cwd=folder,
+        env=with_environment(environment or {}),
+        timeout=120,
+    )
+    return run.returncode, (folder / "stderr.txt").read_text()
+
+
+def test_a_project_spreads_a_range_and_a_restarted_task_goes_on_from_its_checkpoint(boinc):
+    project = boinc.project("delays", app="collatz")
+    [small] = project.add(on="cpu", start="2^71+5", count=3000)
+    [large] = project.add(on="cpu", start="2^71", count="2^30")
+    boinc.write_hardware(cores=None)
+    boinc.start(job("delays", project, app_info=FOLDER / "app_info.xml", cores=1, max_tasks=1))
+
+    boinc.wait_slot("delays/0", "running", task=large, advancing=True)
+    assert boinc.stop() == 0
+    boinc.start()
+    boinc.wait(lambda: len(project.reports) == 2, timeout=400)
+
+    assert project.reports == {small: 0, large: 0}
+    assert "going on from a checkpoint" in project.messages[large]
+    first, second = (json.loads(project.uploads[name]) for name in (small, large))
+    assert first["unit"] == {"start": str(2**71 + 5), "count": "3000"}
+    assert numbers(first["result"]) == reference(2**71 + 5, 3000)
+    in_one_go = crunchbox_json("compute", "collatz", "start=2^71", "count=2^30", timeout=400)
+    assert second["result"] == in_one_go["result"]
+
+
+def test_it_computes_on_the_card_that_the_client_assigned(tmp_path):
+    (tmp_path / "in").write_text("start=1000\r\ncount=500\r\n")
+    environment = cuda_environment(tmp_path, cards="0000:05:00.0 0000:02:00.0 0000:09:00.0")
+
+    status, messages = run_alone(
+        tmp_path, "L8", "--device", "2", card=("NVIDIA", 2), environment=environment
+    )
+
+    assert status == 0, messages
+    assert "NVIDIA device 2 is the card at 0000:09:00.0" in messages
+    assert numbers(json.loads((tmp_path / "out").read_text())["result"]) == reference(1000, 500)
+
+
+@pytest.mark.parametrize(
+    "words, card, message",
+    [
+        (["start=5", "count=5"], ("NVIDIA", 1), "cannot find NVIDIA device 1"),
+        (["start=5", "count=5"], ("ATI", 0), "cannot find ATI device 0"),
+        (["L13", "I8", "S1"], None, "names no work"),
+        (["start=five"], None, "start"),
+    ],
+)
+def test_it_fails_rather_than_guess(tmp_path, words, card, message):
+    environment = cuda_environment(tmp_path)
+
+    status, messages = run_alone(tmp_path, *words, card=card, environment=environment)
+
+    assert status == 1 and message in messages
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,245 @@
+"""`crunchbox import`: every profile that it prints is planned by `crunchbox check`."""
+
+import json
+import random
+from collections import Counter
+
+import pytest
+from paths import SHARED_DATA, crunchbox, crunchbox_json
+from rig import card
+
+ALPHA, BETA = "https://alpha.example/", "http://www.beta.example/project/"
+FOLDERS = {ALPHA: "alpha.example", BETA: "www.beta.example_project"}
+FIRST, SECOND, THIRD = (card(number)["pci"] for number in range(3))
+REAL_FILES = sorted((SHARED_DATA / "boinc-files").glob("*.xml"))
+
+
+def app_config(gpu_usage, cpu_usage="0.5", more=""):
+    return (
+        f"<app_config>\n<app>\n<name>search</name>\n<gpu_versions>\n"
+        f"<gpu_usage>{gpu_usage}</gpu_usage>\n<cpu_usage>{cpu_usage}</cpu_usage>\n"
+        f"</gpu_versions>\n</app>\n{more}</app_config>\n"
+    )
+
+
+def cc_config(*options):
+    return f"<cc_config><options>{''.join(options)}</options></cc_config>"
+
+
+def exclude(url, device, vendor="NVIDIA"):
+    return (
+        f"<exclude_gpu><url>{url}</url><type>{vendor}</type>"
+        f"<device_num>{device}</device_num></exclude_gpu>"
+    )
+
+
+class Installation:
+    """A BOINC data folder, on a rig with eight cores of two threads."""
+
+    def __init__(self, home):
+        self.home = home
+        self.folder = home / "data [1]"
+        self.hardware = home / "rig.json"
+        self.set_cards(card(0), card(1))
+
+    def set_cards(self, *cards):
+        cpus = [{"cpu": number, "core": number // 2} for number in range(16)]
+        self.hardware.write_text(json.dumps({"cpus": cpus, "gpus": cards}))
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def attach(self, url, config=None, key="1_secret"):
+        name = FOLDERS.get(url) or url.split("/")[2]
+        self.write(
+            f"account_{name}.xml",
+            f"<account><master_url>{url}</master_url>"
+            f"<authenticator>{key}</authenticator></account>",
+        )
+        return config and self.write(f"projects/{name}/app_config.xml", config)
+
+    def convert(self, path=None):
+        """Keeps the profile, its comments as one line, and its slots."""
+        run = crunchbox("import", path or self.folder, "--hardware", self.hardware)
+        self.output = run.stdout + run.stderr
+        self.lines = [line.partition(" ; ")[0] for line in run.stdout.splitlines()]
+        self.comments = " ".join(
+            " ".join(line[1:].split()) for line in run.stdout.splitlines() if line.startswith(";")
+        )
+        profile = self.home / "imported.ini"
+        profile.write_text(run.stdout)
+        self.slots = crunchbox_json("check", profile, "--hardware", self.hardware)["slots"]
+        return Counter((slot["job"], slot["gpu"]) for slot in self.slots)
+
+
+@pytest.fixture
+def old(tmp_path):
+    return Installation(tmp_path)
+
+
+def test_a_folder_becomes_jobs_on_the_cards_that_each_project_had(old):
+    version = "<app_name>search</app_name><plan_class>cuda</plan_class>"
+    version += "<cmdline>-v 'a b' ;x</cmdline>"
+    old.attach(ALPHA, app_config(".25", "0.25", f"<app_version>{version}</app_version>"), "1_a")
+    old.attach(BETA, key="2_b")
+    options = exclude(ALPHA, 1), exclude("beta.example", 0), exclude(BETA.rstrip("/"), 0)
+    old.write("cc_config.xml", cc_config(*options, "<ncpus>6</ncpus>"))
+
+    assert old.convert() == {("alpha", FIRST): 4, ("beta", SECOND): 1}
+    assert old.slots[0]["cores_planned"] == 0.25
+    assert {"account_key = 1_a", "account_key = 2_b", f"boinc = {BETA}"} <= set(old.lines)
+    assert {"max_cores = 3", "args = -v 'a b' ';x'"} <= set(old.lines)
+    assert "beta.example, which has no account here" in old.comments
+
+
+def test_device_numbers_count_within_a_vendor_and_in_the_clients_own_order(old):
+    old.set_cards(card(0, vendor="amd"), card(1), card(2))
+    old.attach(ALPHA)
+    old.write("cc_config.xml", cc_config(exclude(ALPHA, 0), "<ignore_ati_dev>0</ignore_ati_dev>"))
+    assert old.convert() == {("alpha", THIRD): 1}
+    assert "taken here to be PCI order" in old.comments
+
+    found = "<coproc_cuda><pci_info><bus_id>{}</bus_id></pci_info></coproc_cuda>"
+    old.write("coproc_info.xml", f"<coprocs>{found.format(3)}{found.format(2)}</coprocs>")
+    assert old.convert() == {("alpha", SECOND): 1}
+
+
+@pytest.mark.parametrize("cards", [0, 2])
+def test_many_projects_on_few_cards_make_a_valid_profile(old, cards):
+    old.set_cards(*map(card, range(cards)))
+    urls = [f"https://project{number}.example/" for number in range(70)]
+    for number, url in enumerate(urls):
+        old.attach(url, app_config(1 / (1 + number % 3)) if number < 6 else None, f"key{number}")
+    old.write("cc_config.xml", cc_config(exclude(urls[0], 0), exclude(urls[1], 1)))
+    old.convert()
+
+    def listed(key):
+        return [word for line in old.lines if line.startswith(key) for word in line.split()[2:]]
+
+    pairs = dict(zip(listed("boinc ="), listed("account_key =")))
+    assert pairs == {url: f"key{number}" for number, url in enumerate(urls)}
+
+
+def test_limits_and_threads_become_slots(old):
+    limit = "<project_max_concurrent>3</project_max_concurrent>"
+    threads = "<app_version><app_name>n</app_name><plan_class>native_mt</plan_class><avg_ncpus>4"
+    old.attach(ALPHA, app_config(0.5, more=limit))
+    old.attach(BETA, f"<app_config>{threads}</avg_ncpus></app_version>{limit}</app_config>")
+
+    assert old.convert() == {("alpha", FIRST): 2, ("alpha", SECOND): 1, ("beta", None): 3}
+    assert [len(slot["cpus"]) for slot in old.slots[3:]] == [4, 4, 4]
+
+
+@pytest.mark.parametrize(
+    "usage, tasks, remark",
+    [
+        (".5", 2, None),
+        ("0.250000", 4, None),
+        ("0.33", 3, None),
+        ("0.05", 20, None),
+        ("0.34", 2, "3 may have been meant"),
+        ("0,5", 2, "BOINC was ignoring gpu_usage"),
+        ("1/3", 3, "BOINC was ignoring gpu_usage"),
+        ("25%", 4, "BOINC was ignoring gpu_usage"),
+        ("half", 1, "not clearly a number"),
+        ("-1", 1, "out of range"),
+        ("2", 1, "2 cards for one task"),
+    ],
+)
+def test_shares_are_read_as_they_were_meant(old, usage, tasks, remark):
+    assert old.convert(old.attach(ALPHA, app_config(usage)))["alpha", FIRST] == tasks
+    assert remark in old.comments if remark else "app_config.xml:" not in old.comments
+
+
+@pytest.mark.parametrize(
+    "spoil, remark",
+    [
+        (lambda text: text.replace("\n", "\r\n").encode(), ""),
+        (lambda text: text.replace("search", "R&D caf\xe9").encode("latin-1"), ""),
+        (lambda text: f'\n<?xml version="1.0"?><!-- a -- b -->{text}'.encode(), ""),
+        (lambda text: text.encode("utf-8-sig"), "byte-order mark"),
+        (lambda text: text.encode("utf-16"), "UTF-16"),
+        (lambda text: text.upper().encode(), "capitals"),
+        (lambda text: text.replace("app_config>", "x>").encode(), "no <app_config>"),
+        (lambda text: text.replace("</gpu_usage>", "<gpu_usage>").encode(), "xml:5: a tag"),
+        (lambda text: text.partition("</gpu_versions>")[0].encode(), "the file is whole"),
+    ],
+)
+def test_files_that_boinc_refuses_are_read_and_that_is_said(old, spoil, remark):
+    path = old.write("app_config.xml", spoil(app_config(0.25)))
+
+    assert old.convert(path) == {("boinc", FIRST): 4, ("boinc", SECOND): 4}
+    assert old.slots[0]["cores_planned"] == 0.5
+    assert remark in old.comments if remark else "To check" not in old.comments
+
+
+def test_what_is_left_out_is_named_and_no_password_is_shown(old):
+    proxy = "<http_server_name>h</http_server_name><http_user_passwd>hunter2</http_user_passwd>"
+    old.attach(ALPHA)
+    old.write("client_state.xml", f"<client_state><proxy_info>{proxy}</proxy_info></client_state>")
+    old.write(
+        "cc_config.xml",
+        cc_config(
+            f"<proxy_info>{proxy}</proxy_info><socks5_user_passwd>hunter2</socks5_user_passwd>",
+            exclude("http://me:hunter2@alpha.example/", 0),
+            "<device_name>a\n[job x]\ncommand = evil</device_name><start_delay>9</start_delay>",
+        ),
+    )
+    assert {job for job, _ in old.convert()} == {"alpha"}
+    assert "hunter2" not in old.output
+    assert "start_delay" in old.comments and "proxy_info" in old.comments
+
+
+@pytest.mark.parametrize(
+    "name, content, message",
+    [
+        ("absent.xml", None, "No such file"),
+        ("notes.xml", "<notes>hello</notes>", "none of BOINC's files"),
+        ("program", b"\x7fELF\0\0", "not text"),
+        ("", None, "holds none of BOINC's files"),
+    ],
+)
+def test_anything_else_is_refused(old, name, content, message):
+    old.folder.mkdir()
+    path = old.write(name, content) if content else old.folder / name
+
+    run = crunchbox("import", path, status=1)
+
+    assert message in run.stderr and run.stdout == ""
+
+
+def test_damaged_files_always_give_a_valid_profile(old):
+    numbers = random.Random(4)
+    version = "<app_version><app_name>search</app_name><cmdline>-a 1</cmdline></app_version>"
+    whole = {
+        old.attach(ALPHA, "?"): app_config(0.5, more=version),
+        old.write("cc_config.xml", ""): cc_config(
+            exclude(ALPHA, 1), "<ncpus>4</ncpus><device_name>attic</device_name>"
+        ),
+    }
+    splinters = [*"<>/&;#'\"\\\n{}\xff", "9999", "e9", "<!--", "{gpu}", "]]>", "&#1;", " ; "]
+    for _ in range(60):
+        for path, text in whole.items():
+            for _ in range(3):
+                at = text.index(">", numbers.randrange(len(text) - 20)) + numbers.randrange(1, 3)
+                text = text[:at] + numbers.choice(splinters) + text[at:]
+            path.write_bytes(text.encode("latin-1"))
+        assert old.convert()
+
+
+@pytest.mark.skipif(not REAL_FILES, reason="there is no ../shared/data/boinc-files")
+def test_files_that_users_wrote(old):
+    expected = {
+        "app_config.leading-dot.xml": {"tasks_per_gpu = 2", "cores_per_task = 0.5"},
+        "app_config.no-limit.xml": {"tasks_per_gpu = 4", "cores_per_task = 0.01"},
+        "app_config.threads.xml": {"args = -t 3", "tasks = 5"},
+        "app_config.app-and-version.xml": {"gpus = all", "max_tasks = 1"},
+        "app_info.empty-plan.xml": {"args = --nthreads 4", "tasks = 4"},
+        "cc_config.device-99.xml": {"boinc = http://milkyway.cs.rpi.edu/milkyway/", "gpus = all"},
+    }
+    for path in REAL_FILES:
+        old.convert(path)
+        assert expected.get(path.name, set()) <= set(old.lines), path.name
