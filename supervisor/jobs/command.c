@@ -1,5 +1,6 @@
 /* The runner for any command, and the ways of telling that one is making progress. */
 #include <math.h>
+#include <stdio.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -29,9 +30,10 @@ struct command_runner {
 /* What the end of a progress file says. The later line counts. */
 struct file_reading {
     struct command_runner *command;
-    bool line_is_new;
+    struct progress_line line;
     bool has_sample;
     struct progress_sample sample;
+    char value[64]; /* The sample's, as it was written. */
     char *idle_line;
 };
 
@@ -61,16 +63,10 @@ static bool says_idle(struct command_runner *command, const char *line, size_t s
     return command->idle && pattern_search(command->idle, line, size, NULL, NULL);
 }
 
-static bool find_sample(struct command_runner *command, const char *line, size_t size,
-                        struct progress_sample *ret)
+static bool find_value(struct command_runner *command, const char *line, size_t size,
+                       size_t *ret_start, size_t *ret_end)
 {
-    size_t start;
-    size_t end;
-
-    if (!command->progress || !pattern_search(command->progress, line, size, &start, &end))
-        return false;
-    *ret = progress_read(line, size, start, end);
-    return true;
+    return command->progress && pattern_search(command->progress, line, size, ret_start, ret_end);
 }
 
 /* Believes an out-of-work line that no progress has followed for idle_wait. */
@@ -112,23 +108,36 @@ static void on_output(struct direct_runner *direct)
 static void on_line(struct direct_runner *direct, const char *line, size_t size)
 {
     struct command_runner *command = command_of(direct);
-    struct progress_sample sample;
+    size_t start;
+    size_t end;
 
     if (says_idle(command, line, size))
         note_idle(command, line, size);
-    else if (!rules_of(command)->progress_file && find_sample(command, line, size, &sample))
-        runner_observe(&direct->runner, sample, clock_now_usec());
+    else if (!rules_of(command)->progress_file && find_value(command, line, size, &start, &end))
+        runner_observe(&direct->runner, progress_read(line, size, start, end), clock_now_usec());
+}
+
+/* A buffered log ends anywhere, and the first part of the same old value is not a new one. */
+static bool may_be_cut(const struct file_reading *reading, const char *value, size_t size)
+{
+    return reading->line.is_unfinished && size < strlen(reading->value) &&
+           memcmp(value, reading->value, size) == 0;
 }
 
 static void on_file_line(const char *line, size_t size, void *userdata)
 {
     struct file_reading *reading = userdata;
+    size_t start;
+    size_t end;
 
-    if (reading->line_is_new && says_idle(reading->command, line, size)) {
+    if (reading->line.is_new && says_idle(reading->command, line, size)) {
         free(reading->idle_line);
         reading->idle_line = xstrndup(line, size);
-    } else if (find_sample(reading->command, line, size, &reading->sample)) {
+    } else if (find_value(reading->command, line, size, &start, &end) &&
+               !may_be_cut(reading, line + start, end - start)) {
         reading->has_sample = true;
+        reading->sample = progress_read(line, size, start, end);
+        snprintf(reading->value, sizeof(reading->value), "%.*s", (int)(end - start), line + start);
         text_replace(&reading->idle_line, NULL);
     }
 }
@@ -141,7 +150,7 @@ static struct file_reading read_file(struct command_runner *command)
     struct file_reading reading = {.command = command};
     bool is_text = command->progress || command->idle;
     bool has_changed = progress_file_look(&command->file, path, is_text ? on_file_line : NULL,
-                                          &reading.line_is_new, &reading);
+                                          &reading.line, &reading);
 
     if (has_changed && !command->progress) {
         reading.has_sample = true;

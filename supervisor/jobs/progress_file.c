@@ -20,7 +20,7 @@ static uint64_t stamp_of(const struct stat *status)
 }
 
 static void read_end(const char *path, uint64_t size, uint64_t old_size, line_handler handler,
-                     bool *is_new, void *userdata)
+                     struct progress_line *line, void *userdata)
 {
     /* The task may have put a link or a FIFO there, and we may be root. */
     CLEANUP(closep) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
@@ -34,7 +34,8 @@ static void read_end(const char *path, uint64_t size, uint64_t old_size, line_ha
             continue;
 
         bool is_cut = start == 0 && offset > 0;
-        *is_new = offset + (uint64_t)end > old_size;
+        line->is_new = offset + (uint64_t)end > old_size;
+        line->is_unfinished = end == count;
         if (end > start && !is_cut)
             handler(bytes + start, MIN((size_t)(end - start), LINE_SIZE_MAX), userdata);
         start = end + 1;
@@ -42,7 +43,7 @@ static void read_end(const char *path, uint64_t size, uint64_t old_size, line_ha
 }
 
 bool progress_file_look(struct progress_file *file, const char *path, line_handler handler,
-                        bool *is_new, void *userdata)
+                        struct progress_line *line, void *userdata)
 {
     struct stat status;
 
@@ -53,6 +54,6 @@ bool progress_file_look(struct progress_file *file, const char *path, line_handl
     uint64_t old_size = has_grown ? file->size : 0;
     *file = (struct progress_file){stamp_of(&status), status.st_ino, (uint64_t)status.st_size};
     if (handler && S_ISREG(status.st_mode))
-        read_end(path, file->size, old_size, handler, is_new, userdata);
+        read_end(path, file->size, old_size, handler, line, userdata);
     return true;
 }

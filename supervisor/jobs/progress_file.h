@@ -13,9 +13,14 @@ struct progress_file {
     uint64_t size;
 };
 
+struct progress_line {
+    bool is_new;        /* Written since the last look. */
+    bool is_unfinished; /* It has no line ending, so more of it may follow. */
+};
+
 /*
  * Whether the file has changed since the last look. If it has, and there is a `handler`, that gets
- * the lines of its end; `*is_new` says of each whether it has been written since the last look.
+ * the lines of its end, while `*line` describes each.
  */
 bool progress_file_look(struct progress_file *file, const char *path, line_handler handler,
-                        bool *is_new, void *userdata);
+                        struct progress_line *line, void *userdata);

@@ -46,9 +46,15 @@ def wait_seconds_of_uptime(rig, seconds):
             [r"progress = step (\d+)", "progress_file = log"],
             "no progress for 300 ms",
         ),
+        (
+            "while :; do printf 'step 7' >>log; sleep 0.1; echo 7 >>log; sleep 0.1; done",
+            [r"progress = step (\d+)", "progress_file = log"],
+            "no progress for 300 ms",
+        ),
         (f"touch save; {COUNTER}", ["progress_file = save"], "no progress for 300 ms"),
     ],
-    ids=["silent", "same-value", "slow", "never", "asleep", "spins-on-gpu", "log", "mtime"],
+    ids=["silent", "same-value", "slow", "never", "asleep", "spins-on-gpu", "log",
+         "log-cut-in-a-value", "mtime"],
 )
 def test_a_stalled_task_is_restarted_and_the_reason_kept(rig, body, keys, cause):
     rig.write_hardware([card(0, load=0)])
