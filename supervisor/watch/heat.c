@@ -16,8 +16,12 @@ void heat_step(struct heat *heat, double temp_c, double max_c, double resume_c, 
 {
     heat->is_faulty = !isnan(temp_c) && !heat_is_plausible(temp_c);
     if (!isnan(max_c) && heat_is_plausible(temp_c)) {
+        /* It may never have reached a limit that has been raised since. */
+        bool is_cooling = heat->is_hot && max_c <= heat->max_c;
+
         heat->last_reading_usec = now_usec;
-        heat->is_hot = temp_c >= max_c || (heat->is_hot && temp_c > resume_c);
+        heat->max_c = max_c;
+        heat->is_hot = temp_c >= max_c || (is_cooling && temp_c > resume_c);
     } else if (isnan(max_c) || now_usec - heat->last_reading_usec >= HEAT_BLIND_USEC) {
         heat->is_hot = false;
     }

@@ -13,6 +13,7 @@ struct heat {
     bool is_hot;
     bool is_faulty; /* The last reading was one that no working part can have. */
     uint64_t last_reading_usec;
+    double max_c; /* The limit that it was held to. */
 };
 
 bool heat_is_plausible(double temp_c);

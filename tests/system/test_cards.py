@@ -158,3 +158,13 @@ def test_feeders_that_crowd_one_core_are_called_starved(rig):
     """)
 
     assert "starved" in rig.wait_slot("a/0", where=lambda slot: slot["hint"])["hint"]
+
+
+def test_raising_max_temp_above_the_reading_ends_the_pause(rig):
+    rig.write_hardware([card(0, temp_c=85)])
+    rig.start("[gpu all]\nmax_temp = 83\n[job a]\ncommand = sleep 1000\ngpus = 0\n")
+    rig.wait_slot("a/0", "paused")
+
+    rig.reload(rig.profile.read_text().replace("83", "90"))
+    assert gpu_states(rig) == ["ok"]
+    rig.wait_slot("a/0", "running")
