@@ -17,12 +17,15 @@ static void seat(struct place *place, struct tenant **tenant, struct launch *lau
                  const struct tenant_host *host)
 {
     if (*tenant && launch && launch_same_task((*tenant)->launch, launch)) {
+        place->has_new_terms |= !launch_same_rules((*tenant)->launch, launch);
         tenant_update(*tenant, launch);
         return;
     }
     dismiss(place, tenant);
-    if (launch)
-        *tenant = tenant_new(host, launch, place->logbook);
+    if (!launch)
+        return;
+    *tenant = tenant_new(host, launch, place->logbook);
+    place->has_new_terms = true;
 }
 
 static void occupy(struct place *place, struct occupant *occupant, struct launch *launch,

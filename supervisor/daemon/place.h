@@ -33,6 +33,7 @@ struct place {
     struct tenant **leaving; /* Those that a new plan has replaced, until their tasks are gone. */
     size_t n_leaving;
     bool is_lent;
+    bool has_new_terms; /* A plan has changed what runs here, or its rules. Others clear it. */
 };
 
 /* Zero-initialise it. */

@@ -212,9 +212,12 @@ void steering_run(const struct steering *steering)
 void steering_welcome_cards(struct places *places, struct cards *cards, uint64_t now_usec)
 {
     for (size_t i = 0; i < places->count; i++) {
-        const struct place *place = places->items[i];
-        const struct card *card = place->has_gpu ? cards_find(cards, place->gpu) : NULL;
+        struct place *place = places->items[i];
+        struct card *card = place->has_gpu ? cards_find(cards, place->gpu) : NULL;
 
+        if (card && card->trust.is_quarantined && place->has_new_terms)
+            trust_restore(&card->trust);
+        place->has_new_terms = false;
         if (!card || !card->has_returned)
             continue;
         PLACE_FOREACH_TENANT(tenant, place)

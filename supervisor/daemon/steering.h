@@ -18,5 +18,8 @@ struct steering {
 /* May be called at any time: it does nothing where all is as it should be. */
 void steering_run(const struct steering *steering);
 
-/* Tries again now whatever waits on a card that has come back. */
+/*
+ * Tries again now whatever waits on a card that has come back, and a quarantined card whose work
+ * has changed: the fault may have been the profile's.
+ */
 void steering_welcome_cards(struct places *places, struct cards *cards, uint64_t now_usec);

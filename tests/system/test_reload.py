@@ -127,3 +127,18 @@ def test_mending_a_rule_ends_the_quarantine_that_it_caused(rig):
 
     rig.reload("[job a]\ncommand = true\nrestart = on-failure\n")
     rig.wait_slot("a/0", "done")
+
+
+def test_mending_the_jobs_of_a_quarantined_card_tries_it_again(rig):
+    broken = ("[job a]\ncommand = false\ngpus = 0\nmax_failures = 1\nfallback = b\n"
+              "[job b]\ncommand = false\nstandby = yes\nmax_failures = 1\n")
+    rig.write_hardware([card(0)])
+    rig.start(broken)
+    rig.wait(lambda: rig.status()["gpus"][0]["state"] == "quarantined")
+
+    rig.reload(broken + "[job elsewhere]\ncommand = sleep 1000\n")
+    assert rig.status()["gpus"][0]["state"] == "quarantined"
+
+    rig.reload(broken.replace("false", "sleep 1000"))
+    assert rig.status()["gpus"][0]["state"] == "ok"
+    rig.wait_slot("a/0", "running", lent_to=None)
