@@ -12,11 +12,20 @@ static void dismiss(struct place *place, struct tenant **tenant)
         *ARRAY_APPEND(place->leaving, place->n_leaving) = TAKE(*tenant);
 }
 
+/* Cpus come and go with other jobs' needs, which is no reason to forget how a command ended. */
+static bool may_stay(const struct tenant *tenant, const struct launch *launch)
+{
+    bool may_restart = slot_has_task(&tenant->slot) && launch->rules.restart != RESTART_NEVER;
+
+    return launch_same_task(tenant->launch, launch) ||
+           (!may_restart && launch_same_command(tenant->launch, launch));
+}
+
 /* Takes `launch`, which may be NULL. */
 static void seat(struct place *place, struct tenant **tenant, struct launch *launch,
                  const struct tenant_host *host)
 {
-    if (*tenant && launch && launch_same_task((*tenant)->launch, launch)) {
+    if (*tenant && launch && may_stay(*tenant, launch)) {
         place->has_new_terms |= !launch_same_rules((*tenant)->launch, launch);
         tenant_update(*tenant, launch);
         return;

@@ -147,6 +147,15 @@ static void make_companion(struct launch *companion, const struct job *job,
     };
 }
 
+static void add_unsized(struct launch *launch, const struct job *job, struct placeholders values)
+{
+    values.threads = "{threads}";
+    values.cpus = "{cpus}";
+    add_filled(&launch->unsized, job->environment, &values);
+    add_filled(&launch->unsized, job->command, &values);
+    add_filled(&launch->unsized, job->args, &values);
+}
+
 void launch_set_mps_folders(struct launch *launch, const char *state_folder, struct pci_address gpu)
 {
     CLEANUP(freep) char *pipe = xasprintf("%s/mps/%s/pipe", state_folder, pci_text(gpu).text);
@@ -195,6 +204,8 @@ struct launch *launch_new(const struct launch_inputs *inputs, const struct job *
         launch->projects = projects_of(job, inputs->profile->folder);
     add_filled(&launch->argv, job->command, &values);
     add_filled(&launch->argv, job->args, &values);
+    if (job->kind == JOB_COMMAND)
+        add_unsized(launch, job, values);
     if (job->companion) {
         launch->companion = launch_in(inputs, job, slot, &values);
         make_companion(launch->companion, job, &values);
@@ -202,11 +213,23 @@ struct launch *launch_new(const struct launch_inputs *inputs, const struct job *
     return launch;
 }
 
+static bool same_setting(const struct launch *a, const struct launch *b)
+{
+    return text_equal(a->job, b->job) && a->kind == b->kind &&
+           text_equal(a->directory, b->directory) && a->has_gpu == b->has_gpu &&
+           (!a->has_gpu || pci_equal(a->gpu, b->gpu));
+}
+
 bool launch_same_task(const struct launch *a, const struct launch *b)
 {
-    return text_equal(a->job, b->job) && a->kind == b->kind && strv_equal(a->argv, b->argv) &&
-           strv_equal(a->environment, b->environment) && text_equal(a->directory, b->directory) &&
-           a->has_gpu == b->has_gpu && (!a->has_gpu || pci_equal(a->gpu, b->gpu));
+    return same_setting(a, b) && strv_equal(a->argv, b->argv) &&
+           strv_equal(a->environment, b->environment);
+}
+
+bool launch_same_command(const struct launch *a, const struct launch *b)
+{
+    return same_setting(a, b) && a->uses_mps == b->uses_mps && a->unsized &&
+           strv_equal(a->unsized, b->unsized);
 }
 
 bool launch_same_rules(const struct launch *a, const struct launch *b)
@@ -230,6 +253,7 @@ void launch_free(struct launch *launch)
     free(launch->slot);
     free(launch->job);
     strv_free(launch->argv);
+    strv_free(launch->unsized);
     strv_free(launch->paths);
     strv_free(launch->environment);
     free(launch->directory);

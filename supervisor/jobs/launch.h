@@ -27,6 +27,7 @@ struct launch {
     char **paths; /* For a kernel whose units are files: its parameters, as NAME=WHOLE PATH. */
     bool is_companion;
     bool uses_mps;
+    char **unsized; /* A command's argv and environment, but for {threads} and {cpus}. */
 
     /* These reach a task that is running. */
     struct task_limits limits;
@@ -54,6 +55,9 @@ void launch_set_mps_folders(struct launch *launch, const char *state_folder,
 
 /* Whether a task that was started from one serves for the other. */
 bool launch_same_task(const struct launch *a, const struct launch *b);
+
+/* Whether they are the same command, though its words may name other cpus. */
+bool launch_same_command(const struct launch *a, const struct launch *b);
 
 /* Whether they are alike in all that can make a task fail or rest. */
 bool launch_same_rules(const struct launch *a, const struct launch *b);

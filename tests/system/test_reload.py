@@ -142,3 +142,27 @@ def test_mending_the_jobs_of_a_quarantined_card_tries_it_again(rig):
     rig.reload(broken.replace("false", "sleep 1000"))
     assert rig.status()["gpus"][0]["state"] == "ok"
     rig.wait_slot("a/0", "running", lent_to=None)
+
+
+@pytest.mark.parametrize(
+    "ending, restart, state",
+    [
+        ("exit 0", "on-failure", "done"),
+        ("exit 1", "never", "quarantined"),
+        ("exec sleep 1000", "never", "running"),
+    ],
+)
+def test_a_change_of_cpus_runs_nothing_twice_that_should_run_once(rig, ending, restart, state):
+    task = rig.script("task", f'echo "$1" >>"$RIG/runs"; {ending}')
+    job = f"[job a]\ncommand = {task} {{threads}}\nrestart = {restart}\n"
+    rig.write_hardware(cores=4)
+    rig.start(job)
+    rig.wait(lambda: rig.lines("runs"))
+    pid = rig.wait_slot("a/0", state)["pid"]
+
+    rig.reload(job + "[job b]\ncommand = sleep 1000\ncores = 1\n")
+    slot = rig.slot("a/0")
+    assert (slot["state"], slot["pid"], len(slot["cpus"])) == (state, pid, 3)
+
+    rig.command("restart", "a")
+    rig.wait(lambda: rig.lines("runs") == ["4", "3"])
