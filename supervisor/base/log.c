@@ -1,6 +1,8 @@
 /* Messages on standard error. */
 #include "base/log.h"
 
+#include <limits.h>
+#include <poll.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,6 +10,9 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+
+/* Enough for a reader that is merely slow, such as a serial console. */
+#define PATIENCE_MSEC 100
 
 static bool stderr_is_journal(void)
 {
@@ -35,6 +40,34 @@ void log_message(int priority, const char *format, ...)
         fprintf(stderr, "<%d>%s\n", priority, message);
     else
         fprintf(stderr, "crunchbox: %s\n", message);
+}
+
+/* O_NONBLOCK will not do: the shell that started us shares the open file. */
+static ssize_t write_or_drop(void *cookie, const char *bytes, size_t size)
+{
+    struct pollfd reader = {.fd = STDERR_FILENO, .events = POLLOUT};
+    bool *is_stuck = cookie;
+
+    for (size_t done = 0; done < size;) {
+        *is_stuck = poll(&reader, 1, *is_stuck ? 0 : PATIENCE_MSEC) == 0;
+
+        ssize_t count = *is_stuck ? 0 : write(reader.fd, bytes + done, MIN(size - done, PIPE_BUF));
+        if (count <= 0)
+            break;
+        done += (size_t)count;
+    }
+    return (ssize_t)size;
+}
+
+void log_never_wait(void)
+{
+    static bool is_stuck;
+    FILE *stream = fopencookie(&is_stuck, "w", (cookie_io_functions_t){.write = write_or_drop});
+
+    if (!stream)
+        return;
+    setlinebuf(stream);
+    stderr = stream;
 }
 
 void error_set(char **error, const char *format, ...)

@@ -8,6 +8,9 @@
 /* Prints "crunchbox: MESSAGE". Control characters in it cannot reach the terminal. */
 void log_message(int priority, const char *format, ...) PRINTF(2, 3);
 
+/* From now on, what a reader of standard error leaves no room for is dropped. */
+void log_never_wait(void);
+
 #define log_error(...) log_message(LOG_ERR, __VA_ARGS__)
 #define log_warning(...) log_message(LOG_WARNING, __VA_ARGS__)
 #define log_info(...) log_message(LOG_INFO, __VA_ARGS__)

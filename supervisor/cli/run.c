@@ -21,5 +21,6 @@ int cli_run(const struct invocation *invocation)
         log_error("--listen takes HOST:PORT, such as 127.0.0.1:8080, not \"%s\"", options.listen);
         return EXIT_USAGE;
     }
+    log_never_wait();
     return supervisor_run(&options);
 }

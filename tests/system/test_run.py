@@ -1,5 +1,6 @@
 """Starting tasks in their slots, and stopping cleanly."""
 
+import fcntl
 import json
 import os
 import signal
@@ -257,3 +258,21 @@ def test_the_supervisor_links_no_gpu_or_http_library():
 
     assert "libsystemd" in linked
     assert not [name for name in ("cuda", "OpenCL", "hwloc", "microhttpd") if name in linked]
+
+
+def test_a_reader_of_its_messages_that_stands_still_holds_up_nothing(rig):
+    fifo = rig.folder / "messages"
+    os.mkfifo(fifo)
+    reader = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
+    fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, 4096)
+    rig.wrapper = ["sh", "-c", 'exec "$@" 2>"$0"', fifo]
+    rig.start("[job a]\ncommand = sleep 1000\n")
+
+    for _ in range(200):
+        rig.ask("resume")
+    assert len(rig.events()) > 200
+
+    os.read(reader, 4096)
+    rig.ask("pause")
+    assert b"paused on command" in os.read(reader, 4096)
+    os.close(reader)
