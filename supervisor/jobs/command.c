@@ -105,9 +105,12 @@ static void on_output(struct direct_runner *direct)
         observe_mark(command, ++command->signs, clock_now_usec());
 }
 
-static void on_line(struct direct_runner *direct, const char *line, size_t size)
+/* Programs colour what they write to a terminal, and owners write patterns from the plain log. */
+static void on_line(struct direct_runner *direct, const char *raw, size_t raw_size)
 {
     struct command_runner *command = command_of(direct);
+    char line[LINE_SIZE_MAX];
+    size_t size = text_drop_colours(raw, raw_size, line);
     size_t start;
     size_t end;
 
@@ -124,9 +127,11 @@ static bool may_be_cut(const struct file_reading *reading, const char *value, si
            memcmp(value, reading->value, size) == 0;
 }
 
-static void on_file_line(const char *line, size_t size, void *userdata)
+static void on_file_line(const char *raw, size_t raw_size, void *userdata)
 {
     struct file_reading *reading = userdata;
+    char line[LINE_SIZE_MAX];
+    size_t size = text_drop_colours(raw, raw_size, line);
     size_t start;
     size_t end;
 

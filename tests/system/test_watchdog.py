@@ -170,6 +170,20 @@ def test_out_of_work_is_no_failure_and_is_tried_again(rig, body, keys):
     assert len([event for event in rig.events() if "out of work" in event]) == 1
 
 
+@pytest.mark.parametrize("redirection, keys", [("", []), (">>log", ["progress_file = log"])])
+def test_patterns_see_lines_without_their_colours_as_the_log_shows_them(rig, redirection, keys):
+    body = rf"""
+        printf '\033[32mstep\033[0m \033[1m5\033[0m%%\n' {redirection}
+        while [ ! -e "$RIG/finished" ]; do sleep 0.05; done
+        printf '\033[31mNo\033[0m work\n' {redirection}
+    """
+    start_job(rig, body, r"progress = ^step (\d+)", "idle = ^No work", *keys)
+    rig.wait_slot("a/0", advancing=True, progress=0.05)
+
+    (rig.folder / "finished").touch()
+    rig.wait_slot("a/0", "idle")
+
+
 def test_progress_within_idle_wait_takes_back_an_out_of_work_line(rig):
     start_job(rig, f"echo No work; {COUNTER}", "idle = No work", "idle_wait = 2s",
               r"progress = step (\d+)")
