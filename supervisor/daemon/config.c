@@ -28,13 +28,30 @@ static void store_good(struct config *config)
     settings_set(config->settings, SETTING_PROFILE, value);
 }
 
+/* The folder alone is resolved: the file may be gone, and an editor gives it a new inode. */
+static char *plain_path(const char *path)
+{
+    CLEANUP(freep) char *folder = path_folder(path);
+    CLEANUP(freep) char *real = realpath(folder, NULL);
+
+    return path_resolve(real ?: folder, basename(path));
+}
+
+static bool is_our_path(const struct config *config, const json_t *stored)
+{
+    CLEANUP(json_decrefp) json_t *given = json_text(config->path);
+    CLEANUP(freep) char *ours = plain_path(config->path);
+    CLEANUP(freep) char *theirs = plain_path(json_string_value(stored) ?: "");
+
+    return json_equal(stored, given) || text_equal(ours, theirs);
+}
+
 static void recall_good(struct config *config)
 {
     const json_t *value = settings_get(config->settings, SETTING_PROFILE);
-    CLEANUP(json_decrefp) json_t *path = json_text(config->path);
     const char *hex = json_get_text(value, "hex");
 
-    if (!hex || !json_equal(json_object_get(value, "path"), path))
+    if (!hex || !is_our_path(config, json_object_get(value, "path")))
         return;
     config->good_size = strlen(hex) / 2;
     config->good_bytes = xcalloc(config->good_size + 1, 1);

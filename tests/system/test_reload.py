@@ -101,6 +101,16 @@ def test_the_last_good_profile_may_be_utf16_but_never_stands_in_for_another_file
     assert rig.slots() == {}
 
 
+def test_the_last_good_profile_is_found_however_its_folder_is_spelt(rig):
+    start_two(rig)
+    rig.stop()
+
+    (rig.folder / "link").symlink_to(".")
+    rig.profile = rig.folder / "link/state/../profile.ini"
+    rig.start(TYPO)
+    assert rig.status()["profile"]["state"] == "last-good"
+
+
 def test_with_no_good_profile_the_page_shows_the_errors(rig):
     rig.start(TYPO)
     with urllib.request.urlopen(rig.url() + "api/status") as answer:
