@@ -29,13 +29,8 @@ static void append_row(sqlite3_stmt *row, void *userdata)
 
 int events_read(struct store *store, int64_t limit, json_t **ret)
 {
-    CLEANUP(json_decrefp) json_t *events = json_array();
-    int r = store_read(store, append_row, events,
-                       "SELECT * FROM (SELECT id, time, severity, subject, message FROM events "
-                       "ORDER BY id DESC LIMIT ?) ORDER BY id",
-                       "i", limit);
-
-    if (r == 0)
-        *ret = TAKE(events);
-    return r;
+    return store_read_list(store, append_row, ret,
+                           "SELECT * FROM (SELECT id, time, severity, subject, message FROM events "
+                           "ORDER BY id DESC LIMIT ?) ORDER BY id",
+                           "i", limit);
 }

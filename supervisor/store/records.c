@@ -34,13 +34,8 @@ static void append_record(sqlite3_stmt *row, void *userdata)
 
 int records_read(struct store *store, int64_t limit, json_t **ret)
 {
-    CLEANUP(json_decrefp) json_t *records = json_array();
-    int r = store_read(store, append_record, records,
-                       "SELECT time, job, measure, value, found_at FROM records "
-                       "ORDER BY id DESC LIMIT ?",
-                       "i", limit);
-
-    if (r == 0)
-        *ret = TAKE(records);
-    return r;
+    return store_read_list(store, append_record, ret,
+                           "SELECT time, job, measure, value, found_at FROM records "
+                           "ORDER BY id DESC LIMIT ?",
+                           "i", limit);
 }

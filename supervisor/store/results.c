@@ -56,11 +56,6 @@ static void append_row(sqlite3_stmt *row, void *userdata)
 
 int results_page(struct store *store, int64_t before, int64_t limit, json_t **ret)
 {
-    CLEANUP(json_decrefp) json_t *page = json_array();
-    int r = store_read(store, append_row, page, SELECT "WHERE id < ? ORDER BY id DESC LIMIT ?",
-                       "ii", before, limit);
-
-    if (r == 0)
-        *ret = TAKE(page);
-    return r;
+    return store_read_list(store, append_row, ret, SELECT "WHERE id < ? ORDER BY id DESC LIMIT ?",
+                           "ii", before, limit);
 }

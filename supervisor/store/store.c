@@ -77,6 +77,20 @@ int store_read(struct store *store, store_row_handler handler, void *userdata, c
     return r;
 }
 
+int store_read_list(struct store *store, store_row_handler handler, json_t **ret, const char *sql,
+                    const char *types, ...)
+{
+    CLEANUP(json_decrefp) json_t *list = json_array();
+    va_list arguments;
+
+    va_start(arguments, types);
+    int r = run(store, handler, list, sql, types, &arguments, &store->read_failure);
+    va_end(arguments);
+    if (r == 0)
+        *ret = TAKE(list);
+    return r;
+}
+
 void store_write(struct store *store, const char *sql, const char *types, ...)
 {
     va_list arguments;

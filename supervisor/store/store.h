@@ -43,6 +43,11 @@ void store_write(struct store *store, const char *sql, const char *types, ...);
 typedef void (*store_row_handler)(sqlite3_stmt *row, void *userdata);
 int store_read(struct store *store, store_row_handler handler, void *userdata, const char *sql,
                const char *types, ...);
+
+/* As store_read(), where the handler's `userdata` is a new array for it to append to. */
+int store_read_list(struct store *store, store_row_handler handler, json_t **ret, const char *sql,
+                    const char *types, ...);
+
 const char *store_read_failure(const struct store *store);
 
 /* A column, as "" if it is NULL. */
