@@ -1,11 +1,15 @@
 /* The web process, from the supervisor's side. */
 #include "daemon/web.h"
 
+#include <time.h>
+
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "loop/helper.h"
 #include "loop/timer.h"
+#include "portal/budget.h"
+#include "portal/portal.h"
 
 #define RETRY_USEC USEC_PER_SEC
 #define RETRY_MAX_USEC (30 * USEC_PER_SEC)
@@ -23,6 +27,7 @@ struct web {
     uint64_t retry_usec;
     bool is_moving;
     bool has_greeted; /* It may say only once, as it starts, where it listens. */
+    struct budget budget;
     char *url;
     char *failure;
 };
@@ -50,6 +55,24 @@ static void note_listening(struct web *web, const json_t *message)
     log_info("status page: %s", url);
 }
 
+static uint64_t cpu_used_usec(void)
+{
+    return (uint64_t)clock() * USEC_PER_SEC / CLOCKS_PER_SEC;
+}
+
+static void answer_within_budget(struct web *web, const json_t *request)
+{
+    uint64_t began_usec = clock_now_usec();
+    uint64_t cpu_usec = cpu_used_usec();
+
+    if (budget_is_spent(&web->budget, began_usec)) {
+        helper_send(web->helper, portal_refusal("later", "the rig is getting too many requests"));
+        return;
+    }
+    helper_send(web->helper, web->handler(request, web->userdata));
+    budget_charge(&web->budget, cpu_used_usec() - cpu_usec, began_usec, clock_now_usec());
+}
+
 static void on_message(json_t *message, void *userdata)
 {
     struct web *web = userdata;
@@ -59,7 +82,7 @@ static void on_message(json_t *message, void *userdata)
         note_listening(web, message);
         helper_send(web->helper, control_success(json_object()));
     } else {
-        helper_send(web->helper, web->handler(message, web->userdata));
+        answer_within_budget(web, message);
     }
 }
 

@@ -12,6 +12,9 @@
 
 #define VALUE_LENGTH_MAX 1024
 
+/* More would be no use on a page, and would outgrow a message. */
+#define OFFERS_MAX 256
+
 /* None of these can end a line, open a quote or a section, or start a comment. */
 #define VALUE_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 .,:%/_@+-"
 
@@ -143,6 +146,8 @@ static bool suits(const struct key *key, const struct section *section)
 {
     bool on_gpus = section && section_find(section, "gpus");
 
+    if (section && section_find(section, "boinc"))
+        return !(key->flags & KEY_FOR_COMMANDS); /* It may have both cards and cores. */
     return !(key->flags & (on_gpus ? KEY_FOR_CORES : KEY_FOR_GPUS));
 }
 
@@ -160,8 +165,9 @@ static void offer(json_t *offers, const struct document *document, const char *t
             continue;
 
         CLEANUP(freep) char *value = entry ? key_value(key, entry) : NULL;
-        json_array_append_new(settings, json_pack("{s:s, s:o, s:s}", "key", key->name, "value",
-                                                  json_text(value), "help", key->help));
+        json_array_append_new(settings, json_pack("{s:s, s:o, s:s, s:s}", "key", key->name, "value",
+                                                  json_text(value), "form", key->type->form, "help",
+                                                  key->help));
     }
     json_array_append_new(offers,
                           json_pack("{s:o, s:o}", "name", json_text(header), "settings", settings));
@@ -182,7 +188,7 @@ static bool has_section(const struct document *document, const struct gpu *gpu)
 
 static void offer_named(json_t *offers, const struct document *document, const char *type)
 {
-    for (size_t i = 0; i < document->n_sections; i++) {
+    for (size_t i = 0; i < document->n_sections && json_array_size(offers) < OFFERS_MAX; i++) {
         const struct section *section = &document->sections[i];
 
         if (text_equal(section->type, type) &&

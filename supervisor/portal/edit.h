@@ -14,5 +14,5 @@
 int edit_profile(const char *bytes, size_t size, const json_t *edits, char **ret, size_t *ret_size,
                  char **error);
 
-/* What can be edited: a new array of {"name", "settings": [{"key", "value", "help"}]}. */
+/* What can be edited: a new array of {"name", "settings": [{"key", "value", "form", "help"}]}. */
 json_t *edit_offers(const char *bytes, size_t size, const struct rig *rig);

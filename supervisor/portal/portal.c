@@ -1,8 +1,6 @@
 /* Judging the web process's requests. */
 #include "portal/portal.h"
 
-#include <time.h>
-
 #include "base/alloc.h"
 #include "base/text.h"
 #include "daemon/commands.h"
@@ -12,14 +10,9 @@
 #include "portal/secrets.h"
 #include "profile/keys.h"
 
-/* The page gets one part in TIME_SHARES of the supervisor's time, and may run a little ahead. */
-#define TIME_SHARES 4
-#define TIME_AHEAD_USEC USEC_PER_SEC
-
 struct portal {
     struct supervisor *supervisor;
     struct lock *lock;
-    uint64_t paid_until_usec;
 
     /* These follow the file. */
     unsigned n_reads;
@@ -153,27 +146,14 @@ static json_t *judge(struct portal *portal, const json_t *request)
     return refusal ?: commands_answer(request, portal->supervisor);
 }
 
-static uint64_t cpu_used_usec(void)
-{
-    return (uint64_t)clock() * USEC_PER_SEC / CLOCKS_PER_SEC;
-}
-
 json_t *portal_answer(const json_t *request, void *userdata)
 {
     struct portal *portal = userdata;
-    uint64_t now_usec = clock_now_usec();
 
-    if (portal->paid_until_usec > now_usec + TIME_AHEAD_USEC)
-        return portal_refusal("later", "the rig is getting too many requests; try again");
-
-    uint64_t before_usec = cpu_used_usec();
     follow_file(portal);
     json_t *answer = judge(portal, request);
     follow_file(portal); /* The request may have been a reload. */
-    answer = secrets_scrub(portal->secrets, answer);
-    portal->paid_until_usec =
-        MAX(portal->paid_until_usec, now_usec) + (cpu_used_usec() - before_usec) * TIME_SHARES;
-    return answer;
+    return secrets_scrub(portal->secrets, answer);
 }
 
 static void on_guessing(const char *address, void *userdata)

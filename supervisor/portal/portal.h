@@ -1,7 +1,7 @@
 /*
  * The supervisor's door for the web process, which faces the network and so is not trusted. Through
  * it, that process can do no more than a browser could: it never learns the password or its hash,
- * gets no secret of the profile, and has a bounded share of the supervisor's time.
+ * and gets no secret of the profile.
  */
 #pragma once
 

@@ -16,6 +16,7 @@
 
 /* Anything shorter turns up in ordinary text. */
 #define REMEMBERED_LENGTH_MIN 4
+#define REMEMBERED_DIGITS_MIN 8
 
 /* A search gives up on a very long line, so what lies past this is hidden unseen. */
 #define SEARCHED_LENGTH_MAX 2048
@@ -23,16 +24,25 @@
 #define NAME "(?i:pass|pwd|pw\\b|secret|token|key|auth|credential)[\\w.-]{0,40}+"
 #define WORD "((?:\"(?:\\\\.|[^\"])*+\"?|'[^']*+'?|\\\\.|\\S)++)"
 
+/* Twelve or more letters and digits, with both among them. */
+#define JUMBLE "(?<![^\\W_])(?=[A-Za-z]*+\\d)(?=\\d*+[A-Za-z])[^\\W_]{12}"
+
 /* In each, the first group is the secret. */
+/* clang-format off */
 static const char *const suspects[] = {
-    NAME "[\"']?\\s*+[=:]\\s*+" WORD,                        /* API_KEY=x, --token=x, ?key=x */
-    NAME "=([^\"']*+)[\"'](?:\\s|$)",                        /* "PASSWORD=x y" */
-    "(?<![\\w-])(?:-[\\w-]{0,40}?" NAME "|-[pu])\\s++" WORD, /* --password x, -p x */
-    "://([^/\\s]*)@",                                        /* https://user:x@host */
+    /* API_KEY=x, --token=x, ?key=x. This one comes first: see hide_in_line(). */
+    NAME "[\"']?\\s*+[=:]\\s*+" WORD,
+    /* "PASSWORD=x y" */
+    NAME "=([^\"']*+)[\"'](?:\\s|$)",
+    /* --password x, -p x unless that is a path or a port, -u user:x */
+    "(?<![\\w-])-(?:[\\w-]{0,40}?" NAME "|p(?!\\s++(?:[/${]|\\d{1,5}\\b))|u(?=\\s++\\S*:))\\s++" WORD,
+    /* https://user:x@host */
+    "://([^/\\s]*)@",
     "\\b(?:Bearer|Basic)\\s++([^\\s\"']++)",
-    /* A long run of letters and digits, such as an account key or the secret part of a web hook. */
-    "(?<![\\w-])(?!GPU-)(?=[\\w-]{20})(?=[\\w-]*?\\d)(?=[\\w-]*?[A-Za-z])([\\w-]++)",
+    /* A long random word, such as an account key or the secret part of a web hook. */
+    "(?<![\\w-])(?!GPU-)(?=[\\w-]{20})(?=[\\w-]*?" JUMBLE ")([\\w-]++)",
 };
+/* clang-format on */
 
 /* Each value of an environment. */
 static const char assignment[] = "(?:^|\\s)(?:[A-Za-z_]\\w*+=)?+" WORD;
@@ -55,7 +65,9 @@ static void remember(struct secrets *secrets, const char *text, size_t length)
     char *secret = words_unquote(copy);
 
     secret[strcspn(secret, "\"'")] = '\0';
-    if (strlen(secret) < REMEMBERED_LENGTH_MIN ||
+
+    bool is_number = !secret[strspn(secret, "0123456789")];
+    if (strlen(secret) < (is_number ? REMEMBERED_DIGITS_MIN : REMEMBERED_LENGTH_MIN) ||
         strv_length(secrets->remembered) >= REMEMBERED_MAX)
         return;
     STRV_FOREACH(known, secrets->remembered)
@@ -181,7 +193,7 @@ json_t *secrets_mask_profile(struct secrets *secrets, const char *bytes, size_t 
 
     if (!bytes || encoding_decode(bytes, size, &text, NULL) < 0)
         return lines;
-    for (char *rest = text; rest && *rest;)
+    for (char *rest = text; rest && *rest && json_array_size(lines) < SECRETS_LINES_MAX;)
         json_array_append_new(lines, mask_line(secrets, strsep(&rest, "\n")));
     return lines;
 }

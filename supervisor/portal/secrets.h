@@ -10,7 +10,12 @@ struct secrets;
 
 struct secrets *secrets_new(void);
 
-/* A new array of a profile's lines, masked. Remembers the secrets that programs will be given. */
+#define SECRETS_LINES_MAX 20000
+
+/*
+ * A new array of a profile's first SECRETS_LINES_MAX lines, masked. Remembers the secrets that
+ * programs will be given.
+ */
 json_t *secrets_mask_profile(struct secrets *secrets, const char *bytes, size_t size);
 
 /*

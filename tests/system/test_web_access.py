@@ -1,11 +1,13 @@
 """Who may do what through the page, against the real supervisor."""
 
+import json
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from paths import crunchbox
+from paths import BIN, crunchbox
 from web_client import Client
 from web_profiles import PASSWORD, WITH_PASSWORD, serve
 
@@ -132,3 +134,27 @@ def test_answers_only_to_its_own_names(rig):
     assert statuses(client, headers=rebound) == {403}
     response = client.post("/api/pause", password=PASSWORD, headers=rebound)
     assert response.status == 403 and "[web] hosts" in response.json()["error"]
+
+
+def test_the_web_process_itself_can_do_no_more_than_a_browser(rig):
+    requests = [
+        {"command": "listening", "url": "http://first/"},
+        {"command": "listening", "url": "http://second/"},
+        {"command": "pause"},
+        {"command": "pause", "visitor": {"password": True, "unlocked": True}},
+        {"command": "renumber", "visitor": {"password": PASSWORD}},
+        {"command": "profile"},
+    ]
+    # A copy of the supervisor finds this script beside itself, in place of the real web process.
+    programs = shutil.copytree(BIN, rig.folder / "bin")
+    rig.wrapper = ["sh", "-c", f'shift; exec {programs}/crunchbox "$@"', "sh"]
+    (rig.folder / "requests").write_text("".join(json.dumps(each) + "\n" for each in requests))
+    rig.script("bin/crunchbox-web", 'cat "$RIG/requests" >&3; cat <&3 >"$RIG/answers"')
+    client = serve(rig, WITH_PASSWORD)
+
+    rig.wait(lambda: '"sections"' in "".join(rig.lines("answers")))
+    answers = rig.lines("answers")
+    assert [json.loads(each).get("code") for each in answers[:-1]] == [
+        None, "forbidden", "password", "password", "forbidden"]
+    assert PASSWORD not in "".join(answers)
+    assert client.url == "http://first/"

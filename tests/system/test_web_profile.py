@@ -109,3 +109,11 @@ def test_an_edit_can_mend_a_profile_that_never_ran(rig):
     rig.start(WITH_PASSWORD + COUNTER + "cores = plenty\n")
     assert send(Client(rig.url()), "apply", ("job count", "cores", "1")).status == 200
     rig.wait_slot("count/0", "running")
+
+
+def test_a_huge_profile_is_shown_in_part(rig):
+    serve(rig)
+    jobs = "".join(f"[job j{number}]\n" for number in range(300))
+    rig.reload(jobs + "\n" * 30_000, status=1)
+    view = rig.ask("profile")["data"]
+    assert (len(view["lines"]), len(view["sections"])) == (20_000, 256)

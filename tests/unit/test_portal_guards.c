@@ -1,6 +1,7 @@
-/* The guards against guessing and against DNS rebinding. */
+/* The guards against guessing, floods and DNS rebinding. */
 #include <stdio.h>
 
+#include "portal/budget.h"
 #include "portal/hosts.h"
 #include "portal/throttle.h"
 #include "tests/unit/support/unit.h"
@@ -53,6 +54,33 @@ TEST(the_right_password_buys_no_more_tries)
         throttle_note_right(&throttle, "proxy");
     }
     assert_int_equal(throttle_wait_usec(&throttle, "proxy", DAY_USEC), THROTTLE_TRY_USEC);
+}
+
+TEST(a_flood_gets_a_quarter_of_the_time_and_saves_none_up_beforehand)
+{
+    struct budget budget = {0};
+    unsigned busy_msec = 0;
+
+    for (uint64_t now_usec = DAY_USEC; now_usec < DAY_USEC + USEC_PER_MIN;
+         now_usec += USEC_PER_MSEC) {
+        if (!budget_is_spent(&budget, now_usec)) {
+            budget_charge(&budget, USEC_PER_MSEC, now_usec, now_usec + USEC_PER_MSEC);
+            busy_msec++;
+        }
+    }
+    assert_in_range(busy_msec, 15000, 15051);
+}
+
+TEST(a_flood_is_interrupted_even_when_the_supervisor_gets_little_cpu)
+{
+    struct budget budget = {0};
+    uint64_t now_usec = 0;
+
+    while (!budget_is_spent(&budget, now_usec) && now_usec < USEC_PER_MIN) {
+        budget_charge(&budget, USEC_PER_MSEC, now_usec, now_usec + 10 * USEC_PER_MSEC);
+        now_usec += 10 * USEC_PER_MSEC;
+    }
+    assert_true(now_usec < USEC_PER_SEC);
 }
 
 TEST(addresses_local_names_and_listed_names_are_allowed)

@@ -37,6 +37,8 @@ TEST(secrets_are_masked_wherever_they_stand)
         {"command = get https://me:x@host/a", "command = get https://" MASK "@host/a"},
         {"alert = curl -H 'X: Bearer abc'", "alert = curl -H 'X: Bearer " MASK "'"},
         {"alert = curl https://h/T0123456789abcdefghijk", "alert = curl https://h/" MASK},
+        {"alert = curl -u me:x h", "alert = curl -u " MASK " h"},
+        {"alert = ping h/6513270e-269e-4d37-b2a7-4de452e6b438", "alert = ping h/" MASK},
         {"param.passkey = x", "param.passkey = " MASK},
         {"; my key is 123_0123456789abcdef0123", "; my key is " MASK},
     };
@@ -57,6 +59,7 @@ TEST(what_is_no_secret_stays)
         "start = 2361183241434822606848",
         "gpus = GPU-6513270e-269e-4d37-b2a7-4de452e6b438, 0000:02:00.0",
         "command = /opt/mfaktc/mfaktc -d {gpu} --passes",
+        "command = python3 -u einsteinbinary_BRP7_x86_64-pc-linux-gnu.py -p 8080 -p /srv",
         "args = L13 I8 S1",
         "param.depth = 3",
     };
