@@ -114,6 +114,7 @@ interface RigEvent {
 interface Setting {
   key: string;
   value: string | null;
+  form: string;
   help: string;
 }
 

@@ -124,8 +124,8 @@ def test_a_slot_opens_by_keyboard_and_keeps_the_focus_through_a_refresh(standin,
 def test_history_has_charts_and_work_for_each_kwh(standin, page):
     rig = standin()
     page.open(f"{rig.url}#history", "Everything is crunching")
-    page.expect("tr", "All cards, idle or not – 0.212 kWh")
-    page.expect("tr", "factoring 1.51 T candidates 0.106 kWh 14.2 T candidates")
+    page.expect("tr", "All cards, idle or not – 212 Wh")
+    page.expect("tr", "factoring 1.51 T candidates 106 Wh 14.2 T candidates")
     assert page.texts("figure:has(canvas) figcaption") == [
         "Temperature", "Power", "Rate of factoring, in candidates/s",
         "Rate of primes, in iterations/s"]

@@ -2,7 +2,7 @@
 
 const PASSWORD_KEY = 'crunchbox-password';
 
-/** @type {Map<string, {askedAt: number, data?: any, error?: string}>} */
+/** @type {Map<string, {askedAt: number, pending: boolean, data?: any, error?: string}>} */
 const answers = new Map();
 
 export class Refusal extends Error {
@@ -80,15 +80,18 @@ export async function ask(path, options) {
 export function latest(path, maxAgeS) {
   const old = answers.get(path);
   const ageS = old ? (Date.now() - old.askedAt) / 1000 : Infinity;
-  if (old && Math.abs(ageS) < maxAgeS) {
+  if (old && (old.pending || Math.abs(ageS) < maxAgeS)) {
     return old;
   }
-  const entry = {...(ageS < maxAgeS + 10 ? old : {}), askedAt: Date.now()};
+  const entry = {...(ageS < maxAgeS + 10 ? old : {}), askedAt: Date.now(), pending: true};
   answers.set(path, entry);
   ask(path)
     .then((data) => Object.assign(entry, {data, error: undefined}))
     .catch((error) => Object.assign(entry, {data: undefined, error: refusalOf(error).message}))
-    .finally(redraw);
+    .finally(() => {
+      entry.pending = false;
+      redraw();
+    });
   return entry;
 }
 

@@ -29,6 +29,11 @@ function lastOf(values) {
   return values.slice(-2).filter(known).pop() ?? null; // The newest step may have just begun.
 }
 
+/** @param {uPlot} plot @param {number} line */
+function isSparse(plot, line) {
+  return plot.data[line].filter(known).length < 3;
+}
+
 /** @param {Chart} chart @param {number} width */
 function options({lines, format, fromZero}, width) {
   const rule = {stroke: themed('--line'), width: 1};
@@ -53,7 +58,7 @@ function options({lines, format, fromZero}, width) {
       stroke: themed(`--colour-${line.colour % PALETTE_SIZE}`),
       dash: DASHES[i % DASHES.length].map((length) => length * devicePixelRatio),
       width: 1.75,
-      points: {show: line.values.filter(known).length < 3},
+      points: {show: isSparse},
       value,
     }))],
     legend: {markers: {dash: (/** @type {uPlot} */ _, /** @type {number} */ i) =>

@@ -63,8 +63,9 @@ async function apply() {
 /** @param {string} name @param {Setting} setting */
 function field(name, setting) {
   const edit = draft.edits.get(`${name}.${setting.key}`);
-  return h('label', {title: setting.help, class: edit && 'edited'},
-    setting.key, edit && h('small', {}, ' changed'),
+  const help = setting.help.replace(/: see \[.*|`/g, '');
+  return h('label', {class: edit && 'edited'},
+    h('b', {}, setting.key), edit && h('small', {}, ' changed'),
     h('input', {
       name: `${name}.${setting.key}`,
       value: (edit ?? setting).value,
@@ -72,7 +73,8 @@ function field(name, setting) {
       autocomplete: 'off',
       autocapitalize: 'off',
       oninput: (event) => change(name, setting, event.target.value),
-    }));
+    }),
+    h('small', {}, `${help}. Write ${setting.form}.`));
 }
 
 /** @param {ProfileView['sections'][0]} group */

@@ -52,6 +52,16 @@ export function scaled(value, unit) {
   return [digits(value / 1000 ** step), prefixes[step], unit].filter(Boolean).join(' ');
 }
 
+/** @param {Maybe} value @param {string | null} [unit] Without one, only the time is named. */
+export function speed(value, unit) {
+  return scaled(value, unit ?? 'a second');
+}
+
+/** @param {Maybe} kwh */
+export function energy(kwh) {
+  return known(kwh) && kwh < 1 ? digits(kwh * 1000, 'Wh') : digits(kwh, 'kWh');
+}
+
 /**
  * Rounds down, so that only finished work reads 100%.
  * @param {Maybe} fraction

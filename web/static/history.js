@@ -3,7 +3,7 @@
 import {latest, redraw} from './api.js';
 import {figure} from './chart.js';
 import {h} from './dom.js';
-import {ABSENT, digits, known, scaled, whole} from './format.js';
+import {ABSENT, energy, known, scaled, whole} from './format.js';
 import {gpuName, jobMarks, loaded, note, section, table} from './widgets.js';
 
 const SPANS = {hour: 'Hour', day: 'Day', month: 'Month'};
@@ -22,20 +22,20 @@ function spanButtons() {
 }
 
 /** @param {Status} status @param {RigHistory} history */
-function energy(status, history) {
+function accounts(status, history) {
   const marks = jobMarks(status);
   const rows = history.jobs.map((job) => {
     const unit = job.rate_unit?.replace(/\/s$/, '');
-    return [[marks.tag(job.job), job.job], scaled(job.work, unit), digits(job.energy_kwh, 'kWh'),
+    return [[marks.tag(job.job), job.job], scaled(job.work, unit), energy(job.energy_kwh),
       scaled(job.work_per_kwh, unit)];
   });
   if (known(history.energy_kwh)) {
-    rows.push(['All cards, idle or not', ABSENT, digits(history.energy_kwh, 'kWh'), ABSENT]);
+    rows.push(['All cards, idle or not', ABSENT, energy(history.energy_kwh), ABSENT]);
   }
   return [
     table(['Job', 'Work done', 'Energy', 'Work per kWh'], rows),
-    note('Energy is what the cards report, shared among the slots that run on each. ',
-      'The rest of the machine is not metered.'),
+    note('Work is estimated from the rates. Energy is what the cards report, shared among the ',
+      'slots that run on each; the rest of the machine is not metered.'),
   ];
 }
 
@@ -64,7 +64,7 @@ function charts(status, {times, series}) {
 export function history(status) {
   return section('History', spanButtons(), loaded(latest(`history?span=${span}`, 10), (data) => {
     const all = charts(status, data).filter((chart) => chart.lines.length);
-    return all.length ? [energy(status, data), h('div.charts', {}, all.map(figure))]
+    return all.length ? [accounts(status, data), h('div.charts', {}, all.map(figure))]
       : note('Nothing has been measured in this time yet.');
   }));
 }

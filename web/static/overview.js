@@ -4,7 +4,7 @@ import {latest} from './api.js';
 import {controls, reloadButton} from './controls.js';
 import {findings, isWorking} from './diagnosis.js';
 import {h} from './dom.js';
-import {digits, known, sentence, sum, whole} from './format.js';
+import {digits, energy, known, sentence, sum, whole} from './format.js';
 import {cards, cores} from './partition.js';
 import {session} from './session.js';
 import {jobs} from './slots.js';
@@ -28,11 +28,11 @@ function cardTiles({gpus, slots}) {
   const busy = gpus.filter((gpu) => slots.some((slot) => slot.gpu === gpu.pci && isWorking(slot)));
   const hottest = gpus.filter((gpu) => known(gpu.temp_c))
     .sort((a, b) => Number(b.temp_c) - Number(a.temp_c))[0];
-  const energy = latest('history?span=day', 60).data?.energy_kwh;
+  const kwh = latest('history?span=day', 60).data?.energy_kwh;
   return [
     tile('Cards working', `${busy.length} of ${gpus.length}`),
     tile('Power of the cards', whole(sum(gpus.map((gpu) => gpu.power_w)), 'W'),
-      known(energy) && `${digits(energy, 'kWh')} in 24 h`),
+      known(kwh) && `${energy(kwh)} in 24 h`),
     tile('Hottest card', whole(hottest?.temp_c, '°C'), hottest && `GPU ${hottest.index}`),
   ];
 }

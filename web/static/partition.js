@@ -56,7 +56,7 @@ function card(gpu, slots, marks) {
     gauges(gpu),
     gpu.throttle && h('p', {}, badge('warn', `Throttled: ${gpu.throttle}`)),
     h('ul.bands', {}, slots.map((slot) => slotBand(slot, marks))),
-    controls(`GPU ${gpu.index}`, `gpu:${gpu.pci}`));
+    slots.length > 0 && controls(`GPU ${gpu.index}`, `gpu:${gpu.pci}`));
 }
 
 /** @param {Status} status @param {Marks} marks */

@@ -4,7 +4,7 @@ import {latest, redraw} from './api.js';
 import {controls} from './controls.js';
 import {isWorking, slotMeaning} from './diagnosis.js';
 import {h} from './dom.js';
-import {ABSENT, digits, duration, grouped, known, percent, ranges, scaled, sum} from './format.js';
+import {ABSENT, digits, duration, grouped, known, percent, ranges, speed, sum} from './format.js';
 import {badge, gpuName, loaded, meter, note, section} from './widgets.js';
 
 const LOG_LINES = 40;
@@ -60,7 +60,7 @@ function cells(status, slot) {
     [h('b', {}, slot.id), h('small', {}, about.join(' · '))],
     badge(meaning.tone, meaning.word),
     known(slot.progress) ? [meter(slot.progress), percent(slot.progress)] : ABSENT,
-    isWorking(slot) ? scaled(slot.rate, slot.rate_unit) : ABSENT,
+    isWorking(slot) ? speed(slot.rate, slot.rate_unit) : ABSENT,
     isWorking(slot) ? duration(slot.seconds_left) : ABSENT,
     [digits(slot.cores_measured), h('small', {}, ` of ${digits(slot.cores_planned)}`)],
     String(slot.restarts ?? ABSENT),
@@ -94,7 +94,7 @@ function job(status, name, slots, marks) {
     h('div.heading', {},
       h('h3', {}, marks.tag(name), name),
       note(`${working.length} of ${slots.length} working`,
-        rate !== null && ` · ${scaled(rate, own.find((slot) => slot.rate_unit)?.rate_unit)}`),
+        rate !== null && ` · ${speed(rate, own.find((slot) => slot.rate_unit)?.rate_unit)}`),
       controls(`job ${name}`, name)),
     h('div.columns.note', {'aria-hidden': 'true'}, COLUMNS.map((label) => h('span', {}, label))),
     slots.map((slot) => row(status, slot)));
