@@ -5,8 +5,9 @@
 #include <strings.h>
 
 #include "kernels/collatz/parameters.h"
+#include "kernels/multibeam/parameters.h"
 
-const struct kernel_info *const catalog[] = {&collatz_info, NULL};
+const struct kernel_info *const catalog[] = {&collatz_info, &multibeam_info, NULL};
 
 const struct kernel_info *catalog_find(const char *name)
 {

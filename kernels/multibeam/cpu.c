@@ -70,10 +70,9 @@ static void provide_scratches(struct mb_cpu *cpu, size_t count)
 }
 
 struct mb_scores mb_cpu_search_pair(struct mb_cpu *cpu, uint32_t pair, struct mb_scope scope,
-                                    struct mb_findings *findings)
+                                    struct mb_bars bars, struct mb_findings *findings)
 {
-    struct mb_probe probe =
-        mb_probe_start(cpu->unit, pair, scope, mb_findings_bars(findings), findings);
+    struct mb_probe probe = mb_probe_start(cpu->unit, pair, scope, bars, findings);
 
     provide_scratches(cpu, 1);
     cpu->simd->search(&probe, cpu->tables, cpu->scratches[0]);

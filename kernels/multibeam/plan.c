@@ -12,6 +12,10 @@
 #define CHIRPS_MAX (1U << 20)
 #define PAIRS_MAX (1U << 21)
 
+/* For each sample. */
+#define CHIRP_AND_POWER_FLOPS 12
+#define GAUSSIAN_FLOPS 30
+
 #define FOLD_SIZE_MIN 8
 #define FWHM_PER_SIGMA 2.35482
 
@@ -232,6 +236,20 @@ void mb_plan_free(struct mb_plan *plan)
         return;
     free(plan->pairs);
     free(plan);
+}
+
+uint64_t mb_pair_flops(const struct mb_plan *plan, uint32_t index)
+{
+    struct mb_pair pair = plan->pairs[index];
+    const struct mb_shape *shape = &plan->shapes[pair.length_bits];
+    uint64_t size = shape->segment_size;
+    uint64_t transform = 5 * pair.length_bits;
+    uint64_t per_sample = CHIRP_AND_POWER_FLOPS + transform + shape->has_autocorrs * transform / 2 +
+                          shape->has_gaussians * GAUSSIAN_FLOPS;
+    /* A segment has 0.45 periods for each point, and each takes 1.5 operations for each point. */
+    uint64_t per_segment = 2 * size + pair.is_folded * size * size * 2 / 3;
+
+    return shape->length * (shape->n_blocks * per_sample + shape->n_segments * per_segment);
 }
 
 long mb_plan_find(const struct mb_plan *plan, double chirp_rate, double length)

@@ -49,6 +49,10 @@ DEFINE_CLEANUP(struct mb_plan *, mb_plan_free)
 /* The index of a pair, or -1 if the plan has none such. */
 long mb_plan_find(const struct mb_plan *plan, double chirp_rate, double length);
 
+/* A pair's nominal work, which is the same on every back end. It paces progress and cuts portions.
+ */
+uint64_t mb_pair_flops(const struct mb_plan *plan, uint32_t index);
+
 /* The power, in means, that the sum of `count` powers must pass in a profile of `size` points. */
 double mb_fold_threshold(const struct mb_header *header, uint32_t size, uint32_t count);
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "kernels/multibeam/scores.h"
+#include "kernels/multibeam/scope.h"
 #include "kernels/multibeam/unit.h"
 
 struct mb_probe {

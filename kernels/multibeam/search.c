@@ -55,6 +55,31 @@ int mb_search_replay(const struct mb_unit *unit, struct span result, struct mb_s
     return 0;
 }
 
+double mb_search_flops(const struct mb_search *search, uint32_t first, uint32_t end)
+{
+    uint64_t flops = 0;
+
+    for (uint32_t i = first; i < end; i++)
+        flops += mb_pair_flops(search->unit->plan, search->pairs[i]);
+    return (double)flops;
+}
+
+void mb_search_narrow(struct mb_search *search, double from, double to)
+{
+    double total = mb_search_flops(search, 0, search->n_pairs);
+    uint64_t before = 0;
+    uint32_t kept = 0;
+
+    for (uint32_t i = 0; i < search->n_pairs; i++) {
+        uint32_t pair = search->pairs[i];
+
+        if ((double)before >= from * total && (double)before < to * total)
+            search->pairs[kept++] = pair;
+        before += mb_pair_flops(search->unit->plan, pair);
+    }
+    search->n_pairs = kept;
+}
+
 void mb_search_clear(struct mb_search *search)
 {
     free(search->pairs);

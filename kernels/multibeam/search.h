@@ -22,6 +22,12 @@ struct mb_search mb_search_range(const struct mb_unit *unit, uint32_t first, uin
 int mb_search_replay(const struct mb_unit *unit, struct span result, struct mb_search *ret,
                      char **error);
 
+/* Keeps the pairs of a new search that start from `from` up to `to`, as shares of all its work. */
+void mb_search_narrow(struct mb_search *search, double from, double to);
+
+/* The work in some of the search's pairs, by mb_pair_flops(). */
+double mb_search_flops(const struct mb_search *search, uint32_t first, uint32_t end);
+
 static inline bool mb_search_is_finished(const struct mb_search *search)
 {
     return search->n_done == search->n_pairs || mb_findings_overflow(&search->findings);

@@ -17,6 +17,9 @@ static inline size_t span_size(struct span span)
     return (size_t)(span.end - span.start);
 }
 
+/* Allocates a unit's or a result's text. The message of a failure completes "the file ...". */
+int mb_file_read(const char *path, char **ret, size_t *ret_size, char **error);
+
 /* Without the white space at its ends. */
 struct span span_trim(struct span span);
 

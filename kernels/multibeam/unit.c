@@ -72,13 +72,12 @@ static void tabulate_needs(struct mb_unit *unit)
             tabulate_shape(unit, &shapes[bits], folds);
 }
 
-/* FNV-1a, over all that the result depends on. */
 static uint64_t digest_of(const struct mb_header *header, struct span rest)
 {
     uint64_t digest = text_hash(header->text);
 
     for (const char *at = rest.start; at < rest.end; at++)
-        digest = (digest ^ (unsigned char)*at) * UINT64_C(0x100000001b3);
+        digest = mb_hash_step(digest, (unsigned char)*at);
     return digest;
 }
 

@@ -4,9 +4,6 @@
 #include "kernels/multibeam/payload.h"
 #include "kernels/multibeam/plan.h"
 
-/* Real ones are under 1 MiB, and 16-bit samples would take 3. */
-#define MB_FILE_SIZE_MAX ((size_t)8 * 1024 * 1024)
-
 /* A pulse is folded 3, 4 or 5 times at first. */
 #define MB_FOLDS_MIN 3
 #define MB_FOLDS_MAX 5
@@ -48,6 +45,12 @@ static inline size_t mb_need_index(uint32_t span, unsigned folds, unsigned level
 static inline size_t mb_need_count(uint32_t span)
 {
     return (size_t)2 * span * (MB_FOLDS_MAX - MB_FOLDS_MIN + 1);
+}
+
+/* Takes a word into a hash, as FNV-1a does a byte. */
+static inline uint64_t mb_hash_step(uint64_t hash, uint32_t word)
+{
+    return (hash ^ word) * UINT64_C(0x100000001b3);
 }
 
 /* How much likelier a fit is than noise, as a logarithm that is 0 at the thresholds. */

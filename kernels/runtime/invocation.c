@@ -10,8 +10,9 @@
 #include "base/strv.h"
 #include "base/text.h"
 #include "kernels/collatz/collatz.h"
+#include "kernels/multibeam/multibeam.h"
 
-static const struct kernel *const kernels[] = {&collatz_kernel};
+static const struct kernel *const kernels[] = {&collatz_kernel, &multibeam_kernel};
 
 static int find_kernel(const char *name, const struct kernel **ret, char **error)
 {

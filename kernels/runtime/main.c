@@ -50,7 +50,9 @@ static const struct command {
      "  --json          Print one JSON document\n"
      "\n"
      "collatz takes start (2^71), count (2^32), and the classic arguments such as L13 I8 S1:\n"
-     "  crunchbox compute collatz start=2^71+5 count=1000000\n"},
+     "  crunchbox compute collatz start=2^71+5 count=1000000\n"
+     "multibeam takes the files input, output and replay (a result, to run only its pairs):\n"
+     "  crunchbox compute multibeam input=unit.wu output=unit.sah\n"},
     {"serve", "crunchbox-worker", serve_options, worker_serve,
      "Work on the units that a supervisor hands out on descriptor 3.\n"
      "\n"

@@ -73,6 +73,8 @@ static const struct command commands[] = {
       .program = "crunchbox-worker" },
     { "import", "PATH", "Turn a BOINC data folder, or one of its files, into a profile",
       .program = "crunchbox-import" },
+    { "compare", "RESULT REFERENCE", "Check a MultiBeam result against another",
+      .program = "crunchbox-compare" },
 };
 /* clang-format on */
 

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <math.h>
+#include <string.h>
 #include <ucontext.h>
 
 #define __CUDACC_RTC__
@@ -85,6 +87,27 @@ static void __syncthreads()
 {
     swapcontext(&standin::threads[threadIdx.x].context, &standin::scheduler);
 }
+
+static unsigned atomicMax(unsigned *at, unsigned value)
+{
+    unsigned old = *at;
+
+    *at = value > old ? value : old;
+    return old;
+}
+
+static unsigned __float_as_uint(float value)
+{
+    unsigned bits;
+
+    memcpy(&bits, &value, sizeof(bits));
+    return bits;
+}
+
+#define __ffsll __builtin_ffsll
+#define __sinf sinf
+#define __cosf cosf
+#define __fdividef(a, b) ((a) / (b))
 
 /* What the stand-in driver finds for a kernel. */
 #define STANDIN_EXPORT(name)                                                                 \

@@ -1,0 +1,279 @@
+/* The card's buffers, and the launches that score a window of pairs. */
+#include "kernels/multibeam/card.h"
+
+#include <math.h>
+
+#include "base/alloc.h"
+#include "base/embedded.h"
+#include "base/text.h"
+#include "kernels/multibeam/findings.h"
+
+#define NEED_SPAN_MAX 32768
+/* Threads for one pair's folds, so that a few long segments still fill a large card. */
+#define FOLD_THREADS 131072
+
+_Static_assert(NEED_SPAN_MAX > MB_FOLD_SIZE_MAX / MB_FOLDS_MIN, "a profile has no need");
+_Static_assert(ARRAY_SIZE(((struct mb_card_unit *)0)->shapes) == MB_LENGTH_BITS_MAX + 1,
+               "a length has no shape");
+
+extern const struct embedded_file multibeam_sources[];
+
+/* In the order of ARGUMENTS in common.cl. */
+enum buffer {
+    BUFFER_UNIT,
+    BUFFER_SAMPLES,
+    BUFFER_NEEDS,
+    BUFFER_JOBS,
+    BUFFER_SCORES,
+    BUFFER_WORK,
+    BUFFER_POWERS,
+    BUFFER_LEVELS,
+};
+#define BUFFERS (BUFFER_LEVELS + 1)
+
+struct mb_card {
+    struct device *device;
+    unsigned batch;
+    struct device_buffer *buffers[BUFFERS];
+    const struct mb_unit *unit;
+    struct mb_card_unit layout;
+
+    uint32_t n_jobs;
+    struct mb_job jobs[MB_WINDOW_MAX]; /* By length, and the folded ones first. */
+    struct mb_scores scores[MB_WINDOW_MAX];
+};
+
+/* Jobs of one length that are launched together. */
+struct batch {
+    struct mb_card *card;
+    unsigned bits;
+    uint32_t first;
+    uint32_t count;
+    char **error;
+    int status; /* The first failure. Nothing is launched after it. */
+};
+
+static int build(struct device *device, const char *chirp_source, char **error)
+{
+    static const char *const names[] = {"layout.h",    "common.cl", NULL,         "tile.cl",
+                                        "spectrum.cl", "gauss.cl",  "segments.cl"};
+    CLEANUP(freep) char *source = NULL;
+
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+        text_append(&source, "#line 1 \"%s\"\n%s\n", names[i] ?: "chirp",
+                    names[i] ? embedded_find(multibeam_sources, names[i])->bytes : chirp_source);
+    return device_build(device, source, error);
+}
+
+int mb_card_new(struct device *device, const struct mb_card_settings *settings,
+                struct mb_card **ret, char **error)
+{
+    CLEANUP(freep) struct mb_card *card = NEW(struct mb_card);
+    size_t points = (size_t)settings->batch * MB_SAMPLES_MAX;
+    const size_t sizes[BUFFERS] = {
+        [BUFFER_UNIT] = sizeof(card->layout),
+        [BUFFER_SAMPLES] = MB_SAMPLES_MAX * sizeof(struct mb_sample),
+        [BUFFER_NEEDS] = mb_need_count(NEED_SPAN_MAX) * sizeof(float),
+        [BUFFER_JOBS] = sizeof(card->jobs),
+        [BUFFER_SCORES] = sizeof(card->scores),
+        [BUFFER_WORK] = points * sizeof(struct mb_sample),
+        [BUFFER_POWERS] = points * sizeof(float),
+        [BUFFER_LEVELS] = points / MB_TILE * 2 * sizeof(float),
+    };
+
+    int r = build(device, settings->chirp_source, error);
+    for (int i = 0; r == 0 && i < BUFFERS; i++)
+        r = device_buffer_new(device, NULL, sizes[i], &card->buffers[i], error);
+    if (r < 0)
+        return r;
+    card->device = device;
+    card->batch = settings->batch;
+    *ret = TAKE(card);
+    return 0;
+}
+
+void mb_card_free(struct mb_card *card)
+{
+    free(card);
+}
+
+static struct mb_card_shape lay_out_shape(const struct mb_shape *shape)
+{
+    uint32_t n_lines = MAX(shape->n_segments * shape->length, 1);
+
+    return (struct mb_card_shape){
+        .has_spikes = shape->has_spikes,
+        .has_triplets = shape->has_triplets,
+        .keeps_powers = shape->has_autocorrs || shape->has_gaussians || shape->n_segments > 0,
+        .segment_size = shape->segment_size,
+        .hop = shape->hop,
+        .n_segments = shape->n_segments,
+        .fold_levels = shape->fold_levels,
+        .fold_slices = MAX(MIN(FOLD_THREADS / n_lines, shape->segment_size / 8), 1),
+    };
+}
+
+static void lay_out(const struct mb_unit *unit, struct mb_card_unit *layout)
+{
+    const struct mb_header *header = unit->header;
+    const struct mb_beam *beam = &unit->beam;
+    double gammas = log(tgamma(31.5) / tgamma(31)); /* The card's log_tail() leaves them out. */
+
+    *layout = (struct mb_card_unit){
+        .nsamples = header->nsamples,
+        .need_span = unit->need_span,
+        .triplet_thresh = (float)header->triplet_thresh,
+        .gauss_power_thresh = (float)header->gauss_power_thresh,
+        .gauss_peak_power_thresh = (float)header->gauss_peak_power_thresh,
+        .gauss_chi_sq_thresh = (float)header->gauss_chi_sq_thresh,
+        .gauss_null_chi_sq_thresh = (float)header->gauss_null_chi_sq_thresh,
+        .score_offset = (float)(beam->score_offset + gammas - MB_GAUSS_SCORE_MIN),
+        .gate = beam->gate,
+        .reach = beam->reach,
+        .weight_sum = beam->weight_sum,
+    };
+    memcpy(layout->weights, beam->weights, sizeof(layout->weights));
+    memcpy(layout->roots, beam->roots, sizeof(layout->roots));
+    for (unsigned bits = 0; bits <= MB_LENGTH_BITS_MAX; bits++)
+        layout->shapes[bits] = lay_out_shape(&unit->plan->shapes[bits]);
+}
+
+static int write_buffer(struct mb_card *card, enum buffer buffer, const void *from, size_t size,
+                        char **error)
+{
+    return device_write(card->device, card->buffers[buffer], from, size, error);
+}
+
+int mb_card_load(struct mb_card *card, const struct mb_unit *unit, char **error)
+{
+    size_t samples_size = unit->header->nsamples * sizeof(*unit->samples);
+    size_t needs_size = mb_need_count(unit->need_span) * sizeof(*unit->needs);
+
+    card->unit = unit;
+    lay_out(unit, &card->layout);
+
+    /* An overflow abandons a window that may still be running. */
+    int r = device_wait(card->device, DEVICE_SLEEP_AUTO, error);
+    r = r ?: write_buffer(card, BUFFER_UNIT, &card->layout, sizeof(card->layout), error);
+    r = r ?: write_buffer(card, BUFFER_SAMPLES, unit->samples, samples_size, error);
+    return r ?: write_buffer(card, BUFFER_NEEDS, unit->needs, needs_size, error);
+}
+
+/* With at least `threads` for each job. */
+static void launch(struct batch *batch, const char *function, unsigned threads, unsigned group_size)
+{
+    unsigned groups = (threads + group_size - 1) / group_size;
+    struct device_argument arguments[] = {
+        [BUFFERS] = {.number = batch->first}, {.number = batch->bits}, {.number = groups}};
+    struct device_launch request = {function, groups * batch->count, group_size, arguments,
+                                    ARRAY_SIZE(arguments)};
+
+    for (int i = 0; i < BUFFERS; i++)
+        arguments[i].buffer = batch->card->buffers[i];
+    if (batch->status == 0 && batch->count > 0)
+        batch->status = device_launch(batch->card->device, &request, batch->error);
+}
+
+static void launch_tiles(struct batch *batch, const char *function, uint32_t n_points)
+{
+    launch(batch, function, n_points / MB_TILE * MB_TILE_THREADS, MB_TILE_THREADS);
+}
+
+static void launch_spectra(struct batch *batch, const struct mb_shape *shape)
+{
+    uint32_t nsamples = batch->card->layout.nsamples;
+
+    if (shape->length <= MB_TILE) {
+        launch_tiles(batch, "transform_short", nsamples);
+        return;
+    }
+    launch_tiles(batch, "transform_columns", nsamples);
+    launch_tiles(batch, "transform_rows", nsamples);
+    if (shape->has_spikes)
+        launch(batch, "score_spikes", shape->n_blocks, MB_BIN_THREADS);
+    if (!shape->has_autocorrs)
+        return;
+    launch_tiles(batch, "cosine_columns", nsamples / 2);
+    launch_tiles(batch, "cosine_rows", nsamples / 2);
+    launch_tiles(batch, "cosine_terms", nsamples / 2);
+    launch(batch, "score_autocorrs", shape->n_blocks, MB_BIN_THREADS);
+}
+
+static int launch_batch(struct batch batch)
+{
+    const struct mb_card *card = batch.card;
+    const struct mb_shape *shape = &card->unit->plan->shapes[batch.bits];
+    uint32_t n_lines = shape->n_segments * shape->length;
+
+    launch_spectra(&batch, shape);
+    if (shape->has_gaussians)
+        launch(&batch, "score_gaussians", shape->length, MB_BIN_THREADS);
+    if (n_lines > 0)
+        launch(&batch, "score_triplets", n_lines, MB_BIN_THREADS);
+    while (batch.count > 0 && !card->jobs[batch.first + batch.count - 1].is_folded)
+        batch.count--;
+    launch(&batch, "score_pulses", n_lines * card->layout.shapes[batch.bits].fold_slices,
+           MB_BIN_THREADS);
+    return batch.status;
+}
+
+static void list_jobs(struct mb_card *card, const uint32_t *pairs, uint32_t count, unsigned bits,
+                      bool is_folded)
+{
+    const struct mb_unit *unit = card->unit;
+
+    for (uint32_t slot = 0; slot < count; slot++) {
+        struct mb_pair pair = unit->plan->pairs[pairs[slot]];
+
+        if (pair.length_bits != bits || pair.is_folded != is_folded)
+            continue;
+
+        uint64_t chirp = mb_chirp_constant(unit->header, unit->plan, pair.chirp);
+        card->jobs[card->n_jobs++] =
+            (struct mb_job){(uint32_t)chirp, (uint32_t)(chirp >> 32), slot, is_folded};
+    }
+}
+
+static int clear_scores(struct mb_card *card, char **error)
+{
+    unsigned n_words = card->n_jobs * (sizeof(struct mb_scores) / sizeof(float));
+    struct device_argument arguments[] = {{.buffer = card->buffers[BUFFER_SCORES]},
+                                          {.number = n_words}};
+    struct device_launch request = {"clear_scores", n_words / MB_BIN_THREADS + 1, MB_BIN_THREADS,
+                                    arguments, ARRAY_SIZE(arguments)};
+
+    return device_launch(card->device, &request, error);
+}
+
+int mb_card_start(struct mb_card *card, const uint32_t *pairs, uint32_t count, char **error)
+{
+    uint32_t ends[MB_LENGTH_BITS_MAX + 1] = {0};
+
+    card->n_jobs = 0;
+    for (unsigned bits = MB_LENGTH_BITS_MIN; bits <= MB_LENGTH_BITS_MAX; bits++) {
+        list_jobs(card, pairs, count, bits, true);
+        list_jobs(card, pairs, count, bits, false);
+        ends[bits] = card->n_jobs;
+    }
+
+    int r = write_buffer(card, BUFFER_JOBS, card->jobs, count * sizeof(*card->jobs), error);
+    r = r ?: clear_scores(card, error);
+    for (unsigned bits = MB_LENGTH_BITS_MIN; bits <= MB_LENGTH_BITS_MAX; bits++)
+        for (uint32_t first = ends[bits - 1]; r == 0 && first < ends[bits]; first += card->batch)
+            r = launch_batch(
+                (struct batch){card, bits, first, MIN(card->batch, ends[bits] - first), error, 0});
+    return r;
+}
+
+int mb_card_finish(struct mb_card *card, const struct mb_scores **ret, char **error)
+{
+    int r = device_wait(card->device, DEVICE_SLEEP_AUTO, error);
+
+    r = r
+            ?: device_read(card->device, card->buffers[BUFFER_SCORES], card->scores,
+                           card->n_jobs * sizeof(*card->scores), error);
+    if (r < 0)
+        return r;
+    *ret = card->scores;
+    return 0;
+}

@@ -1,0 +1,32 @@
+/*
+ * The search on a card. The card scores every pair, in windows of thousands; sieve.h says what the
+ * host does with those scores.
+ */
+#pragma once
+
+#include "kernels/multibeam/device/layout.h"
+#include "kernels/multibeam/unit.h"
+#include "kernels/runtime/device.h"
+
+#define MB_WINDOW_MAX 8192 /* Pairs. */
+
+struct mb_card_settings {
+    const char *chirp_source; /* Defines chirp_factor(). */
+    unsigned batch;           /* Pairs to a launch, each of which needs 12 MiB. */
+};
+
+struct mb_card;
+
+/* The device outlives the result. */
+int mb_card_new(struct device *device, const struct mb_card_settings *settings,
+                struct mb_card **ret, char **error);
+void mb_card_free(struct mb_card *card);
+
+/* The unit outlives its last window. */
+int mb_card_load(struct mb_card *card, const struct mb_unit *unit, char **error);
+
+/* Queues a window: `count` indexes into the plan, up to MB_WINDOW_MAX. */
+int mb_card_start(struct mb_card *card, const uint32_t *pairs, uint32_t count, char **error);
+
+/* Waits for the window, and gives its scores. They last until the next call of this. */
+int mb_card_finish(struct mb_card *card, const struct mb_scores **ret, char **error);

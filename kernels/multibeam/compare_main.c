@@ -1,0 +1,104 @@
+/* `crunchbox compare`: whether two MultiBeam result files agree under the strict rule. */
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+
+#include "base/json.h"
+#include "base/log.h"
+#include "base/strv.h"
+#include "base/text.h"
+#include "kernels/multibeam/compare.h"
+
+#define EXIT_USAGE 2
+
+static const char help[] =
+    "Usage: crunchbox compare [--json] RESULT REFERENCE\n"
+    "Check a MultiBeam result file against another of the same unit.\n"
+    "\n"
+    "They match if they hold the same records in the same order, at the same chirp rate, length\n"
+    "and bin, with times within 0.01 s and powers within 0.1 %. The status is then 0, or else 1.\n"
+    "\n"
+    "  --json  Print one JSON document\n";
+
+static int load(const char *path, struct mb_records **ret)
+{
+    CLEANUP(freep) char *text = NULL;
+    CLEANUP(freep) char *error = NULL;
+    size_t size;
+
+    int r = mb_file_read(path, &text, &size, &error);
+    r = r ?: mb_records_parse((struct span){text, text + size}, ret, &error);
+    if (r < 0)
+        log_error("%s %s", path, error);
+    return r;
+}
+
+static void print_json(const struct mb_comparison *comparison, size_t n_records)
+{
+    json_t *differences = json_array();
+    CLEANUP(json_decrefp)
+    json_t *document = json_pack(
+        "{s:b, s:i, s:o, s:o}", "match", !comparison->differences, "records", (int)n_records,
+        "largest_error", json_reading(comparison->largest_error), "differences", differences);
+
+    STRV_FOREACH(difference, comparison->differences)
+        json_array_append_new(differences, json_text(*difference));
+    json_print(document);
+}
+
+static void print_for_people(const struct mb_comparison *comparison, size_t n_records)
+{
+    STRV_FOREACH(difference, comparison->differences)
+        puts(*difference);
+    if (comparison->differences)
+        puts("The results differ.");
+    else
+        printf("All %zu records match, within %.2g %%.\n", n_records,
+               100 * comparison->largest_error);
+}
+
+static int compare(const char *result_path, const char *reference_path, bool as_json)
+{
+    CLEANUP(mb_records_freep) struct mb_records *result = NULL;
+    CLEANUP(mb_records_freep) struct mb_records *reference = NULL;
+    CLEANUP(mb_comparison_clear) struct mb_comparison comparison = {0};
+
+    if (load(result_path, &result) < 0 || load(reference_path, &reference) < 0)
+        return EXIT_FAILURE;
+    mb_compare(result, reference, &comparison);
+    (as_json ? print_json : print_for_people)(&comparison, reference->count);
+    if (fflush(stdout) != 0) {
+        log_error("cannot write the output: %s", strerror(errno));
+        return EXIT_FAILURE;
+    }
+    return comparison.differences ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int refuse(const char *what, const char *word)
+{
+    log_error("compare %s%s; see \"crunchbox compare --help\"", what, word);
+    return EXIT_USAGE;
+}
+
+/* `crunchbox` hands over its whole line, so the first operand is "compare". */
+int main(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"help", no_argument, NULL, 'h'},
+        {"json", no_argument, NULL, 'j'},
+        {0},
+    };
+    bool as_json = false;
+    int code;
+
+    while ((code = getopt_long(argc, argv, ":h", options, NULL)) >= 0) {
+        if (code == 'h')
+            return fputs(help, stdout) < 0;
+        if (code != 'j')
+            return refuse("has no option ", argv[optind - 1]);
+        as_json = true;
+    }
+    if (argc - optind != 3)
+        return refuse("needs a RESULT and a REFERENCE", "");
+    return compare(argv[optind + 1], argv[optind + 2], as_json);
+}

@@ -1,0 +1,232 @@
+/* Reading a unit's files and writing its result, whole or not at all. */
+#include "kernels/multibeam/order.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "kernels/multibeam/report.h"
+#include "kernels/multibeam/sample.h"
+#include "kernels/multibeam/saved.h"
+#include "kernels/runtime/kernel.h"
+
+static bool is_portion(const struct mb_order *order)
+{
+    return json_object_get(order->json, "to");
+}
+
+static const char *path_of(const struct mb_order *order, const char *member)
+{
+    return json_get_text(order->json, member);
+}
+
+/* Allocates what changes when the file does. */
+static char *stamp_of(const char *path)
+{
+    struct stat status = {0};
+
+    if (path)
+        stat(path, &status);
+    return xasprintf("%jd %jd.%09ld", (intmax_t)status.st_size, (intmax_t)status.st_mtim.tv_sec,
+                     status.st_mtim.tv_nsec);
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat x;
+    struct stat y;
+
+    return a && b && stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev &&
+           x.st_ino == y.st_ino;
+}
+
+/* Better now than after hours of work. */
+static int check_output(const struct mb_order *order, char **error)
+{
+    const char *output = path_of(order, "output");
+    struct stat status;
+
+    if (!output)
+        return 0;
+    if (is_same_file(output, path_of(order, "input")) ||
+        is_same_file(output, path_of(order, "replay")))
+        return fail(error, -EINVAL, "%s would be overwritten; give the output another name",
+                    output);
+    if (stat(output, &status) == 0 && !S_ISREG(status.st_mode))
+        return fail(error, -EINVAL, "%s is not a plain file; give the output a file's name",
+                    output);
+
+    CLEANUP(freep) char *folder = path_folder(output);
+    int r = file_make_folders(folder, 0755);
+    if (r == 0 && access(folder, W_OK | X_OK) < 0)
+        r = -errno;
+    return r < 0 ? fail(error, r, "cannot write in %s: %s", folder, strerror(-r)) : 0;
+}
+
+/* A job's folder that cannot be entered is no fault of the units in it. */
+static int check_input_folder(const struct mb_order *order, char **error)
+{
+    if (!path_of(order, "set_aside") || !path_of(order, "input"))
+        return 0;
+
+    CLEANUP(freep) char *folder = path_folder(path_of(order, "input"));
+    CLEANUP(freep) char *output_folder = path_folder(path_of(order, "set_aside"));
+    if (access(folder, X_OK) < 0)
+        return fail(error, -EACCES, "cannot enter %s: %s; open it to the tasks' user", folder,
+                    strerror(errno));
+    if (is_same_file(folder, output_folder))
+        return fail(error, -EINVAL, "input and output are both %s; give them a folder each",
+                    folder);
+    return 0;
+}
+
+/* The message completes "the file ...". */
+static int read_input(const json_t *json, char **ret, size_t *ret_size, char **error)
+{
+    const char *input = json_get_text(json, "input");
+
+    if (input)
+        return mb_file_read(input, ret, ret_size, error);
+    *ret = mb_sample_make(json_get_text(json, "sample") ?: "");
+    if (!*ret)
+        return fail(error, -EINVAL, "is not named");
+    *ret_size = strlen(*ret);
+    return 0;
+}
+
+static int choose_pairs(struct mb_order *order, char **error)
+{
+    const char *replay = path_of(order, "replay");
+    CLEANUP(freep) char *text = NULL;
+    CLEANUP(freep) char *why = NULL;
+    size_t size;
+
+    if (!replay) {
+        order->search = mb_search_range(order->unit, 0, order->unit->plan->n_pairs);
+        return 0;
+    }
+
+    int r = mb_file_read(replay, &text, &size, &why);
+    r = r ?: mb_search_replay(order->unit, (struct span){text, text + size}, &order->search, &why);
+    return r < 0 ? fail(error, r, "%s %s", replay, why) : 0;
+}
+
+static int narrow_to_portion(struct mb_order *order, char **error)
+{
+    double from = json_get_reading(order->json, "from");
+    double to = json_get_reading(order->json, "to");
+
+    if (!(from >= 0 && from <= to && to <= KERNEL_SHARES))
+        return fail(error, -EINVAL, "a portion needs shares within 0 to %u", KERNEL_SHARES);
+    mb_search_narrow(&order->search, from / KERNEL_SHARES, to / KERNEL_SHARES);
+    return 0;
+}
+
+int mb_order_refuse(struct mb_order *order, const char *why, char **error)
+{
+    if (!path_of(order, "set_aside"))
+        return fail(error, -EBADMSG, "%s %s", path_of(order, "input") ?: "the unit", why);
+    mb_search_clear(&order->search);
+    free(order->damage);
+    order->damage = xasprintf("it %s", why);
+    return 0;
+}
+
+int mb_order_open(const json_t *json, struct mb_order *order, char **error)
+{
+    CLEANUP(freep) char *text = NULL;
+    CLEANUP(freep) char *why = NULL;
+    size_t size;
+
+    order->json = json_deep_copy(json);
+    order->stamp = stamp_of(path_of(order, "input"));
+
+    int r = check_output(order, error) ?: check_input_folder(order, error);
+    if (r < 0)
+        return r;
+    r = read_input(json, &text, &size, &why);
+    r = r ?: mb_unit_parse((struct span){text, text + size}, &order->unit, &why);
+    if (r < 0)
+        return mb_order_refuse(order, why, error);
+    r = choose_pairs(order, error);
+    return r == 0 && is_portion(order) ? narrow_to_portion(order, error) : r;
+}
+
+static int write_text(const char *path, const char *text, char **error)
+{
+    int r = file_replace(path, text, strlen(text), 0644);
+
+    return r < 0 ? fail(error, r, "cannot write %s: %s", path, strerror(-r)) : 0;
+}
+
+/* A file that has changed is a new unit, whose result this one's must not replace. */
+static bool is_superseded(const struct mb_order *order)
+{
+    const char *input = path_of(order, "input");
+    CLEANUP(freep) char *stamp = stamp_of(input);
+
+    return path_of(order, "set_aside") && input && access(input, F_OK) == 0 &&
+           !text_equal(stamp, order->stamp);
+}
+
+int mb_order_deliver(struct mb_order *order, char **error)
+{
+    const char *output = path_of(order, "output");
+    const char *set_aside = path_of(order, "set_aside");
+    CLEANUP(freep) char *text = NULL;
+
+    if (is_portion(order))
+        return 0;
+    if (is_superseded(order))
+        return mb_order_refuse(order, "changed while it was searched, and will be taken again",
+                               error);
+    if (order->damage) {
+        text =
+            xasprintf("%s was set aside: %s.\nReplace it, or touch it, to have it tried again.\n",
+                      path_of(order, "input"), order->damage);
+        return write_text(set_aside, text, error);
+    }
+
+    text = mb_report_text(order->unit, &order->search.findings);
+
+    int r = output ? write_text(output, text, error) : 0;
+    if (r == 0 && set_aside)
+        unlink(set_aside);
+    return r;
+}
+
+json_t *mb_order_result(const struct mb_order *order)
+{
+    if (order->damage)
+        return json_pack("{s:o}", "error", json_text(order->damage));
+    if (!is_portion(order))
+        return mb_report_json(order->unit, &order->search.findings);
+    return json_pack("{s:o, s:b}", "search", mb_search_save(&order->search), "overflow",
+                     mb_findings_overflow(&order->search.findings));
+}
+
+bool mb_order_is_drifting(const json_t *json)
+{
+    CLEANUP(mb_header_freep) struct mb_header *header = NULL;
+    CLEANUP(freep) char *text = NULL;
+    size_t size;
+
+    if (read_input(json, &text, &size, NULL) < 0 ||
+        mb_header_parse(&(struct span){text, text + size}, &header, NULL) < 0)
+        return true;
+    return header->true_angle_range * header->sample_rate / header->nsamples >=
+           header->pot_min_slew;
+}
+
+void mb_order_clear(struct mb_order *order)
+{
+    mb_search_clear(&order->search);
+    mb_unit_free(order->unit);
+    json_decref(order->json);
+    free(order->damage);
+    free(order->stamp);
+    *order = (struct mb_order){0};
+}

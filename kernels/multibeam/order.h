@@ -1,0 +1,39 @@
+/*
+ * A unit as the worker is given it, and the files that come of it. It is a JSON object:
+ *
+ *   name        For people.
+ *   input       The unit's file; or else `sample`, a name from sample.h.
+ *   replay      Optional: a result file. Only the pairs that it names are searched.
+ *   output      Optional: where the result file goes.
+ *   set_aside   Optional: where to say why the unit is damaged. Without it, that is a failure.
+ *   from, to    Optional: the shares of a portion, which writes no file.
+ */
+#pragma once
+
+#include "base/json.h"
+#include "kernels/multibeam/search.h"
+
+/* Zero-initialise it. */
+struct mb_order {
+    json_t *json;
+    struct mb_unit *unit;
+    struct mb_search search;
+    char *damage; /* Why the unit is set aside, or NULL. With one, the search is empty. */
+    char *stamp;  /* Of the input when it was read. */
+};
+
+/* Reads the files, and checks that the output can be written. */
+int mb_order_open(const json_t *json, struct mb_order *order, char **error);
+
+/* Gives up on a unit that has turned out to be damaged. Fails if it may not be set aside. */
+int mb_order_refuse(struct mb_order *order, const char *why, char **error);
+
+/* Once the search is finished: writes the result, or why there is none. It may be repeated. */
+int mb_order_deliver(struct mb_order *order, char **error);
+
+json_t *mb_order_result(const struct mb_order *order);
+
+/* Whether the sky moved through the beam, from the header alone. True if that cannot be read. */
+bool mb_order_is_drifting(const json_t *json);
+
+void mb_order_clear(struct mb_order *order);

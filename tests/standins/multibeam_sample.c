@@ -1,0 +1,12 @@
+/* Prints one of the generated MultiBeam units, so that tests can use it as a file. */
+#include <stdio.h>
+
+#include "base/macros.h"
+#include "kernels/multibeam/sample.h"
+
+int main(int argc, char **argv)
+{
+    CLEANUP(freep) char *text = argc == 2 ? mb_sample_make(argv[1]) : NULL;
+
+    return text && fputs(text, stdout) >= 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
