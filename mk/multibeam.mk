@@ -8,3 +8,9 @@ ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
 $(addprefix $(BUILD)/,obj/kernels/multibeam/simd/avx2.o tidy/kernels/multibeam/simd/avx2.ok): \
 	private ALL_CPPFLAGS += -mavx2 -mfma
 endif
+
+.PHONY: multibeam-whole
+multibeam-whole: | $(AFTER_SETUP)
+multibeam-whole: ## Run whole MultiBeam units, and every replay on every back end (TESTS='-k name')
+	@$(MAKE) $(PARALLEL) test-parts
+	@PYTHONPATH=tests/system $(PYTHON) -m pytest -v --durations=0 tests/long $(TESTS)

@@ -6,15 +6,9 @@ It is slow, so it suits units of a few pairs. Run it to print kernels/multibeam/
 import json
 import math
 import re
-import subprocess
 
 import numpy as np
-
-from paths import BUILD
-
-
-def sample_text(name):
-    return subprocess.check_output([BUILD / "tests/multibeam-sample", name], text=True)
+from multibeam import sample
 
 
 def nearest(value):
@@ -249,7 +243,7 @@ def search(text):
 def answers_text():
     entries = []
     for name, flag in ("small", "quick"), ("full", "gpu_only"):
-        signals = search(sample_text(name))
+        signals = search(sample(name))
         lines = [json.dumps({k: v for k, v in each.items() if k != "more"}) for each in signals]
         entries.append(
             f'{{"name": "the {name} generated unit", "unit": {{"sample": "{name}"}}, '

@@ -55,9 +55,9 @@ def with_environment(changes):
 class Worker:
     """Use it in a `with`. `hello` is its first message: "ready" or "error"."""
 
-    def __init__(self, *arguments, environment=None):
+    def __init__(self, *arguments, environment=None, kernel="collatz"):
         self.socket, theirs = socket.socketpair()
-        command = [BIN / "crunchbox-worker", "serve", "collatz", *arguments]
+        command = [BIN / "crunchbox-worker", "serve", kernel, *arguments]
         with theirs:
             self.process = subprocess.Popen(
                 ["sh", "-c", 'exec "$@" 3<&0 </dev/null', "sh", *command],

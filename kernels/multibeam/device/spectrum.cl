@@ -33,10 +33,10 @@ KERNEL(MB_TILE_THREADS) transform_short(ARGUMENTS)
     level total = {0, 0};
 
     FOR_EACH_POINT(i)
-    tile[bank(i)] = times(samples[first + i], chirp_factor(here.chirp, first + i));
+        tile[bank(i)] = times(samples[first + i], chirp_factor(here.chirp, first + i));
     transform_tile(tile, 0, here.bits);
     FOR_EACH_POINT(i)
-    here.powers[first + i] = power_of(tile[bank((i & ~last_bin) | reversed(i, here.bits))]);
+        here.powers[first + i] = power_of(tile[bank((i & ~last_bin) | reversed(i, here.bits))]);
 
     UNROLL
     for (u32 step = 0; step < POINTS_PER_THREAD; step++) {
@@ -64,8 +64,7 @@ FUNCTION void finish_columns(LOCAL cpx *tile, place here, u32 bits)
     u32 width_bits = MB_TILE_BITS + ROW_BITS - bits;
 
     transform_tile(tile, width_bits, bits - ROW_BITS);
-    FOR_EACH_POINT(i)
-    {
+    FOR_EACH_POINT(i) {
         u32 row = i >> width_bits;
         u32 from = reversed(row, bits - ROW_BITS) << width_bits | i % (1U << width_bits);
         u32 to = column_point(here.group, bits, i);
@@ -77,7 +76,7 @@ FUNCTION void finish_columns(LOCAL cpx *tile, place here, u32 bits)
 FUNCTION void transform_tile_of_rows(LOCAL cpx *tile, place here)
 {
     FOR_EACH_POINT(i)
-    tile[bank(i)] = here.work[here.group * MB_TILE + i];
+        tile[bank(i)] = here.work[here.group * MB_TILE + i];
     transform_tile(tile, 0, ROW_BITS);
 }
 
@@ -108,8 +107,7 @@ KERNEL(MB_TILE_THREADS) transform_columns(ARGUMENTS)
     SHARED cpx tile[MB_TILE];
     place here = FIND_PLACE();
 
-    FOR_EACH_POINT(i)
-    {
+    FOR_EACH_POINT(i) {
         u32 n = column_point(here.group, here.bits, i);
 
         tile[bank(i)] = times(samples[n], chirp_factor(here.chirp, n));
@@ -125,8 +123,7 @@ KERNEL(MB_TILE_THREADS) transform_rows(ARGUMENTS)
     level total = {0, 0};
 
     transform_tile_of_rows(tile, here);
-    FOR_EACH_POINT(i)
-    {
+    FOR_EACH_POINT(i) {
         u32 to = row_point(here.group, here.bits, i);
         float power = power_of(row_output(tile, i));
 
@@ -169,8 +166,7 @@ KERNEL(MB_TILE_THREADS) cosine_columns(ARGUMENTS)
     place here = FIND_PLACE();
     u32 count = 1U << (here.bits - 1);
 
-    FOR_EACH_POINT(i)
-    {
+    FOR_EACH_POINT(i) {
         u32 point = column_point(here.group, here.bits - 1, i);
         u32 n = point % count;
         bool is_rising = n < count / 2;
@@ -191,7 +187,7 @@ KERNEL(MB_TILE_THREADS) cosine_rows(ARGUMENTS)
 
     transform_tile_of_rows(tile, here);
     FOR_EACH_POINT(i)
-    outputs[row_point(here.group, here.bits - 1, i)] = row_output(tile, i);
+        outputs[row_point(here.group, here.bits - 1, i)] = row_output(tile, i);
 }
 
 KERNEL(MB_TILE_THREADS) cosine_terms(ARGUMENTS)
@@ -203,8 +199,7 @@ KERNEL(MB_TILE_THREADS) cosine_terms(ARGUMENTS)
     GLOBAL const cpx *block = here.work + unit->nsamples / 2 + first / count * count;
     level total = {0, 0};
 
-    FOR_EACH_POINT(i)
-    {
+    FOR_EACH_POINT(i) {
         u32 lag = (first + i) % count;
         cpx a = block[lag];
         cpx b = block[(count - lag) % count];

@@ -1,0 +1,23 @@
+"""What `make multibeam-whole` runs: too long for CI, at about a quarter of an hour of CPU."""
+
+import pytest
+from multibeam import NAMES, check_real_unit, needs_data
+
+pytestmark = needs_data
+HOURS = 6 * 3600
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name.startswith(("mini_", "PG"))])
+def test_whole_on_the_cpu(tmp_path, name):
+    check_real_unit(tmp_path, name, replay=False, timeout=HOURS)
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name.startswith("mini_")])
+def test_whole_on_opencl(tmp_path, name):
+    check_real_unit(tmp_path, name, replay=False, backend="opencl", timeout=HOURS)
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("backend", ["opencl", "cuda"])
+def test_replay(tmp_path, backend, name):
+    check_real_unit(tmp_path, name, replay=True, backend=backend, timeout=HOURS)

@@ -1,0 +1,60 @@
+"""The device code, on PoCL, on the stand-in for CUDA, and through the real NVRTC."""
+
+import os
+
+import pytest
+from multibeam import (
+    LOW_THRESHOLDS,
+    back_end,
+    check_real_unit,
+    compute_text,
+    edited,
+    needs_data,
+    sample,
+)
+from paths import crunchbox
+from worker import CARD, STANDINS, Worker, cuda_calls, cuda_environment
+
+
+@pytest.mark.parametrize("backend", ["opencl", "cuda"])
+def test_a_card_writes_the_same_file_as_the_cpu(tmp_path, backend):
+    """Its thresholds are so low that the card must flag signals that barely pass them."""
+    text = edited(sample(), **LOW_THRESHOLDS)
+    result, written = compute_text(tmp_path, text)
+    assert 40 < len(result["signals"]) < 256
+    assert compute_text(tmp_path, text, backend=backend) == (result, written)
+
+
+@needs_data
+@pytest.mark.parametrize("name", ["PG0444_v8", "mini_track"])
+def test_a_replay_on_opencl_gives_the_stock_result(tmp_path, name):
+    check_real_unit(tmp_path, name, replay=True, backend="opencl")
+
+
+@pytest.mark.parametrize(
+    "name, fault, kind",
+    [
+        ("atomicMax", "(at, bits) 0", "spike"),
+        ("__fdividef", "(a, b) ((a) / (b) * 1.01F)", "pulse"),
+    ],
+)
+def test_a_card_that_miscalculates_gives_no_result(tmp_path, name, fault, kind):
+    (tmp_path / "unit").write_text(sample())
+    (tmp_path / "fault.h").write_text(f"#undef {name}\n#define {name}{fault}\n")
+    options, environment = back_end("cuda", tmp_path, flags=f"-include {tmp_path}/fault.h")
+    files = [f"input={tmp_path}/unit", f"output={tmp_path}/result"]
+    run = crunchbox("compute", "multibeam", *files, *options, env=environment, status=1)
+    assert f"the card's {kind} search of length" in run.stderr
+    assert not (tmp_path / "result").exists()
+
+
+def test_the_real_nvrtc_compiles_it(tmp_path):
+    environment = {
+        **cuda_environment(tmp_path, arch=90),
+        "LD_LIBRARY_PATH": str(tmp_path),
+        "CRUNCHBOX_NVRTC": os.environ.get("CRUNCHBOX_NVRTC"),
+    }
+    (tmp_path / "libcuda.so.1").symlink_to(STANDINS / "libcuda.so.1")
+    with Worker("--gpu", CARD, environment=environment, kernel="multibeam") as worker:
+        assert worker.hello.get("backend") == "cuda", worker.hello
+    assert "module real sm_90" in cuda_calls(tmp_path)

@@ -1,0 +1,161 @@
+"""A job that takes its units from a folder."""
+
+import os
+import signal
+
+import pytest
+from multibeam import compute_text, edited, sample
+from paths import crunchbox
+
+PROFILE = """
+[job sky]
+kernel = multibeam
+input = in
+output = out/new
+"""
+
+# Some seconds of work on any machine, so that it can be interrupted.
+LONG = {"chirp_resolution": 1.5}
+
+
+@pytest.fixture
+def inbox(rig):
+    (rig.folder / "in").mkdir()
+    rig.write_hardware(cores=2)
+    return rig.folder / "in"
+
+
+def deliver(inbox, name, text):
+    """As a file that arrived a while ago."""
+    draft = inbox / ".draft"
+    draft.write_text(text)
+    os.utime(draft, (0, draft.stat().st_mtime - 60))
+    draft.rename(inbox / name)
+
+
+def outputs(rig):
+    return {path.name: path.read_text() for path in (rig.folder / "out/new").iterdir()}
+
+
+def names(rig):
+    return [entry["unit"]["name"] for entry in rig.results()]
+
+
+def test_an_empty_folder_idles_until_a_unit_arrives(rig, inbox, tmp_path):
+    result, text = compute_text(tmp_path, sample())
+    rig.start(PROFILE)
+    assert "no unit is waiting" in rig.wait_slot("sky/0", "idle")["reason"]
+
+    for count, name in enumerate(["first", "a <b> 'ü'.wu"], 1):
+        (inbox / name).write_text(sample())
+        rig.wait(lambda: len(names(rig)) == count)
+        rig.wait_slot("sky/0", "idle")
+    assert [(e["unit"], e["result"]) for e in rig.results()][0] == ({"name": "first"}, result)
+    assert outputs(rig) == {"first.sah": text, "a <b> 'ü'.wu.sah": text}
+    assert (inbox / "first").read_text() == sample()
+
+
+def test_each_unit_is_done_once_by_several_tasks_and_across_runs(rig, inbox):
+    for number in range(6):
+        deliver(inbox, f"unit{number}", sample())
+    for ignored in ".hidden", "unit.part", "unit~":
+        (inbox / ignored).write_text("half")
+    (inbox / "folder").mkdir()
+    os.mkfifo(inbox / "pipe")
+    assert rig.run_until_done(PROFILE + "tasks = 2\n") == 0
+    (inbox / "late").write_text(sample())
+    assert rig.run_until_done() == 0
+    assert sorted(names(rig)) == ["late"] + [f"unit{number}" for number in range(6)]
+    assert len(outputs(rig)) == 7
+
+
+def test_a_damaged_unit_is_set_aside_until_it_is_replaced(rig, inbox):
+    deliver(inbox, "cut", sample()[:30000])
+    deliver(inbox, "absurd", edited(sample(), sample_rate=0))
+    deliver(inbox, os.fsdecode(b"latin\xe9"), sample())
+    deliver(inbox, "sound", sample())
+    rig.start(PROFILE)
+    rig.wait(lambda: len(names(rig)) == 4)
+    assert rig.wait_slot("sky/0", "idle")["last_failure"] is None
+
+    errors = {entry["unit"]["name"]: entry["result"].get("error") for entry in rig.results()}
+    assert "cut short" in errors["cut"] and "<sample_rate>" in errors["absurd"]
+    assert "not UTF-8" in errors["latin\ufffd"] and errors["sound"] is None
+    assert set(outputs(rig)) == {"cut.error", "absurd.error", "sound.sah"}
+    assert errors["cut"] in outputs(rig)["cut.error"]
+    rig.wait_event(f"set aside cut: {errors['cut']}")
+
+    deliver(inbox, "cut", sample())
+    rig.wait(lambda: len(names(rig)) == 5)
+    assert set(outputs(rig)) == {"cut.sah", "absurd.error", "sound.sah"}
+
+
+def start_long_unit(rig, inbox):
+    deliver(inbox, "long", edited(sample(), **LONG))
+    rig.start(PROFILE + "cores = 1\n")
+    return rig.wait_slot("sky/0", task="long", where=lambda slot: slot["progress"])
+
+
+def test_a_unit_outlives_a_stop_and_a_crash(rig, inbox, tmp_path):
+    stopped_at = start_long_unit(rig, inbox)["progress"]
+    assert rig.stop() == 0
+    assert outputs(rig) == {}
+
+    rig.start()
+    slot = rig.wait_slot("sky/0", where=lambda slot: slot["progress"])
+    assert slot["progress"] > stopped_at
+    rig.stop(signal.SIGKILL)
+
+    assert rig.run_until_done() == 0
+    assert names(rig) == ["long"]
+    assert outputs(rig) == {"long.sah": compute_text(tmp_path, edited(sample(), **LONG))[1]}
+
+
+def test_a_unit_that_is_replaced_meanwhile_leaves_no_stale_result(rig, inbox, tmp_path):
+    start_long_unit(rig, inbox)
+    rig.command("pause")
+    deliver(inbox, "long", sample())
+    rig.command("resume")
+    rig.wait(lambda: len(names(rig)) == 2)
+    assert "changed while it was searched" in rig.results()[0]["result"]["error"]
+    assert outputs(rig)["long.sah"] == compute_text(tmp_path, sample())[1]
+
+
+def test_a_unit_that_is_withdrawn_before_its_turn_is_forgotten(rig, inbox):
+    deliver(inbox, "next", sample())
+    os.utime(inbox / "next", (0, (inbox / "next").stat().st_mtime + 30))
+    start_long_unit(rig, inbox)
+    assert rig.stop() == 0
+    (inbox / "long").unlink()
+    (inbox / "next").rename(inbox / "renamed")
+    assert rig.run_until_done() == 0
+    assert names(rig) == ["renamed"]
+
+
+def test_a_missing_folder_is_named_and_awaited(rig):
+    rig.start(PROFILE)
+    reason = rig.wait_slot("sky/0", "idle")["reason"]
+    assert f"cannot list {rig.folder}/in: No such file" in reason
+    (rig.folder / "in").mkdir()
+    deliver(rig.folder / "in", "unit", sample())
+    rig.wait(lambda: names(rig) == ["unit"])
+
+
+def test_an_output_that_cannot_be_written_fails_the_task_and_keeps_the_unit(rig, inbox):
+    deliver(inbox, "unit", sample())
+    (rig.folder / "out").write_text("in the way")
+    rig.start(PROFILE)
+    failure = rig.wait_slot("sky/0", where=lambda slot: slot["last_failure"])["last_failure"]
+    assert f"{rig.folder}/out" in failure and names(rig) == []
+    (rig.folder / "out").unlink()
+    rig.command("restart")
+    rig.wait(lambda: names(rig) == ["unit"])
+
+
+@pytest.mark.parametrize(
+    "keys, cause",
+    [("input = in", 'set "input" and "output"'), ("input = a\noutput = ./a/", "another folder")],
+)
+def test_check_wants_two_folders(rig, keys, cause):
+    rig.write_profile(f"[job sky]\nkernel = multibeam\n{keys}\n")
+    assert cause in crunchbox("check", rig.profile, status=1).stderr
