@@ -107,7 +107,7 @@ static uint64_t rank_core(const struct layout *layout, const struct request *req
     rank = rank_then(rank, core->n_cpu_tasks, 16);
     rank = rank_then(rank, !is_own(request, core), 1);
     rank = rank_then(rank, layout_core(layout, core)->kind != CORE_PERFORMANCE, 1);
-    rank = rank_then(rank, core->n_feeders > 0, 1);
+    rank = rank_then(rank, (core->n_feeders > 0) != layout->feeding_first, 1);
     return rank_then(rank, core->regret, 2);
 }
 
@@ -265,6 +265,9 @@ void layout_place_cpu_jobs(struct layout *layout)
             add_requests(&requests, bench, layout_count_cores(layout, bench->job->placement.cores));
     }
     serve_all(layout, domains, &requests);
+    /* These use every open feeder core. Left to the last task, those may lie anywhere, whereas
+     * what remains of max_cores can be spent on cores that lie together. */
+    layout->feeding_first = layout->max_cores < layout->n_cores;
     split_rest(layout, &requests);
     serve_all(layout, domains, &requests);
 }

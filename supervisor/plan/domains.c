@@ -87,7 +87,7 @@ static uint64_t rank_group(const struct layout *layout, const struct tally *tall
     if (n_unused + tally->n_feeding < n_cores)
         return UINT64_MAX;
     rank = rank_then(rank, !tally->has_performance, 1);
-    rank = rank_then(rank, n_unused < n_cores, 1);
+    rank = rank_then(rank, layout->feeding_first ? tally->n_feeding == 0 : n_unused < n_cores, 1);
     return rank_then(rank, tally->n_unused + tally->n_feeding, 16);
 }
 

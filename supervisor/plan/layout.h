@@ -47,6 +47,7 @@ struct layout {
     unsigned max_cores;
     unsigned n_used;
     bool is_crowded;      /* Some feeder found no room, and runs all the same. */
+    bool feeding_first;   /* CPU tasks seek open feeder cores, where else they would shun them. */
     struct grant *grants; /* One for each seat. */
 };
 

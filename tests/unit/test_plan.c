@@ -152,6 +152,17 @@ TEST(a_task_stays_within_a_cache_and_a_node)
                  "a/0:0-2 a/1:4-6 b/0:8-13");
 }
 
+TEST(open_feeder_cores_are_not_left_for_the_last_task_to_gather_from_every_node)
+{
+    SCOPED_RIG *rig = RIG(.n_cores = 16, .n_nodes = 2, .n_caches = 2, .n_gpus = 2);
+    const char *feeders = "[rig]\nmax_cores = 75%\n" JOB("g", "gpus = all\ncores_per_task = 0.2");
+    CLEANUP(freep) char *two = xasprintf("%s%s", feeders, JOB("c", "tasks = 2"));
+    CLEANUP(freep) char *three = xasprintf("%s%s", feeders, JOB("c", "tasks = 3"));
+
+    assert_fresh(rig, two, "g/0@0:0 g/1@1:8 c/0:0-5(idle) c/1:8-13(idle)");
+    assert_fresh(rig, three, "g/0@0:0 g/1@1:8 c/0:0-3(idle) c/1:8-11(idle) c/2:4-7");
+}
+
 TEST(tasks_that_outnumber_their_cores_divide_the_threads)
 {
     SCOPED_RIG *rig = RIG(.n_cores = 2, .n_threads = 2);
