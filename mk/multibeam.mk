@@ -3,6 +3,10 @@ $(eval $(call embed,multibeam_sources,$(MULTIBEAM_FILES)))
 $(eval $(call program,crunchbox-compare,kernels/multibeam/compare_main.c))
 $(eval $(call test_program,multibeam-sample,tests/standins/multibeam_sample.c))
 
+# FFTW is under the GPL, so nothing but this benchmark may link it.
+$(eval $(call test_program,multibeam-fftw,tests/bench/multibeam_fftw.c))
+$(BUILD)/tests/multibeam-fftw: private LDLIBS += -lfftw3f
+
 # Only this file may hold AVX2 instructions: mb_simd_best() asks the CPU before it is called.
 ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
 $(addprefix $(BUILD)/,obj/kernels/multibeam/simd/avx2.o tidy/kernels/multibeam/simd/avx2.ok): \

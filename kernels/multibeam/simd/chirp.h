@@ -3,6 +3,8 @@
 
 #include "kernels/multibeam/simd/vector.h"
 
+#define PREFETCH_PACKS 32
+
 struct chirp {
     const struct pack *samples;
     uint64_t constant;
@@ -48,6 +50,8 @@ INLINE struct pack chirp_load(const struct chirp *chirp, size_t index)
     uint64_t n = index * LANES;
     uint64_t slope = chirp->constant * n;
     uvec phase = (uvec){LANE_NUMBERS} * (uint32_t)(slope >> 31) + (uint32_t)(slope * n >> 32);
+    const struct pack *samples = chirp->samples + mb_sample_place(index, LANES);
 
-    return times(chirp->samples[index], turn(phase + chirp->lane_phases));
+    __builtin_prefetch(samples + PREFETCH_PACKS);
+    return times(*samples, turn(phase + chirp->lane_phases));
 }

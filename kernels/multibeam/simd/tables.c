@@ -42,7 +42,7 @@ static void put(float *packs, unsigned lanes, size_t index, double complex value
 static float *make_twiddles(unsigned bits, unsigned lanes)
 {
     size_t length = (size_t)1 << bits;
-    size_t n_rows = (size_t)1 << bits / 2;
+    size_t n_rows = (size_t)1 << mb_row_bits(bits);
     float *twiddles = floats_new(2 * length);
 
     for (size_t column = 0; column < length / n_rows; column++) {
@@ -81,9 +81,10 @@ struct mb_tables *mb_tables_new(const struct mb_unit *unit, unsigned lanes)
     struct mb_tables *tables = NEW(struct mb_tables);
     const struct mb_shape *shapes = unit->plan->shapes;
 
-    tables->samples = floats_new(2 * (size_t)unit->header->nsamples);
+    tables->samples = floats_new(2 * (MB_SAMPLES_MAX + (MB_ROW_GAP << MB_COLUMN_BITS)));
     for (size_t i = 0; i < unit->header->nsamples; i++)
-        put(tables->samples, lanes, i, CMPLX(unit->samples[i].re, unit->samples[i].im));
+        put(tables->samples, lanes, mb_sample_place(i / lanes, lanes) * lanes + i % lanes,
+            CMPLX(unit->samples[i].re, unit->samples[i].im));
 
     for (unsigned k = 0; k < MB_SIDE_MAX; k++) {
         double complex root = turn((double)k / MB_SIDE_MAX);

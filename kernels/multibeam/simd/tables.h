@@ -7,7 +7,8 @@
 #include "kernels/multibeam/unit.h"
 
 /* A long transform is one down the columns of a matrix, and one along its rows. */
-#define MB_SIDE_BITS_MAX ((MB_LENGTH_BITS_MAX + 1) / 2)
+#define MB_COLUMN_BITS 8 /* Unless that would leave fewer than 8 rows. */
+#define MB_SIDE_BITS_MAX (MB_LENGTH_BITS_MAX - MB_COLUMN_BITS)
 #define MB_SIDE_MAX (1U << MB_SIDE_BITS_MAX)
 #define MB_MATRIX_BITS_MIN 6
 
@@ -17,7 +18,7 @@
 
 /* Of one unit, and only read once they are made. */
 struct mb_tables {
-    float *samples;
+    float *samples;                      /* By mb_sample_place(). */
     struct mb_sample roots[MB_SIDE_MAX]; /* exp(+2 pi i k / MB_SIDE_MAX). */
     uint16_t reversed[MB_SIDE_MAX];      /* k with its bits in the opposite order. */
     /* By length_bits: exp(+2 pi i row column / length), for each pack of columns by row. */
@@ -41,6 +42,20 @@ struct mb_scratch {
 
 struct mb_scratch *mb_scratch_new(unsigned lanes);
 void mb_scratch_free(struct mb_scratch *scratch);
+
+static inline unsigned mb_row_bits(unsigned length_bits)
+{
+    return MAX(length_bits, MB_COLUMN_BITS + 3) - MB_COLUMN_BITS;
+}
+
+/* Where a pack of samples lies: column by column, so that a transform reads them in a stream. */
+static inline size_t mb_sample_place(size_t pack, unsigned lanes)
+{
+    size_t packs_per_row = (1U << MB_COLUMN_BITS) / lanes;
+    size_t column_size = (MB_SAMPLES_MAX >> MB_COLUMN_BITS) + MB_ROW_GAP;
+
+    return pack % packs_per_row * column_size + pack / packs_per_row;
+}
 
 static inline uint32_t mb_row_stride(uint32_t length)
 {

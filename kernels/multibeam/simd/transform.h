@@ -98,10 +98,10 @@ INLINE struct matrix matrix_start(const struct mb_tables *tables, const struct m
         .tables = tables,
         .twiddles = (const struct pack *)tables->twiddles[bits],
         .packs = (struct pack *)scratch->matrix,
-        .row_bits = bits / 2,
-        .column_bits = bits - bits / 2,
-        .n_rows = 1U << bits / 2,
-        .n_columns = 1U << (bits - bits / 2),
+        .row_bits = mb_row_bits(bits),
+        .column_bits = bits - mb_row_bits(bits),
+        .n_rows = 1U << mb_row_bits(bits),
+        .n_columns = 1U << (bits - mb_row_bits(bits)),
     };
 }
 
