@@ -1,0 +1,36 @@
+#!/bin/sh
+# What the image's scripts share.
+set -eu
+
+NOTICES=/run/crunchbox-notices
+GRUBENV=/efi/EFI/debian/grubenv
+
+# Usage: notice SUBJECT WORDS... Puts a line on the status page until the next boot.
+notice() {
+    subject=$1
+    shift
+    echo "$*" >&2
+    mkdir -p $NOTICES
+    echo "$*" >"$NOTICES/$subject"
+}
+
+withdraw_notice() {
+    rm -f "$NOTICES/$1"
+}
+
+# Usage: mount_fat PARTITION FOLDER OPTIONS
+mount_fat() {
+    # This also clears the mark of a power cut, for which Windows would offer a repair.
+    fsck.vfat -a "/dev/crunchbox/$1" >/dev/null || true
+    mount -t vfat -o "noatime,nodev,nosuid,$3" "/dev/crunchbox/$1" "$2"
+}
+
+# Takes grub-editenv's commands.
+boot_variables() {
+    grub-editenv $GRUBENV "$@"
+}
+
+# The addresses that others can reach this rig by, one a line.
+addresses() {
+    ip -oneline address show scope global | awk '{ sub("/.*", "", $4); print $4 }'
+}

@@ -1,0 +1,61 @@
+"""Images and updates, each built once, and machines that boot them."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+
+import pytest
+from guest import Guest, output
+from paths import BUILD, ROOT
+
+
+def build(goal, *settings):
+    """Uses the package that `make test-image` has built, so that no program changes meanwhile."""
+    if obstacle := output(ROOT / "image/obstacle").strip():
+        pytest.skip(obstacle)
+    environment = {name: os.environ[name] for name in os.environ if not name.startswith("MAKE")}
+    command = ["make", "-C", ROOT, "--old-file=deb", goal, *settings]
+    run = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
+
+
+@pytest.fixture(scope="session")
+def image_of():
+    """With CRUNCHBOX_IMAGES=built, the images already in build/image are tested as they are."""
+    built = set()
+
+    def find(flavour):
+        if flavour not in built and os.environ.get("CRUNCHBOX_IMAGES") != "built":
+            build("image", f"GPU={flavour}")
+            built.add(flavour)
+        return BUILD / f"image/crunchbox-{flavour}.img.xz"
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def flash(image_of, tmp_path_factory):
+    """Gives a machine, still off, with a freshly flashed disk."""
+    if not shutil.which("qemu-system-x86_64"):
+        pytest.skip("there is no qemu-system-x86_64; run make setup test-image")
+
+    def flash_flavour(flavour="none"):
+        return contextlib.closing(Guest(image_of(flavour), tmp_path_factory.mktemp("guest")))
+
+    return flash_flavour
+
+
+@pytest.fixture
+def make_update(tmp_path):
+    """Builds an update that has these files besides the usual ones."""
+
+    def make(files):
+        for name, text in files.items():
+            path = tmp_path / "overlay" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+        build("bundle", f"OVERLAY={tmp_path}/overlay", f"IMAGE_OUT={tmp_path}", "COMPRESSION=1")
+        return tmp_path / "crunchbox-none.raucb"
+
+    return make

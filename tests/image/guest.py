@@ -1,0 +1,222 @@
+"""A flashed disk, and a machine in qemu that boots it. The machine can reach no network."""
+
+import http.client
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import textwrap
+import time
+from pathlib import Path
+
+DISK_BYTES = 8 * 10**9
+OVMF = Path("/usr/share/OVMF")
+# Emulation on a busy host is slow. No wait that succeeds takes this long.
+PATIENCE_S = 1200
+
+
+def output(*command, **options):
+    run = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert run.returncode == 0, f"{command}: status {run.returncode}\n{run.stdout}{run.stderr}"
+    return run.stdout
+
+
+class Disk:
+    """An 8 GB stick, as a flashing tool and a desktop see it."""
+
+    def __init__(self, image, path):
+        self.path = path
+        output("sh", "-c", 'xz -dc "$0" >"$1"', image, path)
+        os.truncate(path, DISK_BYTES)
+        self._profile_partition = f"{path}@@1M"
+
+    def write(self, name, text):
+        """Saves a file as Windows would, unless it is a script."""
+        text = textwrap.dedent(text).lstrip()
+        text = text if text.startswith("#!") else "\ufeff" + text.replace("\n", "\r\n")
+        output("mcopy", "-o", "-i", self._profile_partition, "-", f"::{name}", input=text)
+
+    def read(self, name):
+        return output("mtype", "-i", self._profile_partition, f"::{name}")
+
+    def make_folder(self, name):
+        output("mmd", "-i", self._profile_partition, f"::{name}")
+
+
+class Guest:
+    def __init__(self, image, folder):
+        self.folder = folder
+        self.disk = Disk(image, folder / "disk.img")
+        self.serial = folder / "serial.log"
+        self.key = folder / "key"
+        output("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "test", "-f", self.key)
+        self.public_key = self.key.with_suffix(".pub").read_text().strip()
+        self.process = None
+        self.ports = {}
+
+    def write_profile(self, jobs):
+        """Edits the profile from outside, and lets the tests log in."""
+        header = f"[rig]\nname = Test Attic\n[network]\nssh_key = {self.public_key}\n"
+        self.profile = header + textwrap.dedent(jobs)
+        self.disk.write("profile.ini", self.profile)
+
+    def _firmware(self, kind):
+        if kind == "bios":
+            return ["-machine", "pc"]
+        is_secure = kind == "secure-boot"
+        suffix = "_4M.ms.fd" if is_secure else "_4M.fd"
+        variables = shutil.copy(OVMF / f"OVMF_VARS{suffix}", self.folder / "variables.fd")
+        return [
+            *("-machine", "q35,smm=on" if is_secure else "pc"),
+            *("-drive", f"if=pflash,format=raw,readonly=on,file={OVMF}/OVMF_CODE{suffix}"),
+            *("-drive", f"if=pflash,format=raw,file={variables}"),
+        ]
+
+    def _disks(self, bus, bystander):
+        device = {"usb": "usb-storage", "virtio": "virtio-blk-pci"}[bus]
+        words = ["-device", "qemu-xhci"] if bus == "usb" else []
+        if bystander:
+            words += ["-drive", f"if=virtio,format=raw,file={bystander.path}"]
+        words += ["-drive", f"if=none,id=stick,format=raw,discard=unmap,file={self.disk.path}"]
+        return words + ["-device", f"{device},drive=stick,bootindex=1"]
+
+    def switch_on(self, firmware="bios", bus="virtio", cpus=1, bystander=None):
+        """`bystander` is a second disk, which Linux finds first but the firmware does not boot."""
+        forwards = "".join(
+            f",hostfwd={kind}:127.0.0.1:0-:{port}"
+            for kind, port in [("tcp", 22), ("tcp", 80), ("udp", 5353)]
+        )
+        (self.folder / "monitor").unlink(missing_ok=True)
+        command = [
+            *("qemu-system-x86_64", "-nodefaults", "-display", "none", "-vga", "std"),
+            *("-cpu", "Nehalem", "-smp", str(cpus), "-m", "1024"),
+            # Its clock counts instructions, so a busy host trips none of its timeouts.
+            *("-accel", "tcg,thread=single", "-icount", "shift=3"),
+            *self._firmware(firmware),
+            *self._disks(bus, bystander),
+            *("-nic", f"user,model=virtio-net-pci,restrict=on{forwards}"),
+            *("-device", "i6300esb"),
+            *("-chardev", f"file,id=serial,path={self.serial},append=on"),
+            *("-serial", "chardev:serial", "-qmp", "unix:monitor,server=on,wait=off"),
+        ]
+        self.process = subprocess.Popen(command, cwd=self.folder, stdin=subprocess.DEVNULL)
+        table = self.wait(lambda: self.monitor("info usernet"))
+        found = re.findall(r"HOST_FORWARD\] +\d+ +127.0.0.1 +(\d+) +\S+ +(\d+)", table)
+        self.ports = {int(inside): int(outside) for outside, inside in found}
+
+    def monitor(self, line):
+        """Runs a command of qemu's own."""
+        folder = os.open(self.folder, os.O_PATH)
+        try:
+            with socket.socket(socket.AF_UNIX) as connection:
+                connection.connect(f"/proc/self/fd/{folder}/monitor")
+                stream = connection.makefile("rw")
+                self._ask_qemu(stream, "qmp_capabilities")
+                return self._ask_qemu(stream, "human-monitor-command", **{"command-line": line})
+        finally:
+            os.close(folder)
+
+    @staticmethod
+    def _ask_qemu(stream, command, **arguments):
+        print(json.dumps({"execute": command, "arguments": arguments}), file=stream, flush=True)
+        answers = map(json.loads, stream)
+        return next(answer["return"] for answer in answers if "return" in answer)
+
+    def pull_the_plug(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+    def wait(self, condition, timeout=PATIENCE_S):
+        """Returns the condition's first true value. A machine that does not answer is waited for."""
+        deadline = time.monotonic() + timeout
+        while True:
+            try:
+                if last := condition():
+                    return last
+            except (OSError, http.client.HTTPException) as error:
+                last = error
+            assert self.process.poll() is None, "qemu has ended"
+            assert time.monotonic() < deadline, f"waited in vain: {last!r}\n{self._explain()}"
+            time.sleep(1)
+
+    def _explain(self):
+        journal = self.ssh("crunchbox status; journalctl -b -n 60 --no-pager").stdout
+        return journal or self.serial.read_text(errors="replace")[-4000:]
+
+    def get(self, path):
+        connection = http.client.HTTPConnection("127.0.0.1", self.ports[80], timeout=10)
+        try:
+            connection.request("GET", path)
+            response = connection.getresponse()
+            if response.status != 200:
+                raise http.client.HTTPException(response.status, response.read())
+            return response.read().decode()
+        finally:
+            connection.close()
+
+    def status(self):
+        return json.loads(self.get("/api/status"))
+
+    def wait_status(self, condition=lambda status: True):
+        return self.wait(lambda: condition(status := self.status()) and status)
+
+    def wait_notice(self, text):
+        return self.wait(lambda: [line for line in self.status()["notices"] if text in line])[0]
+
+    def wait_slot(self, slot_id, where=lambda slot: True, **members):
+        def look():
+            slots = (slot for slot in self.status()["slots"] if slot["id"] == slot_id)
+            return [slot for slot in slots if members.items() <= slot.items() and where(slot)]
+
+        return self.wait(look)[0]
+
+    def results(self):
+        return self.wait(lambda: json.loads(self.get("/api/results?limit=1000")))["results"]
+
+    def ssh(self, script, *options, **run_options):
+        """Returns the finished process, whose status is 255 if the login failed."""
+        settings = [
+            *("BatchMode=yes", "IdentitiesOnly=yes", "LogLevel=ERROR", "ConnectTimeout=60"),
+            *("StrictHostKeyChecking=accept-new", "UserKnownHostsFile=hosts", "HostKeyAlias=rig"),
+            *("ControlMaster=auto", "ControlPath=ssh-%p", "ControlPersist=120"),
+            *("ServerAliveInterval=10", "ServerAliveCountMax=12", "KexAlgorithms=curve25519-sha256"),
+        ]
+        command = ["ssh", "-F", "none", *options, *(f"-o{setting}" for setting in settings)]
+        command += ["-i", "key", "-p", str(self.ports[22]), "root@127.0.0.1", script]
+        if not run_options:
+            run_options = {"stdin": subprocess.DEVNULL}
+        return subprocess.run(
+            command, cwd=self.folder, capture_output=True, text=True, **run_options
+        )
+
+    def run(self, script, **run_options):
+        """Runs a script as root, checks that it succeeds, and returns its output."""
+        run = self.ssh(f"set -e\n{textwrap.dedent(script)}", **run_options)
+        assert run.returncode == 0, f"{script}: status {run.returncode}\n{run.stdout}{run.stderr}"
+        return run.stdout.strip()
+
+    def save_profile(self, text):
+        """Edits the profile over SSH."""
+        self.run("cat >/etc/crunchbox/profile.ini", input=text)
+
+    def boot_id(self):
+        return self.ssh("cat /proc/sys/kernel/random/boot_id").stdout
+
+    def reboot(self, by="systemctl reboot"):
+        """Returns once a later boot lets root in."""
+        before = self.wait(self.boot_id)
+        self.run(f"(sleep 2; {by}) </dev/null >/dev/null 2>&1 &")
+        self.ssh("", "-O", "exit")
+        self.wait_for_boot_after(before)
+
+    def wait_for_boot_after(self, boot_id):
+        self.wait(lambda: self.boot_id() not in ("", boot_id))
+
+    def close(self):
+        if self.ports:
+            self.ssh("", "-O", "exit")
+        self.pull_the_plug()
+        self.disk.path.unlink()

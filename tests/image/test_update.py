@@ -1,0 +1,76 @@
+"""Updates, on a rig that boots by UEFI."""
+
+import pytest
+from guest import output
+
+JOBS = "[job search]\nkernel = collatz\nstart = 1\ncount = 1000\n"
+BROKEN = {
+    "etc/systemd/system/crunchbox.service.d/broken.conf": "[Service]\nExecStart=\nExecStart=false\n",
+    "etc/systemd/system/crunchbox-trial.service.d/short.conf": "[Service]\nEnvironment=TRIAL_SEC=1\n",
+}
+
+
+@pytest.fixture(scope="module")
+def rig(flash):
+    with flash() as guest:
+        guest.write_profile(JOBS)
+        guest.switch_on("uefi")
+        guest.wait_slot("search/0", state="done")
+        guest.wait(guest.boot_id)
+        yield guest
+
+
+def install(rig, bundle):
+    with bundle.open("rb") as stream:
+        return rig.ssh("cat >/data/update.raucb && rauc install /data/update.raucb", stdin=stream)
+
+
+def booted_slot(rig):
+    return rig.run("grep -o 'rauc.slot=.' /proc/cmdline")[-1]
+
+
+def boot_variables(rig):
+    lines = rig.run("grub-editenv /efi/EFI/debian/grubenv list").splitlines()
+    return dict(line.split("=", 1) for line in lines)
+
+
+def test_an_update_under_another_key_is_refused(rig, tmp_path):
+    (tmp_path / "content").mkdir()
+    (tmp_path / "content/root.img").write_bytes(bytes(range(256)) * 256)
+    manifest = "[update]\ncompatible=crunchbox\n[bundle]\nformat=verity\n[image.root]\nfilename=root.img\n"
+    (tmp_path / "content/manifest.raucm").write_text(manifest)
+    keys = ["-keyout", "key.pem", "-out", "cert.pem", "-subj", "/CN=crunchbox updates"]
+    output("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *keys, cwd=tmp_path)
+    signing = ["--cert=cert.pem", "--key=key.pem", "--mksquashfs-args=-noD"]
+    output("rauc", "bundle", *signing, "content", "other.raucb", cwd=tmp_path)
+    before = boot_variables(rig)
+    run = install(rig, tmp_path / "other.raucb")
+    assert run.returncode == 1 and "signature verification failed" in run.stdout + run.stderr
+    assert boot_variables(rig) == before
+
+
+def test_a_good_update_sticks(rig, make_update):
+    results = rig.results()
+    run = install(rig, make_update({"etc/edition": "second"}))
+    assert run.returncode == 0, run.stdout + run.stderr
+    rig.reboot()
+    assert (booted_slot(rig), rig.run("cat /etc/edition")) == ("B", "second")
+    rig.wait(lambda: "trial" not in boot_variables(rig))
+    assert {"ORDER": "B A", "B_OK": "1", "B_TRY": "0"}.items() <= boot_variables(rig).items()
+    assert rig.wait_status(lambda status: status["healthy"])["rig"]["name"] == "Test Attic"
+    assert rig.results() == results
+
+
+def test_a_bad_update_rolls_back_by_itself(rig, make_update):
+    slot, results = booted_slot(rig), rig.results()
+    run = install(rig, make_update(BROKEN))
+    assert run.returncode == 0, run.stdout + run.stderr
+    rig.reboot()
+    assert "rolled back, because the supervisor did not work" in rig.wait_notice("update")
+    rig.wait(rig.boot_id)
+    assert booted_slot(rig) == slot
+    variables = boot_variables(rig)
+    assert variables["ORDER"][0] == slot and variables[f"{variables['ORDER'][-1]}_OK"] == "0"
+    assert "trial" not in variables
+    assert rig.results() == results
+    assert rig.run("cat /etc/crunchbox/profile.ini").lstrip("\ufeff") == rig.profile.strip()
