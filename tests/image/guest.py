@@ -1,5 +1,6 @@
 """A flashed disk, and a machine in qemu that boots it. The machine can reach no network."""
 
+import contextlib
 import http.client
 import json
 import os
@@ -12,6 +13,9 @@ import time
 from pathlib import Path
 
 DISK_BYTES = 8 * 10**9
+MEMORY_MIB = 1024
+# An AMD model, on which Linux does without page table isolation. That is slow to emulate.
+CPU = "qemu64,vendor=AuthenticAMD,+ssse3,+sse4.1,+sse4.2,+popcnt,+rdrand"
 OVMF = Path("/usr/share/OVMF")
 # Emulation on a busy host is slow. No wait that succeeds takes this long.
 PATIENCE_S = 1200
@@ -41,6 +45,9 @@ class Disk:
     def read(self, name):
         return output("mtype", "-i", self._profile_partition, f"::{name}")
 
+    def rename(self, name, new_name):
+        output("mren", "-i", self._profile_partition, f"::{name}", f"::{new_name}")
+
     def make_folder(self, name):
         output("mmd", "-i", self._profile_partition, f"::{name}")
 
@@ -58,7 +65,8 @@ class Guest:
 
     def write_profile(self, jobs):
         """Edits the profile from outside, and lets the tests log in."""
-        header = f"[rig]\nname = Test Attic\n[network]\nssh_key = {self.public_key}\n"
+        header = "[rig]\nname = Test Attic\novercommit = yes\n"
+        header += f"[network]\nssh_key = {self.public_key}\n"
         self.profile = header + textwrap.dedent(jobs)
         self.disk.write("profile.ini", self.profile)
 
@@ -82,7 +90,7 @@ class Guest:
         words += ["-drive", f"if=none,id=stick,format=raw,discard=unmap,file={self.disk.path}"]
         return words + ["-device", f"{device},drive=stick,bootindex=1"]
 
-    def switch_on(self, firmware="bios", bus="virtio", cpus=1, bystander=None):
+    def switch_on(self, firmware="bios", bus="virtio", bystander=None):
         """`bystander` is a second disk, which Linux finds first but the firmware does not boot."""
         forwards = "".join(
             f",hostfwd={kind}:127.0.0.1:0-:{port}"
@@ -91,7 +99,7 @@ class Guest:
         (self.folder / "monitor").unlink(missing_ok=True)
         command = [
             *("qemu-system-x86_64", "-nodefaults", "-display", "none", "-vga", "std"),
-            *("-cpu", "Nehalem", "-smp", str(cpus), "-m", "1024"),
+            *("-cpu", CPU, "-smp", "1,maxcpus=2", "-m", str(MEMORY_MIB)),
             # Its clock counts instructions, so a busy host trips none of its timeouts.
             *("-accel", "tcg,thread=single", "-icount", "shift=3"),
             *self._firmware(firmware),
@@ -124,13 +132,21 @@ class Guest:
         answers = map(json.loads, stream)
         return next(answer["return"] for answer in answers if "return" in answer)
 
+    @contextlib.contextmanager
+    def second_cpu(self):
+        """Two are slow to emulate, so the second is there only while it is needed."""
+        self.monitor("device_add qemu64-x86_64-cpu,socket-id=0,core-id=1,thread-id=0")
+        self.wait_until("echo 1 >/sys/devices/system/cpu/cpu1/online")
+        yield
+        self.run("echo 0 >/sys/devices/system/cpu/cpu1/online")
+
     def pull_the_plug(self):
         if self.process:
             self.process.kill()
             self.process.wait()
 
     def wait(self, condition, timeout=PATIENCE_S):
-        """Returns the condition's first true value. A machine that does not answer is waited for."""
+        """Returns the condition's first true value. A silent machine is waited for."""
         deadline = time.monotonic() + timeout
         while True:
             try:
@@ -182,7 +198,8 @@ class Guest:
             *("BatchMode=yes", "IdentitiesOnly=yes", "LogLevel=ERROR", "ConnectTimeout=60"),
             *("StrictHostKeyChecking=accept-new", "UserKnownHostsFile=hosts", "HostKeyAlias=rig"),
             *("ControlMaster=auto", "ControlPath=ssh-%p", "ControlPersist=120"),
-            *("ServerAliveInterval=10", "ServerAliveCountMax=12", "KexAlgorithms=curve25519-sha256"),
+            *("ServerAliveInterval=10", "ServerAliveCountMax=12"),
+            "KexAlgorithms=curve25519-sha256",
         ]
         command = ["ssh", "-F", "none", *options, *(f"-o{setting}" for setting in settings)]
         command += ["-i", "key", "-p", str(self.ports[22]), "root@127.0.0.1", script]
@@ -197,6 +214,9 @@ class Guest:
         run = self.ssh(f"set -e\n{textwrap.dedent(script)}", **run_options)
         assert run.returncode == 0, f"{script}: status {run.returncode}\n{run.stdout}{run.stderr}"
         return run.stdout.strip()
+
+    def wait_until(self, script):
+        self.wait(lambda: self.ssh(script).returncode == 0)
 
     def save_profile(self, text):
         """Edits the profile over SSH."""

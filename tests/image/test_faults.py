@@ -2,7 +2,7 @@
 
 import pytest
 
-UNIT_SIZE = 2**18
+UNIT_SIZE = 2**22
 JOBS = f"""
     [job search]
     kernel = collatz
@@ -23,7 +23,12 @@ def rig(flash):
 def wait_for_new_units(rig, count=2):
     """Returns the newest units that the page has shown."""
     newest = max((entry["id"] for entry in rig.results()), default=0)
-    return rig.wait(lambda: len([e for e in (found := rig.results()) if e["id"] > newest]) >= count and found)
+
+    def look():
+        found = rig.results()
+        return sum(entry["id"] > newest for entry in found) >= count and found
+
+    return rig.wait(look)
 
 
 def check_nothing_is_lost(rig, seen):
@@ -35,7 +40,7 @@ def check_nothing_is_lost(rig, seen):
 
 def test_the_edited_profile_is_crunching_and_on_the_page(rig):
     first = wait_for_new_units(rig)[-1]["result"]
-    assert (int(first["first_n"]), int(first["max_delay"])) == (230631, 442)
+    assert (int(first["first_n"]), int(first["max_delay"])) == (3732423, 596)
     assert rig.wait_status(lambda status: status["healthy"])["rig"]["name"] == "Test Attic"
     assert rig.ssh("test -d /sys/firmware/efi").returncode == 1
 
@@ -50,7 +55,8 @@ def test_a_frozen_supervisor_is_restarted(rig):
 
 def test_a_frozen_kernel_resets_the_machine(rig):
     """With the kernel's own reboot turned off, only the watchdog can end the panic."""
-    identity = rig.run("cat /etc/machine-id; echo before the freeze | systemd-cat; journalctl --sync")
+    identity = rig.run("cat /etc/machine-id")
+    rig.run("echo before the freeze | systemd-cat; journalctl --sync")
     rig.reboot(by="echo 0 >/proc/sys/kernel/panic; echo c >/proc/sysrq-trigger")
     assert "Kernel panic" in rig.serial.read_text(errors="replace")
     assert rig.run("cat /etc/machine-id") == identity
@@ -60,7 +66,7 @@ def test_a_frozen_kernel_resets_the_machine(rig):
 
 def test_five_kills_of_the_machine_lose_no_finished_unit(rig):
     for kill in range(5):
-        seen = wait_for_new_units(rig, count=1 + kill)
+        seen = wait_for_new_units(rig, count=1 + kill % 3)
         rig.pull_the_plug()
         rig.switch_on()
         check_nothing_is_lost(rig, seen)

@@ -11,7 +11,7 @@ from guest import output
 JOBS = """
     [job search]
     kernel = collatz
-    cpus = 0
+    cores = 1
     start = 1
     count = 1000
 
@@ -19,13 +19,11 @@ JOBS = """
     command = programs/mine
     min_runtime = 0
     directory = /data/mine
-    cpus = 1
+    cores = 1
     memory_max = 32M
 """
 PROGRAM = """
     #!/bin/sh
-    taskset -p 3 $$
-    grep Cpus_allowed_list /proc/$$/status >widened
     cat worktodo.txt /etc/crunchbox/kernels/drop-in.txt >read
     for secret in /etc/crunchbox/profile.ini /etc/crunchbox/kernels/../PROFILE.INI \\
         /var/lib/crunchbox/crunchbox.db /run/crunchbox-network/values /dev/crunchbox/profile; do
@@ -35,6 +33,7 @@ PROGRAM = """
     touch finished
     while sleep 3; do
         echo alive
+        [ ! -e greed ] || { rm greed; taskset 3 grep Cpus_allowed_list /proc/self/status >widened; }
         [ ! -e hunger ] || { rm hunger; head -c 64M /dev/zero | tail -c 64M; }
     done
 """
@@ -49,9 +48,9 @@ def rig(flash):
         guest.disk.write("kernels/drop-in.txt", "a drop-in\n")
         guest.disk.make_folder("copy-to-data/mine")
         guest.disk.write("copy-to-data/mine/worktodo.txt", "my work\n")
-        guest.switch_on("uefi", "usb", cpus=2)
+        guest.switch_on("uefi", "usb")
         guest.wait_slot("mine/0", state="running")
-        guest.wait(lambda: guest.ssh("test -e /data/mine/finished").returncode == 0)
+        guest.wait_until("test -e /data/mine/finished")
         yield guest
 
 
@@ -126,9 +125,13 @@ def test_the_hardware_watchdog_is_armed(rig):
 
 
 def test_a_cpuset_holds_against_a_task_that_widens_its_affinity(rig):
-    confinement = rig.status()["confinement"]
+    confinement = rig.wait_status()["confinement"]
     assert (confinement["cpus"], confinement["memory"]) == ("cpuset", "cgroup")
-    assert rig.run("cat /data/mine/widened").split() == ["Cpus_allowed_list:", "1"]
+    with rig.second_cpu():
+        rig.run("touch /data/mine/greed")
+        unconfined = rig.run("taskset 3 grep Cpus_allowed_list /proc/self/status")
+        confined = rig.wait(lambda: rig.ssh("cat /data/mine/widened").stdout)
+    assert (unconfined.split()[1], confined.split()[1]) == ("0-1", "0")
 
 
 def test_tasks_and_the_page_are_unprivileged(rig):
@@ -163,8 +166,6 @@ def test_a_task_beside_a_feeder_runs_at_idle_priority(rig):
     card = {"pci": "0000:01:00.0", "name": "Stand-in", "vendor": "nvidia", "temp_c": 50}
     rig.run("cat >/run/hardware.json", input=json.dumps({"gpus": [card]}))
     profile = """
-        [rig]
-        max_cores = 1
         [job feeder]
         command = sleep 3600
         gpus = all

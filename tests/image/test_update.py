@@ -4,10 +4,19 @@ import pytest
 from guest import output
 
 JOBS = "[job search]\nkernel = collatz\nstart = 1\ncount = 1000\n"
+UNITS = "etc/systemd/system"
 BROKEN = {
-    "etc/systemd/system/crunchbox.service.d/broken.conf": "[Service]\nExecStart=\nExecStart=false\n",
-    "etc/systemd/system/crunchbox-trial.service.d/short.conf": "[Service]\nEnvironment=TRIAL_SEC=1\n",
+    f"{UNITS}/crunchbox.service.d/broken.conf": "[Service]\nExecStart=\nExecStart=false\n",
+    f"{UNITS}/crunchbox-trial.service.d/short.conf": "[Service]\nEnvironment=TRIAL_SEC=120\n",
 }
+MANIFEST = """
+[update]
+compatible=crunchbox
+[bundle]
+format=verity
+[image.root]
+filename=root.img
+"""
 
 
 @pytest.fixture(scope="module")
@@ -37,8 +46,7 @@ def boot_variables(rig):
 def test_an_update_under_another_key_is_refused(rig, tmp_path):
     (tmp_path / "content").mkdir()
     (tmp_path / "content/root.img").write_bytes(bytes(range(256)) * 256)
-    manifest = "[update]\ncompatible=crunchbox\n[bundle]\nformat=verity\n[image.root]\nfilename=root.img\n"
-    (tmp_path / "content/manifest.raucm").write_text(manifest)
+    (tmp_path / "content/manifest.raucm").write_text(MANIFEST)
     keys = ["-keyout", "key.pem", "-out", "cert.pem", "-subj", "/CN=crunchbox updates"]
     output("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *keys, cwd=tmp_path)
     signing = ["--cert=cert.pem", "--key=key.pem", "--mksquashfs-args=-noD"]

@@ -1,0 +1,94 @@
+"""The GPU flavours, on machines with no card. Each boot also meets a mishap that no other does."""
+
+import os
+
+import pytest
+from guest import Disk, output
+
+WIFI_NAME = "Café: attic"
+WIFI_PASSWORD = "back\\slash and space"
+
+
+@pytest.fixture(scope="module")
+def nvidia(flash, image_of):
+    """It has the shipped profile, and a second flashed disk."""
+    with flash("nvidia") as guest:
+        shipped = guest.disk.read("profile.ini")
+        guest.profile = shipped.replace("[network]\n", f"[network]\nssh_key = {guest.public_key}\n")
+        guest.disk.write("profile.ini", guest.profile)
+        bystander = Disk(image_of("none"), guest.folder / "bystander.img")
+        guest.switch_on("bios", "usb", bystander=bystander)
+        guest.wait(guest.boot_id)
+        yield guest
+    bystander.path.unlink()
+
+
+def test_nvidia_runs_the_shipped_burn_in(nvidia):
+    nvidia.wait_slot("burn-in-cores/0", state="running", advancing=True)
+    assert nvidia.status()["profile"]["problems"] == []
+    nvidia.run("crunchbox pause")
+
+
+def test_nvidia_loads_its_module_and_reports_no_card(nvidia):
+    nvidia.wait_notice("NVIDIA's driver found no card")
+    assert "NVRM: No NVIDIA GPU found" in nvidia.run("dmesg")
+    assert nvidia.status()["gpus"] == []
+
+
+def test_nvidia_has_its_libraries_and_tools(nvidia):
+    libraries = "libcuda.so.1 libnvidia-ml.so.1 libnvrtc.so.12 libnvidia-opencl.so.1"
+    load = "import ctypes, sys, requests; list(map(ctypes.CDLL, sys.argv[1:]))"
+    nvidia.run(f"python3 -c '{load}' {libraries}")
+    nvidia.run("for tool in nvidia-smi nvidia-cuda-mps-control boinc; do command -v $tool; done")
+    nvidia.run("modinfo nvidia-uvm; grep -r libnvidia-opencl /etc/OpenCL/vendors/")
+
+
+def test_nvidia_leaves_a_second_flashed_disk_alone(nvidia):
+    sources = nvidia.run("findmnt --real --list -no SOURCE").split()
+    assert len(sources) >= 4 and all(source.startswith("/dev/sda") for source in sources)
+    assert output("/sbin/sfdisk", "--dump", nvidia.folder / "bystander.img").count("start=") == 5
+
+
+def test_nvidia_joins_the_profiles_wifi(nvidia):
+    """The access point is the second of two simulated radios."""
+    settings = f"[network]\nwifi_name = {WIFI_NAME}\nwifi_password = {WIFI_PASSWORD}\n"
+    nvidia.run("modprobe mac80211_hwsim radios=2")
+    nvidia.save_profile(nvidia.profile.replace("[network]\n", settings))
+    nvidia.wait_until("systemctl is-active iwd && iwctl device wlan1 set-property Mode ap")
+    nvidia.wait_until(f"iwctl ap wlan1 start '{WIFI_NAME}' '{WIFI_PASSWORD}'")
+    nvidia.wait(lambda: nvidia.run("cat /sys/class/net/wlan0/operstate") == "up")
+    assert "50-wifi.network" in nvidia.run("networkctl status wlan0")
+
+
+@pytest.fixture(scope="module")
+def amd(flash):
+    """It has Secure Boot, a misnamed profile, and a disk too small for a data partition."""
+    with flash("amd") as guest:
+        os.truncate(guest.disk.path, 2 * 10**9)
+        guest.write_profile("[job rest]\ncommand = sleep 3600\n")
+        guest.disk.rename("profile.ini", "profile.ini.txt")
+        guest.switch_on("secure-boot")
+        guest.wait(guest.boot_id)
+        yield guest
+
+
+def test_amd_boots_under_secure_boot(amd):
+    assert "Secure boot enabled" in amd.run("dmesg")
+
+
+def test_amd_has_its_driver_and_opencl(amd):
+    amd.run("modprobe amdgpu; ls /usr/lib/firmware/amdgpu/*")
+    load = "import ctypes, sys, requests; ctypes.CDLL(sys.argv[1])"
+    amd.run(f"python3 -c '{load}' $(cat /etc/OpenCL/vendors/rusticl.icd)")
+
+
+def test_amd_says_that_its_disk_is_too_small(amd):
+    amd.wait_notice("there is no data partition")
+
+
+def test_amd_says_that_its_profile_is_misnamed_and_runs_it_once_it_is_not(amd):
+    profile = amd.wait_status()["profile"]
+    assert profile["state"] == "missing"
+    assert "misnamed profile.ini.txt" in profile["problems"][0]["message"]
+    amd.run("cd /etc/crunchbox; mv profile.ini.txt profile.ini")
+    amd.wait_slot("rest/0", state="running")
