@@ -10,9 +10,11 @@ LIBEXEC = $(PREFIX)/libexec/crunchbox
 SERVICE = $(PREFIX)/lib/systemd/system/crunchbox.service
 MANUAL = $(PREFIX)/share/man/man1/crunchbox.1
 DOCS = $(PREFIX)/share/doc/crunchbox
+KERNELS = $(PREFIX)/lib/crunchbox/kernels
 
 # SOURCE:DESTINATION, for the files that are copied as they are.
 COPIED_FILES = \
+	kernels/include/crunchbox_kernel.h:$(PREFIX)/include/crunchbox_kernel.h \
 	units/crunchbox.sysusers:$(PREFIX)/lib/sysusers.d/crunchbox.conf \
 	units/crunchbox.tmpfiles:$(PREFIX)/lib/tmpfiles.d/crunchbox.conf \
 	units/70-crunchbox.rules:$(PREFIX)/lib/udev/rules.d/70-crunchbox.rules \
@@ -37,9 +39,14 @@ install-files:
 	@cat LICENSE web/static/vendor/*-licence.txt >"$(DESTDIR)$(DOCS)/copyright"
 	@cp -r examples "$(DESTDIR)$(DOCS)"
 	@chmod -R u=rwX,go=rX "$(DESTDIR)$(DOCS)"
+	@install -d "$(DESTDIR)$(KERNELS)"
+	@cp -r kernels/nbody "$(DESTDIR)$(KERNELS)"
+	@env -i PATH="$$PATH" $(BUILD)/bin/crunchbox kernel build nbody \
+		--kernels "$(DESTDIR)$(KERNELS)" >/dev/null
+	@chmod -R u=rwX,go=rX "$(DESTDIR)$(KERNELS)/nbody"
 
 uninstall: ## Remove what install put there. The profile and the results stay
-	rm -rf "$(DESTDIR)$(LIBEXEC)" "$(DESTDIR)$(DOCS)"
+	rm -rf "$(DESTDIR)$(LIBEXEC)" "$(DESTDIR)$(KERNELS)/nbody" "$(DESTDIR)$(DOCS)"
 	rm -f $(foreach path,$(PREFIX)/bin/crunchbox $(SERVICE) $(MANUAL),"$(DESTDIR)$(path)")
 	rm -f $(foreach pair,$(COPIED_FILES),"$(DESTDIR)$(lastword $(subst :, ,$(pair)))")
 

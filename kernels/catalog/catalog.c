@@ -4,6 +4,7 @@
 #include <stddef.h>
 #include <strings.h>
 
+#include "kernels/catalog/manifest.h"
 #include "kernels/collatz/parameters.h"
 #include "kernels/multibeam/parameters.h"
 
@@ -15,4 +16,20 @@ const struct kernel_info *catalog_find(const char *name)
         if (strcasecmp((*info)->name, name) == 0)
             return *info;
     return NULL;
+}
+
+int catalog_check_parameter(const struct kernel_info *info, const char *name, const char *value,
+                            char **error)
+{
+    if (info->manifest)
+        return manifest_check_parameter(info->manifest, name, value, error);
+    return info->check_parameter(name, value, error);
+}
+
+int catalog_range(const struct kernel_info *info, char *const *parameters, struct kernel_range *ret,
+                  char **error)
+{
+    if (info->manifest)
+        return manifest_range(info->manifest, parameters, ret, error);
+    return info->range(parameters, ret, error);
 }

@@ -53,6 +53,9 @@ struct kernel_info {
     int (*check_args)(char *const *args, char **error);
     /* From a job's list of NAME=VALUE. */
     int (*range)(char *const *parameters, struct kernel_range *ret, char **error);
+
+    /* NULL for a built-in kernel. A drop-in has this in place of `check_parameter` and `range`. */
+    struct manifest *manifest;
 };
 
 /* Ends with NULL. */
@@ -60,3 +63,9 @@ extern const struct kernel_info *const catalog[];
 
 /* Ignores case. NULL if there is none. */
 const struct kernel_info *catalog_find(const char *name);
+
+/* The members of those names, for a built-in kernel or a drop-in. */
+int catalog_check_parameter(const struct kernel_info *info, const char *name, const char *value,
+                            char **error);
+int catalog_range(const struct kernel_info *info, char *const *parameters, struct kernel_range *ret,
+                  char **error);

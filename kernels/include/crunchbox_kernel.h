@@ -108,7 +108,7 @@ struct crunchbox_kernel {
     /*
      * Both may be NULL: a unit that is stopped then starts again. save() writes bytes from which
      * any back end can go on, and returns how many. restore() follows begin(), and gets them back
-     * undamaged, for the same unit, parameters and manifest version. If it fails it changes
+     * undamaged, for the same unit, parameters and code. If it fails it changes
      * nothing.
      */
     size_t (*save)(const void *engine, void *to);

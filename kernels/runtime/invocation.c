@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/strv.h"
 #include "base/text.h"
+#include "kernels/catalog/dropin_files.h"
 #include "kernels/collatz/collatz.h"
 #include "kernels/multibeam/multibeam.h"
 
@@ -25,7 +26,33 @@ static int find_kernel(const char *name, const struct kernel **ret, char **error
         }
         text_append(&known, "%s%s", known ? " or " : "", kernels[i]->info->name);
     }
-    return fail(error, -EINVAL, "there is no kernel \"%s\"; use %s", name, known);
+    return fail(error, -EINVAL,
+                "there is no kernel \"%s\"; use %s, or name a folder of drop-ins with --kernels",
+                name, known);
+}
+
+int invocation_open_dropin(const char *folder, const char *name, struct dropin **ret, char **error)
+{
+    CLEANUP(freep) char *lower = text_lower(name);
+    const struct kernel *builtin;
+
+    if (find_kernel(name, &builtin, NULL) < 0)
+        return dropin_load(folder, lower, ret, error);
+    *ret = dropin_extend(builtin, folder);
+    return 0;
+}
+
+static int choose_kernel(struct worker_invocation *invocation, const char *name, char **error)
+{
+    const char *folder = getenv(KERNELS_VARIABLE);
+
+    if (!folder || !*folder)
+        return find_kernel(name, &invocation->kernel, error);
+
+    int r = invocation_open_dropin(folder, name, &invocation->dropin, error);
+    if (r == 0)
+        invocation->kernel = &invocation->dropin->kernel;
+    return r;
 }
 
 static void add_args(char ***args, const char *text)
@@ -56,20 +83,23 @@ static int add_word(struct worker_invocation *invocation, const char *word, char
     if (strv_get(invocation->parameters, name))
         return fail(error, -EINVAL, "%s is given twice; keep one", name);
     strv_set(&invocation->parameters, name, equals + 1);
-    return invocation->kernel->info->check_parameter(name, equals + 1, error);
+    return catalog_check_parameter(invocation->kernel->info, name, equals + 1, error);
 }
 
 int invocation_read_operands(struct worker_invocation *invocation, char *const *words, char **error)
 {
-    int r = find_kernel(words[0], &invocation->kernel, error);
+    int r = choose_kernel(invocation, words[0], error);
 
     for (char *const *word = words + 1; r == 0 && *word; word++)
         r = add_word(invocation, *word, error);
+    if (r == 0 && invocation->dropin)
+        r = dropin_complete_parameters(invocation->dropin, &invocation->parameters, error);
     return r ?: invocation->kernel->info->check_args(invocation->args, error);
 }
 
 void invocation_clear(struct worker_invocation *invocation)
 {
+    dropin_free(invocation->dropin);
     strv_free(invocation->parameters);
     strv_free(invocation->args);
 }

@@ -1,14 +1,15 @@
 /* The worker's command line. */
 #pragma once
 
-#include "kernels/runtime/kernel.h"
+#include "kernels/dropin/dropin.h"
 
 #define EXIT_USAGE 2
 
 struct worker_invocation {
     const struct kernel *kernel;
-    char **parameters; /* NAME=VALUE, each checked. */
-    char **args;       /* Checked. */
+    struct dropin *dropin; /* Holds the kernel, if a folder of drop-ins is named. */
+    char **parameters;     /* NAME=VALUE, each checked. */
+    char **args;           /* Checked. */
     enum backend backend;
     const char *gpus; /* As given, or NULL. */
     unsigned threads; /* 0 if not given. */
@@ -19,6 +20,9 @@ struct worker_invocation {
 /* Each command returns its exit status. */
 int worker_serve(const struct worker_invocation *invocation);
 int worker_compute(const struct worker_invocation *invocation);
+
+/* The kernel of that name, built in or not, with what the folder holds for it. */
+int invocation_open_dropin(const char *folder, const char *name, struct dropin **ret, char **error);
 
 /* Takes in a kernel's name, and the words after it. Fails with -EINVAL. */
 int invocation_read_operands(struct worker_invocation *invocation, char *const *words,

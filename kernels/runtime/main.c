@@ -6,6 +6,8 @@
 #include "base/cpuset.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "kernels/catalog/dropin_files.h"
+#include "kernels/dropin/guard.h"
 #include "kernels/runtime/invocation.h"
 
 enum option_code {
@@ -13,6 +15,7 @@ enum option_code {
     OPTION_BACKEND = 256,
     OPTION_GPUS,
     OPTION_THREADS,
+    OPTION_KERNELS,
     OPTION_SIMULATED,
     OPTION_JSON,
 };
@@ -22,6 +25,7 @@ static const struct option compute_options[] = {
     {"backend", required_argument, NULL, OPTION_BACKEND},
     {"gpus", required_argument, NULL, OPTION_GPUS},
     {"threads", required_argument, NULL, OPTION_THREADS},
+    {"kernels", required_argument, NULL, OPTION_KERNELS},
     {"json", no_argument, NULL, OPTION_JSON},
     {0},
 };
@@ -47,6 +51,7 @@ static const struct command {
      "  --backend NAME  cpu, cuda or opencl (cpu; with --gpus, cuda or else opencl)\n"
      "  --gpus LIST     The card, by index, PCI address or UUID (the first)\n"
      "  --threads N     Threads on the CPU (one for each cpu that it may use)\n"
+     "  --kernels DIR   The folder of drop-in kernels\n"
      "  --json          Print one JSON document\n"
      "\n"
      "collatz takes start (2^71), count (2^32), and the classic arguments such as L13 I8 S1:\n"
@@ -89,6 +94,9 @@ static int set_option(struct worker_invocation *invocation, int code, const char
         return 0;
     case OPTION_THREADS:
         return read_threads(optarg, &invocation->threads, error);
+    case OPTION_KERNELS:
+        setenv(KERNELS_VARIABLE, optarg, true);
+        return 0;
     case OPTION_SIMULATED:
         invocation->simulated = true;
         return 0;
@@ -126,8 +134,10 @@ static int invoke(const struct command *command, int argc, char **argv)
     }
     if (optind == argc)
         return refuse(command, "needs a KERNEL");
+    if (command->run != worker_compute)
+        guard_use_channel();
     if (invocation_read_operands(&invocation, argv + optind, &error) < 0) {
-        log_error("%s", error);
+        guard_tell(error);
         return EXIT_FAILURE;
     }
     return command->run(&invocation);

@@ -14,8 +14,15 @@ static int open_on(struct session *session, const struct session_request *reques
                    enum backend backend, char **error)
 {
     CLEANUP(device_freep) struct device *device = NULL;
+    struct device_choice choice = request->choice;
 
-    int r = backend == BACKEND_CPU ? 0 : device_open(backend, &request->choice, &device, error);
+    /* A kernel that is device source alone reaches the CPU through OpenCL. */
+    if (backend == BACKEND_CPU && !kernel_runs_on(request->kernel, backend)) {
+        backend = BACKEND_OPENCL;
+        choice.rule = CHOOSE_CPU;
+    }
+
+    int r = backend == BACKEND_CPU ? 0 : device_open(backend, &choice, &device, error);
     if (r < 0)
         return r;
 

@@ -1,6 +1,8 @@
 /* Strings: building them, and making other people's bytes safe to show. */
 #include "base/text.h"
 
+#include <ctype.h>
+
 #include "base/alloc.h"
 
 #define REPLACEMENT "\xef\xbf\xbd"
@@ -122,4 +124,13 @@ uint64_t bytes_hash(const void *bytes, size_t size)
 uint64_t text_hash(const char *text)
 {
     return bytes_hash(text, strlen(text));
+}
+
+char *text_lower(const char *text)
+{
+    char *copy = xstrdup(text);
+
+    for (char *letter = copy; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return copy;
 }

@@ -32,6 +32,9 @@ void text_append(char **text, const char *format, ...) PRINTF(2, 3);
 /* Replaces an allocated string with a copy of `value`, which may be NULL. */
 void text_replace(char **text, const char *value);
 
+/* An allocated copy in lower case. */
+char *text_lower(const char *text);
+
 /* The length of the valid UTF-8 character that starts `bytes`, or 0. */
 size_t text_utf8_length(const char *bytes, size_t size);
 

@@ -71,6 +71,8 @@ static const struct command commands[] = {
       .run = cli_network },
     { "compute", "KERNEL [KEY=VALUE...]", "Run one unit in the foreground",
       .program = "crunchbox-worker" },
+    { "kernel", "new|build|pack NAME", "Make a drop-in kernel, or get it ready to share",
+      .program = "crunchbox-kernel" },
     { "import", "PATH", "Turn a BOINC data folder, or one of its files, into a profile",
       .program = "crunchbox-import" },
     { "compare", "RESULT REFERENCE", "Check a MultiBeam result against another",

@@ -10,6 +10,8 @@
 #include "base/strv.h"
 #include "base/text.h"
 #include "hardware/visibility.h"
+#include "kernels/catalog/dropin_files.h"
+#include "kernels/catalog/manifest.h"
 #include "profile/placeholder.h"
 
 struct number_text {
@@ -91,11 +93,28 @@ static json_t *projects_of(const struct job *job, const char *profile_folder)
     return projects;
 }
 
+/* The stamp is there so that a change to a drop-in makes another task of it. */
+static void add_worker_folders(struct launch *launch, const struct launch_inputs *inputs,
+                               const struct job *job)
+{
+    launch->cache_folder = path_resolve(inputs->state_folder, "cache");
+    if (!strv_get(launch->environment, "XDG_CACHE_HOME"))
+        strv_set(&launch->environment, "XDG_CACHE_HOME", launch->cache_folder);
+    if (!job->dropin_stamp)
+        return;
+
+    CLEANUP(freep) char *folder = path_resolve(inputs->profile->folder, inputs->profile->kernels);
+    strv_set(&launch->environment, KERNELS_VARIABLE, folder);
+    strv_set(&launch->environment, KERNELS_VARIABLE "_STAMP", u128_text(job->dropin_stamp).text);
+}
+
 static void add_worker_command(struct launch *launch, const struct launch_inputs *inputs,
                                const struct job *job)
 {
-    launch->kernel = catalog_find(job->kernel);
-    launch->kernel->range(job->parameters, &launch->range, NULL);
+    launch->kernel =
+        job->manifest ? &manifest_hold(job->manifest)->info : catalog_find(job->kernel);
+    catalog_range(launch->kernel, job->parameters, &launch->range, NULL);
+    add_worker_folders(launch, inputs, job);
     if (launch->kernel->output_suffix)
         add_paths(launch, job->parameters);
 
@@ -258,6 +277,9 @@ void launch_free(struct launch *launch)
     strv_free(launch->environment);
     free(launch->directory);
     free(launch->profile_folder);
+    free(launch->cache_folder);
+    if (launch->kernel)
+        manifest_free(launch->kernel->manifest);
     free(launch->rules.progress);
     free(launch->rules.progress_file);
     free(launch->rules.idle);

@@ -20,6 +20,7 @@ struct launch {
     char **environment; /* The job's own. */
     char *directory;
     char *profile_folder;
+    char *cache_folder; /* Where a worker keeps compiled code. NULL for other kinds. */
     bool has_gpu;
     struct pci_address gpu;
     const struct kernel_info *kernel; /* NULL for other kinds. */

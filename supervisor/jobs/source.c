@@ -1,17 +1,22 @@
 /* Ranges and folders. */
 #include "jobs/source.h"
 
+#include <errno.h>
+
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/strv.h"
 #include "base/text.h"
+#include "kernels/catalog/manifest.h"
 
 int source_open(struct source *source, const struct runner *runner, char **error)
 {
     const struct launch *launch = runner->launch;
     struct ledger *ledger;
 
+    if (launch->kernel->manifest && launch->kernel->manifest->problem)
+        return fail(error, -EINVAL, "%s", launch->kernel->manifest->problem);
     if (source->ledger)
         return 0;
 
@@ -27,6 +32,9 @@ int source_open(struct source *source, const struct runner *runner, char **error
 int source_prepare(const struct runner *runner, char **error)
 {
     const char *output = strv_get(runner->launch->paths, "output");
+
+    /* A worker does without a cache that it cannot use. */
+    confinement_prepare_folder(runner->services->confinement, runner->launch->cache_folder);
 
     int r = output ? confinement_prepare_folder(runner->services->confinement, output) : 0;
     return r < 0 ? fail(error, r, "cannot make %s: %s", output, strerror(-r)) : 0;

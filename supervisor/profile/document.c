@@ -23,21 +23,12 @@ struct reader {
     struct problems *problems;
 };
 
-static char *lower_copy(const char *text)
-{
-    char *copy = xstrdup(text);
-
-    for (char *c = copy; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
-    return copy;
-}
-
 static void add_section(struct reader *reader, const char *type, const char *name)
 {
     struct document *document = reader->document;
 
     *ARRAY_APPEND(document->sections, document->n_sections) =
-        (struct section){.line = reader->line, .type = lower_copy(type), .name = lower_copy(name)};
+        (struct section){.line = reader->line, .type = text_lower(type), .name = text_lower(name)};
 }
 
 /* `header` follows the "[". */
@@ -118,7 +109,7 @@ static int add_entry(void *userdata, const char *unused_section, const char *key
 
     struct section *section = &document->sections[document->n_sections - 1];
     *ARRAY_APPEND(section->entries, section->n_entries) =
-        (struct entry){reader->line, lower_copy(key), xstrdup(text)};
+        (struct entry){reader->line, text_lower(key), xstrdup(text)};
     return 1;
 }
 

@@ -112,11 +112,10 @@ static void read_command(struct parser *parser, struct job *job)
         text_replace(&job->command[0], job->program);
 }
 
-void parser_read_job(struct parser *parser, struct job *job)
+static void read_ordinary_job(struct parser *parser, struct job *job)
 {
     const struct kernel_info *kernel = likely_kernel(job->section);
 
-    keys_set_defaults("job", job);
     parser_apply_section(parser, job->section, kernel ? kernel->parameters : NULL, job);
     job->kind = kernel ? JOB_KERNEL : section_find(job->section, "boinc") ? JOB_BOINC : JOB_COMMAND;
     if (!kernel)
@@ -125,5 +124,13 @@ void parser_read_job(struct parser *parser, struct job *job)
         read_kernel(parser, job, kernel);
     if (job->kind == JOB_BOINC)
         parser_read_boinc(parser, job);
+}
+
+void parser_read_job(struct parser *parser, struct job *job)
+{
+    keys_set_defaults("job", job);
+    if (!parser_read_dropin_job(parser, job))
+        read_ordinary_job(parser, job);
+    parser_stamp_dropins(parser, job);
     parser_check_job(parser, job);
 }

@@ -30,7 +30,8 @@ const struct key profile_keys[] = {
      "Reboot when a task outlives SIGKILL"},
     {RIG("alert", command, alert), NULL, 0,
      "Runs when something serious happens"},
-    PENDING("rig", "kernels", 0),
+    {RIG("kernels", path, kernels), NULL, 0,
+     "The folder of [drop-in kernels and variants](writing-a-kernel.md)"},
 
     {GPU("enabled", flag, enabled), "yes", KEY_WEB_SAFE,
      "Whether the card takes work"},
@@ -68,7 +69,7 @@ const struct key profile_keys[] = {
      "Lets that key log in as root. Without it, there is no login"},
 
     {JOB("kernel", kernel, kernel), NULL, 0,
-     "Runs a built-in [kernel](kernels.md). Its parameters are further keys, or `param.NAME`"},
+     "Runs a [kernel](kernels.md). Its parameters are `param.NAME`, or a built-in one's own keys"},
     {JOB("command", command, command), NULL, KEY_FILLED | KEY_FOR_COMMANDS,
      "Runs a program, without a shell"},
     {JOB("preset", preset, preset), NULL, KEY_FOR_COMMANDS,

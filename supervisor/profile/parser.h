@@ -16,7 +16,8 @@ struct parser {
 
 /*
  * Stores a section's entries in `target`. Keys that are not in the table are errors, except for
- * those among `extra_keys`, which ends with NULL and may be NULL, and a job's `param.NAME`.
+ * those among `extra_keys`, which ends with NULL and may be NULL, and a job's `param.NAME`. Those
+ * are left for the caller.
  */
 void parser_apply_section(struct parser *parser, const struct section *section,
                           const char *const *extra_keys, void *target);
@@ -26,6 +27,12 @@ void parser_read_job(struct parser *parser, struct job *job);
 
 /* What parser_read_job() does for a job with `boinc` alone. */
 void parser_read_boinc(struct parser *parser, struct job *job);
+
+/* Does so if its kernel is to be sought among the drop-ins, and says whether it is. */
+bool parser_read_dropin_job(struct parser *parser, struct job *job);
+
+/* Sets `dropin_stamp`, once the job is read. */
+void parser_stamp_dropins(struct parser *parser, struct job *job);
 
 /* Finds the keys of one job that contradict each other. */
 void parser_check_job(struct parser *parser, const struct job *job);

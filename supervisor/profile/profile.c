@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/strv.h"
 #include "base/text.h"
+#include "kernels/catalog/manifest.h"
 #include "profile/parser.h"
 #include "profile/spelling.h"
 
@@ -257,6 +258,7 @@ void profile_free(struct profile *profile)
     for (size_t i = 0; i < profile->n_jobs; i++) {
         keys_release("job", &profile->jobs[i]);
         strv_free(profile->jobs[i].parameters);
+        manifest_free(profile->jobs[i].manifest);
         free(profile->jobs[i].name);
     }
     for (size_t i = 0; i < profile->n_gpus; i++)

@@ -84,9 +84,11 @@ struct job {
     char **command;
     char **args;
     char *kernel;
-    char *backend;     /* NULL: the worker chooses. */
-    char **parameters; /* The kernel's, as NAME=VALUE. */
-    char **projects;   /* BOINC's, by address. The next two lists are in the same order. */
+    struct manifest *manifest; /* The kernel's, if it is a drop-in. It may have a problem. */
+    uint64_t dropin_stamp;     /* Changes with what was dropped in for the kernel. 0: nothing. */
+    char *backend;             /* NULL: the worker chooses. */
+    char **parameters;         /* The kernel's, as NAME=VALUE. */
+    char **projects;           /* BOINC's, by address. The next two lists are in the same order. */
     char **account_keys;
     char **app_infos;   /* NULL: none. "-" for a project that has none. */
     char *directory;    /* NULL: its own under the state folder. */
@@ -128,6 +130,7 @@ struct profile {
     double cpu_max_temp_c; /* NaN: no limit. */
     bool reboot_when_stuck;
     char **alert;       /* NULL: none. */
+    char *kernels;      /* As written. NULL: none. */
     char *listen;       /* HOST:PORT */
     char *web_password; /* Or its hash. NULL: none. */
     bool web_private;

@@ -1,0 +1,30 @@
+/*
+ * The files in a folder of drop-ins. It has a folder for each kernel, built-in or not, and that has
+ * one for each stage with variants.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Names the folder to a worker, and to all that it starts. */
+#define KERNELS_VARIABLE "CRUNCHBOX_KERNELS"
+
+#define ANSWERS_FILE "answers.json"
+#define HOST_FILE "host.c"
+#define DROPIN_FILES_MAX 256
+
+/*
+ * A new sorted list of the files that decide what a kernel does, as paths from its folder. A
+ * missing folder has none.
+ */
+char **dropin_files(const char *folder);
+
+/* Changes with the name, size or time of any of those, and opens none. 0 if there are none. */
+uint64_t dropin_stamp(const char *folder);
+
+/* As file_read(), but a device or a pipe, which could keep it waiting, fails with -EMEDIUMTYPE. */
+int dropin_read(const char *path, size_t max_size, char **ret, size_t *ret_size);
+
+/* Allocates the message for such a failure. */
+char *dropin_explain(const char *path, size_t max_size, int code);

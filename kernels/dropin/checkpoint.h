@@ -1,0 +1,11 @@
+/* A drop-in's own bytes as a checkpoint, with all that must match for it to get them back. */
+#pragma once
+
+#include "base/json.h"
+#include "kernels/runtime/code_cache.h"
+
+/* `subject` says what the bytes belong to. `state` may be empty. */
+json_t *checkpoint_wrap(json_t *subject, struct code state);
+
+/* Fails with words that complete "the checkpoint ...". */
+int checkpoint_unwrap(const json_t *saved, const json_t *subject, struct code *ret, char **error);

@@ -1,0 +1,102 @@
+/* Reading a kernel's folder. */
+#include "kernels/dropin/contents.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/strv.h"
+#include "base/text.h"
+
+#define SOURCE_SIZE_MAX ((size_t)1024 * 1024)
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+static bool is_library(const char *path)
+{
+    return fnmatch("*.so", path, 0) == 0;
+}
+
+/* Compilers disagree on escapes in a directive, so what would need one is replaced. */
+static char *make_quotable(const char *text)
+{
+    char *copy = text_printable(text, strlen(text));
+
+    for (char *letter = copy; (letter = strpbrk(letter, "\"\\"));)
+        *letter = '?';
+    return copy;
+}
+
+static char *make_source(const struct content *content, const char *kernel)
+{
+    CLEANUP(freep) char *name = make_quotable(content->problem ?: content->path);
+    const char *text = content->code.bytes;
+
+    if (content->problem)
+        return xasprintf("#error \"%s\"\n", name);
+    return xasprintf("#line 1 \"%s/%s\"\n%s\n", kernel, name,
+                     text_after(text, BYTE_ORDER_MARK) ?: text);
+}
+
+struct contents contents_read(const char *kernels_folder, const char *name)
+{
+    struct contents contents = {.folder = xasprintf("%s/%s", kernels_folder, name)};
+    CLEANUP(strv_freep) char **files = dropin_files(contents.folder);
+
+    STRV_FOREACH(file, files) {
+        struct content *content = ARRAY_APPEND(contents.items, contents.count);
+        CLEANUP(freep) char *path = path_resolve(contents.folder, *file);
+        size_t max_size = is_library(*file) ? LIBRARY_SIZE_MAX : SOURCE_SIZE_MAX;
+        int r = dropin_read(path, max_size, &content->code.bytes, &content->code.size);
+
+        content->path = xstrdup(*file);
+        if (r < 0)
+            content->problem = dropin_explain(path, max_size, r);
+        if (fnmatch("*.c", *file, 0) == 0 || fnmatch("*.cl", *file, 0) == 0)
+            content->source = make_source(content, name);
+    }
+    return contents;
+}
+
+int contents_find(const struct contents *contents, const char *path, const struct content **ret,
+                  char **error)
+{
+    for (size_t i = 0; i < contents->count; i++) {
+        if (!text_equal(contents->items[i].path, path))
+            continue;
+        if (contents->items[i].problem)
+            return fail(error, -EIO, "%s", contents->items[i].problem);
+        *ret = &contents->items[i];
+        return 0;
+    }
+    return fail(error, -EINVAL, "%s/%s is missing; add it", contents->folder, path);
+}
+
+char *contents_digest(const struct contents *contents, bool is_of_all)
+{
+    CLEANUP(freep) char *all = NULL;
+
+    for (size_t i = 0; i < contents->count; i++) {
+        const struct content *content = &contents->items[i];
+        bool is_own = !strchr(content->path, '/') && !text_equal(content->path, ANSWERS_FILE);
+
+        if (!is_library(content->path) && (is_own || is_of_all))
+            text_append(&all, "%s %" PRIx64 "\n", content->path,
+                        bytes_hash(content->code.bytes, content->code.size));
+    }
+    return all ? xasprintf("%016" PRIx64, text_hash(all)) : NULL;
+}
+
+void contents_clear(struct contents *contents)
+{
+    for (size_t i = 0; i < contents->count; i++) {
+        free(contents->items[i].path);
+        free(contents->items[i].problem);
+        free(contents->items[i].source);
+        code_clear(&contents->items[i].code);
+    }
+    free(contents->items);
+    free(contents->folder);
+}

@@ -1,0 +1,36 @@
+/* A kernel's files, read once, so that what is tested is what runs even if they then change. */
+#pragma once
+
+#include <stddef.h>
+
+#include "kernels/catalog/dropin_files.h"
+#include "kernels/runtime/code_cache.h"
+
+#define LIBRARY_SIZE_MAX ((size_t)16 * 1024 * 1024)
+
+struct content {
+    char *path;    /* From the kernel's folder. */
+    char *problem; /* Why it could not be read, or NULL. */
+    struct code code;
+    char *source; /* For source code: behind a #line that names it, or else an #error. */
+};
+
+struct contents {
+    char *folder;
+    struct content *items; /* In the order of their paths. */
+    size_t count;
+};
+
+struct contents contents_read(const char *kernels_folder, const char *name);
+
+/* Fails with a message that names the file. */
+int contents_find(const struct contents *contents, const char *path, const struct content **ret,
+                  char **error);
+
+/*
+ * Allocates a text that changes with any file but a compiled one, or else only with the manifest
+ * and the kernel's own code. NULL if there is no such file.
+ */
+char *contents_digest(const struct contents *contents, bool is_of_all);
+
+void contents_clear(struct contents *contents);

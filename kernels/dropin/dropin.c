@@ -1,0 +1,135 @@
+/* Making a struct kernel of what was dropped in. */
+#include "kernels/dropin/dropin.h"
+
+#include <errno.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/strv.h"
+#include "kernels/dropin/answers.h"
+#include "kernels/dropin/engine.h"
+#include "kernels/dropin/stages.h"
+#include "kernels/dropin/survey.h"
+#include "kernels/dropin/unit.h"
+
+static void take_digest(struct dropin *dropin)
+{
+    dropin->digest = contents_digest(&dropin->contents, true);
+    dropin->kernel.dropin_digest = dropin->digest;
+    dropin->kernel.stages = dropin->stages;
+}
+
+struct dropin *dropin_extend(const struct kernel *builtin, const char *folder)
+{
+    struct dropin *dropin = NEW(struct dropin);
+
+    dropin->kernel = *builtin;
+    dropin->contents = contents_read(folder, builtin->info->name);
+    dropin->stages = stages_extend(builtin->stages, &dropin->contents);
+    take_digest(dropin);
+    return dropin;
+}
+
+static json_t *copy_answers(const struct kernel *kernel)
+{
+    return json_deep_copy(((const struct dropin *)kernel)->answers);
+}
+
+static struct kernel_tunable *make_tunables(const struct manifest *manifest)
+{
+    struct kernel_tunable *tunables = xcalloc(manifest->n_tunables + 2, sizeof(*tunables));
+
+    for (size_t i = 0; i < manifest->n_tunables; i++)
+        tunables[i] = (struct kernel_tunable){
+            .name = manifest->tunables[i].name,
+            .backends = ON_DEVICES,
+            .values = (const char *const *)manifest->tunables[i].values,
+        };
+    if (!manifest->has_host)
+        tunables[manifest->n_tunables] = survey_group_size;
+    return tunables;
+}
+
+/* The whole range, with the parameters' defaults. */
+static char *make_trial_unit(const struct manifest *manifest)
+{
+    CLEANUP(json_decrefp)
+    json_t *unit = dropin_unit_to_json(manifest->start, manifest->end - manifest->start);
+
+    json_object_set_new(unit, "parameters", dropin_default_parameters(manifest));
+    return json_line(unit);
+}
+
+static void make_kernel(struct dropin *dropin)
+{
+    const struct manifest *manifest = dropin->manifest;
+    struct kernel *kernel = &dropin->kernel;
+
+    dropin->stages = stages_from_manifest(manifest, &dropin->contents);
+    dropin->tunables = make_tunables(manifest);
+    dropin->trial_unit = make_trial_unit(manifest);
+    dropin->classes[0] = (struct kernel_class){"all", dropin->trial_unit};
+
+    *kernel = dropin_engine;
+    kernel->info = &manifest->info;
+    kernel->backends = ON_DEVICES | (manifest->runs_on_cpu ? ON_CPU : 0);
+    kernel->answers = copy_answers;
+    kernel->tunables = dropin->tunables;
+    kernel->classes = dropin->classes;
+    if (!manifest->has_host) {
+        kernel->cut = survey_cut;
+        kernel->merge = survey_merge;
+    }
+    take_digest(dropin);
+}
+
+int dropin_load(const char *folder, const char *name, struct dropin **ret, char **error)
+{
+    CLEANUP(dropin_freep) struct dropin *dropin = NEW(struct dropin);
+
+    dropin->manifest = manifest_load(folder, name);
+    if (dropin->manifest->problem)
+        return fail(error, -EINVAL, "%s", dropin->manifest->problem);
+    dropin->contents = contents_read(folder, name);
+
+    int r = answers_read(dropin->manifest, &dropin->contents, &dropin->answers, error);
+    if (r < 0)
+        return r;
+    make_kernel(dropin);
+    *ret = TAKE(dropin);
+    return 0;
+}
+
+int dropin_complete_parameters(const struct dropin *dropin, char ***parameters, char **error)
+{
+    const struct manifest *manifest = dropin->manifest;
+    struct kernel_range range;
+
+    if (!manifest)
+        return 0;
+
+    int r = manifest_range(manifest, *parameters, &range, error);
+    if (r < 0)
+        return r;
+
+    u128 count = range.end - range.start;
+    if (!strv_get(*parameters, "count"))
+        count = MIN(count, range.unit_size ?: manifest->first_unit);
+    strv_set(parameters, "start", u128_text(range.start).text);
+    strv_set(parameters, "count", u128_text(count).text);
+    return 0;
+}
+
+void dropin_free(struct dropin *dropin)
+{
+    if (!dropin)
+        return;
+    stages_free(dropin->stages);
+    contents_clear(&dropin->contents);
+    manifest_free(dropin->manifest);
+    json_decref(dropin->answers);
+    free(dropin->digest);
+    free(dropin->tunables);
+    free(dropin->trial_unit);
+    free(dropin);
+}

@@ -1,0 +1,138 @@
+/* Signal handlers and a watching thread, which are the process's, and so are static. */
+#include "kernels/dropin/guard.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/wire.h"
+#include "loop/channel.h"
+
+#define TICK_USEC (250 * USEC_PER_MSEC)
+#define SIGNAL_STACK_SIZE 65536
+
+static char culprit[64];
+static const char *_Atomic current_action;
+static _Atomic int64_t ticks_left;
+static bool has_channel;
+
+/* Safe in a signal handler. None of our words needs an escape in JSON. */
+static void say(int fd, const char *before, const char *what, const char *advice, const char *after)
+{
+    const char *action = current_action;
+    const char *const words[] = {
+        before,       "the drop-in ", culprit, " ", what, action ? " in " : "",
+        action ?: "", advice,         after,
+    };
+    char line[512];
+    char *end = line;
+
+    for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+        end = stpcpy(end, words[i]);
+    file_write_all(fd, line, (size_t)(end - line));
+}
+
+static _Noreturn void give_up(const char *what, const char *advice)
+{
+    static atomic_flag is_ending = ATOMIC_FLAG_INIT;
+
+    /* Several of a device's threads may crash at once. */
+    while (atomic_flag_test_and_set(&is_ending))
+        pause();
+    say(STDERR_FILENO, "crunchbox: ", what, advice, "\n");
+    if (has_channel)
+        say(CHANNEL_FD, "{\"type\": \"error\", \"message\": \"", what, advice, "\"}\n");
+    _Exit(EXIT_FAILURE);
+}
+
+static void on_signal(int number)
+{
+    const char *what = "crashed on a bad address";
+
+    if (number == SIGABRT)
+        what = "aborted";
+    else if (number == SIGFPE)
+        what = "crashed on a division by zero";
+    else if (number == SIGILL)
+        what = "crashed on an illegal instruction";
+    give_up(what, "; mend or remove it");
+}
+
+static void on_exiting(void)
+{
+    if (current_action)
+        give_up("called exit()", "; return an error instead");
+}
+
+/* It counts its own sleeps, so a pause of any length is one tick. */
+static void *watch(void *unused)
+{
+    for (;;) {
+        usleep(TICK_USEC);
+        if (current_action && --ticks_left < 0)
+            give_up("hung", "; mend it, or raise step_timeout in its manifest");
+    }
+    return NULL;
+}
+
+/* PoCL handles SIGFPE itself, to let device code divide by zero as a card would. */
+static void catch_signals(void)
+{
+    static const int numbers[] = {SIGSEGV, SIGBUS, SIGILL, SIGABRT, SIGFPE};
+    static char stack[SIGNAL_STACK_SIZE];
+    struct sigaction ours = {.sa_handler = on_signal, .sa_flags = SA_ONSTACK};
+    struct sigaction theirs;
+
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof(stack)}, NULL);
+    for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+        if (sigaction(numbers[i], NULL, &theirs) == 0 &&
+            (numbers[i] != SIGFPE || theirs.sa_handler == SIG_DFL))
+            sigaction(numbers[i], &ours, NULL);
+}
+
+static void start(void)
+{
+    pthread_t thread;
+
+    atexit(on_exiting);
+    if (pthread_create(&thread, NULL, watch, NULL) == 0)
+        pthread_detach(thread);
+}
+
+void guard_enter(const char *kernel, const char *action, uint64_t timeout_usec)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, start);
+    snprintf(culprit, sizeof(culprit), "%s", kernel);
+    /* A driver's compiler sets handlers of its own whenever it runs. */
+    catch_signals();
+    ticks_left = (int64_t)(timeout_usec / TICK_USEC) + 1;
+    current_action = action;
+}
+
+void guard_leave(void)
+{
+    current_action = NULL;
+}
+
+void guard_use_channel(void)
+{
+    struct stat channel;
+
+    has_channel = fstat(CHANNEL_FD, &channel) == 0 && S_ISSOCK(channel.st_mode);
+}
+
+void guard_tell(const char *message)
+{
+    log_error("%s", message);
+    if (has_channel)
+        wire_send(CHANNEL_FD,
+                  json_pack("{s:s, s:o}", "type", "error", "message", json_text(message)));
+}

@@ -1,0 +1,18 @@
+/*
+ * A drop-in's host.c as a shared library. One that came with the kernel serves a rig that has no C
+ * compiler. Its name holds a hash of the source, so it can never stand in for a changed one.
+ */
+#pragma once
+
+#include "kernels/dropin/contents.h"
+#include "kernels/include/crunchbox_kernel.h"
+
+/* Allocates the library's name in the kernel's folder: host-MACHINE-HASH.so. */
+char *library_name(const struct content *source);
+
+/* Compiles with `cc`, or takes it from the cache. Fails with the compiler's words. */
+int library_compile(const struct contents *contents, struct code *ret, char **error);
+
+/* It stays loaded: it may have started threads. */
+int library_load(const struct contents *contents, const struct crunchbox_kernel **ret,
+                 char **error);

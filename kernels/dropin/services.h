@@ -1,0 +1,11 @@
+/* The worker's side of crunchbox_kernel.h. */
+#pragma once
+
+#include "base/json.h"
+#include "kernels/include/crunchbox_kernel.h"
+
+struct crunchbox_values {
+    json_t *object; /* Borrowed. Settings and parameters are strings. */
+};
+
+extern const struct crunchbox_worker dropin_services;

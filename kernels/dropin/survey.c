@@ -1,0 +1,274 @@
+/* The host's side of survey.cl. */
+#include "kernels/dropin/survey.h"
+
+#include <errno.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/embedded.h"
+#include "base/log.h"
+#include "base/strv.h"
+#include "base/text.h"
+#include "kernels/dropin/services.h"
+
+#define GROUPS_PER_UNIT 24
+#define LAUNCH_MAX (UINT64_C(1) << 40)
+
+extern const struct embedded_file dropin_sources[];
+
+const struct kernel_tunable survey_group_size = {
+    .name = "group_size",
+    .backends = ON_DEVICES,
+    .values = (const char *const[]){"128", "64", "256", NULL},
+};
+
+/* A member of the device's struct parameters. */
+union parameter_word {
+    uint64_t integer;
+    float real;
+};
+
+/* It is also the checkpoint, as far as the kernel has results. */
+struct standing {
+    uint64_t done;
+    struct survey_tally tallies[MANIFEST_RESULTS_MAX];
+};
+
+struct survey {
+    const struct manifest *manifest;
+    struct device *device;
+    unsigned group_size;
+    unsigned max_groups;
+    struct device_buffer *parameters;
+    struct device_buffer *answers;
+    uint64_t serial; /* Of the last launch. */
+
+    uint64_t start;
+    uint64_t count;
+    uint64_t launch_size;
+    struct standing standing;
+};
+
+void survey_append_types(char **source, const struct manifest *manifest)
+{
+    text_append(source, "#line 1 \"%s/" MANIFEST_FILE "\"\nstruct parameters {", manifest->name);
+    for (size_t i = 0; i < manifest->n_parameters; i++)
+        text_append(source, " %s %s __attribute__((aligned(8)));",
+                    manifest->parameters[i].type == PARAMETER_REAL ? "float" : "u64",
+                    manifest->parameters[i].name);
+    text_append(source, " u64 _end; }; struct results {");
+    for (size_t i = 0; i < manifest->n_results; i++)
+        text_append(source, " u64 %s;", manifest->results[i].name);
+    text_append(source, " };\n#define N_RESULTS %zu\n#define EACH_RESULT(X)", manifest->n_results);
+    for (size_t i = 0; i < manifest->n_results; i++)
+        text_append(source, " X(%zu, %s, %d)", i, manifest->results[i].name,
+                    manifest->results[i].combination);
+    text_append(source, "\n");
+}
+
+void survey_append_code(char **source)
+{
+    text_append(source, "#line 1 \"crunchbox\"\n%s",
+                embedded_find(dropin_sources, "survey.cl")->bytes);
+}
+
+struct survey_tally survey_combine(enum combination combination, struct survey_tally a,
+                                   struct survey_tally b)
+{
+    if (combination == COMBINE_SUM)
+        return (struct survey_tally){a.value + b.value, a.at};
+    if (a.value == b.value)
+        return a.at < b.at ? a : b;
+    return (a.value > b.value) == (combination == COMBINE_MAX) ? a : b;
+}
+
+static size_t answers_size(const struct survey *survey, unsigned groups)
+{
+    return groups * (survey->manifest->n_results + 1) * sizeof(struct survey_tally);
+}
+
+static size_t parameters_size(const struct survey *survey)
+{
+    return (survey->manifest->n_parameters + 1) * sizeof(union parameter_word);
+}
+
+int survey_open(const struct manifest *manifest, struct device *device,
+                const struct crunchbox_values *settings, void **ret_engine, char **error)
+{
+    CLEANUP(freep) struct survey *survey = NEW(struct survey);
+
+    survey->manifest = manifest;
+    survey->device = device;
+    survey->group_size = (unsigned)dropin_services.number(settings, survey_group_size.name);
+    survey->max_groups = GROUPS_PER_UNIT * dropin_services.compute_units(device);
+
+    int r = device_buffer_new(device, NULL, parameters_size(survey), &survey->parameters, error)
+                ?: device_buffer_new(device, NULL, answers_size(survey, survey->max_groups),
+                                     &survey->answers, error);
+    if (r < 0)
+        return r;
+    *ret_engine = TAKE(survey);
+    return 0;
+}
+
+static union parameter_word encode(const struct manifest_parameter *parameter, const char *text)
+{
+    union parameter_word word = {0};
+
+    switch (parameter->type) {
+    case PARAMETER_INTEGER:
+        word.integer = strtoull(text, NULL, 10);
+        break;
+    case PARAMETER_REAL:
+        word.real = strtof(text, NULL);
+        break;
+    case PARAMETER_CHOICE:
+        for (char *const *value = parameter->values; *value && !text_equal(*value, text); value++)
+            word.integer++;
+        break;
+    }
+    return word;
+}
+
+static int begin(void *engine, uint64_t start, uint64_t count,
+                 const struct crunchbox_values *parameters, char **error)
+{
+    struct survey *survey = engine;
+    const struct manifest *manifest = survey->manifest;
+    CLEANUP(freep) union parameter_word *words = xcalloc(parameters_size(survey), 1);
+
+    survey->start = start;
+    survey->count = count;
+    /* Other parameters can make an item far slower. */
+    survey->launch_size = survey->group_size;
+    survey->standing.done = 0;
+    for (size_t i = 0; i < manifest->n_results; i++)
+        survey->standing.tallies[i] = (struct survey_tally){
+            .value = manifest->results[i].combination == COMBINE_MIN ? UINT64_MAX : 0,
+            .at = UINT64_MAX,
+        };
+    for (size_t i = 0; i < manifest->n_parameters; i++)
+        words[i] = encode(&manifest->parameters[i],
+                          dropin_services.text(parameters, manifest->parameters[i].name) ?: "");
+    return device_write(survey->device, survey->parameters, words, parameters_size(survey), error);
+}
+
+/* A card that is reset can drop a launch without a word, and leave the last one's answer. */
+static int gather(struct survey *survey, unsigned groups, char **error)
+{
+    const struct manifest *manifest = survey->manifest;
+    CLEANUP(freep) struct survey_tally *answers = xcalloc(answers_size(survey, groups), 1);
+    struct standing next = survey->standing;
+
+    int r =
+        device_read(survey->device, survey->answers, answers, answers_size(survey, groups), error);
+    if (r < 0)
+        return r;
+    for (size_t group = 0; group < groups; group++) {
+        const struct survey_tally *row = answers + group * (manifest->n_results + 1);
+
+        if (row[manifest->n_results].value != survey->serial)
+            return fail(error, -EIO, "the device dropped a launch; check its clocks and cooling");
+        for (size_t i = 0; i < manifest->n_results; i++)
+            next.tallies[i] =
+                survey_combine(manifest->results[i].combination, next.tallies[i], row[i]);
+    }
+    survey->standing = next;
+    return 0;
+}
+
+static int visit_next(struct survey *survey, uint64_t count, char **error)
+{
+    const struct device_argument arguments[] = {
+        {.number = ++survey->serial},
+        {.number = survey->start + survey->standing.done},
+        {.number = count},
+        {.buffer = survey->parameters},
+        {.buffer = survey->answers},
+    };
+    struct device_launch launch = {
+        .function = "crunchbox_survey",
+        .groups = (unsigned)MIN((count - 1) / survey->group_size + 1, survey->max_groups),
+        .group_size = survey->group_size,
+        .arguments = arguments,
+        .n_arguments = ARRAY_SIZE(arguments),
+    };
+
+    return device_launch(survey->device, &launch, error)
+               ?: device_wait(survey->device, DEVICE_SLEEP_AUTO, error)
+               ?: gather(survey, launch.groups, error);
+}
+
+static void resize(struct survey *survey, uint64_t taken_usec, uint64_t budget_usec)
+{
+    if (taken_usec < budget_usec / 2)
+        survey->launch_size =
+            MIN(survey->launch_size * (taken_usec < budget_usec / 16 ? 8 : 2), LAUNCH_MAX);
+    else if (taken_usec > budget_usec * 2)
+        survey->launch_size = MAX(survey->launch_size / 2, survey->group_size);
+}
+
+static int step(void *engine, uint64_t budget_usec, struct kernel_step *ret, char **error)
+{
+    struct survey *survey = engine;
+    uint64_t count = MIN(survey->launch_size, survey->count - survey->standing.done);
+    uint64_t began_usec = clock_now_usec();
+
+    int r = count > 0 ? visit_next(survey, count, error) : 0;
+    if (r < 0)
+        return r;
+    resize(survey, clock_now_usec() - began_usec, budget_usec);
+    survey->standing.done += count;
+    *ret = (struct kernel_step){
+        .amount = (double)count,
+        .fraction = (double)survey->standing.done / (double)survey->count,
+        .finished = survey->standing.done == survey->count,
+    };
+    return 0;
+}
+
+static void result(const void *engine, struct crunchbox_values *values)
+{
+    const struct survey *survey = engine;
+    const struct manifest *manifest = survey->manifest;
+
+    for (size_t i = 0; i < manifest->n_results; i++)
+        survey_set_result(values->object, manifest->results[i].name,
+                          manifest->results[i].combination, survey->standing.tallies[i]);
+}
+
+static size_t saved_size(const struct survey *survey)
+{
+    return offsetof(struct standing, tallies) +
+           survey->manifest->n_results * sizeof(struct survey_tally);
+}
+
+static size_t save(const void *engine, void *to)
+{
+    const struct survey *survey = engine;
+
+    memcpy(to, &survey->standing, saved_size(survey));
+    return saved_size(survey);
+}
+
+static int restore(void *engine, const void *from, size_t size, char **error)
+{
+    struct survey *survey = engine;
+    struct standing standing = {0};
+
+    memcpy(&standing, from, MIN(size, sizeof(standing)));
+    if (size != saved_size(survey) || standing.done > survey->count)
+        return fail(error, -EINVAL, "it has other results");
+    survey->standing = standing;
+    return 0;
+}
+
+const struct crunchbox_kernel survey_kernel = {
+    .version = CRUNCHBOX_KERNEL_VERSION,
+    .close = free,
+    .begin = begin,
+    .step = step,
+    .result = result,
+    .save = save,
+    .restore = restore,
+};

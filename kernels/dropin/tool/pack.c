@@ -1,0 +1,164 @@
+/* `crunchbox kernel build` and `pack`: making a kernel ready for other rigs. */
+#include <errno.h>
+#include <fnmatch.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/strv.h"
+#include "base/text.h"
+#include "kernels/dropin/library.h"
+#include "kernels/dropin/run.h"
+#include "kernels/dropin/tool/tool.h"
+
+#define NOTE_SIZE_MAX ((size_t)1024 * 1024)
+
+static bool has_host(const struct dropin *dropin)
+{
+    return dropin->manifest && dropin->manifest->has_host;
+}
+
+static bool is_stale_library(const char *path, const char *current)
+{
+    return fnmatch("host-*.so", path, FNM_PATHNAME) == 0 &&
+           !text_equal(strrchr(path, '-'), strrchr(current, '-'));
+}
+
+/* Compiles host code into `folder`. Libraries of this source for other machines stay there. */
+static int build_into(const struct dropin *dropin, const char *folder, char **error)
+{
+    CLEANUP(code_clear) struct code code = {0};
+    const struct content *source;
+
+    int r = contents_find(&dropin->contents, HOST_FILE, &source, error)
+                ?: library_compile(&dropin->contents, &code, error);
+    if (r < 0)
+        return r;
+
+    CLEANUP(freep) char *name = library_name(source);
+    CLEANUP(strv_freep) char **files = dropin_files(folder);
+    STRV_FOREACH(file, files) {
+        CLEANUP(freep) char *path = path_resolve(folder, *file);
+
+        if (is_stale_library(*file, name))
+            unlink(path);
+    }
+    return tool_write(folder, name, code.bytes, code.size, error);
+}
+
+int tool_build(const struct tool_request *request, char **error)
+{
+    CLEANUP(dropin_freep) struct dropin *dropin = NULL;
+
+    int r = invocation_open_dropin(request->folder, request->name, &dropin, error);
+    if (r == 0 && has_host(dropin))
+        r = build_into(dropin, dropin->contents.folder, error);
+    if (r == 0)
+        printf(has_host(dropin) ? "Built the host code in %s\n" : "%s has no host code to build\n",
+               dropin->contents.folder);
+    return r;
+}
+
+static int copy_notes(const char *from, const char *to, char **error)
+{
+    static const char *const names[] = {"README", "README.md", "LICENSE", "LICENCE", "COPYING"};
+    int r = 0;
+
+    for (size_t i = 0; i < ARRAY_SIZE(names) && r == 0; i++) {
+        CLEANUP(freep) char *path = path_resolve(from, names[i]);
+        CLEANUP(code_clear) struct code note = {0};
+
+        if (dropin_read(path, NOTE_SIZE_MAX, &note.bytes, &note.size) == 0)
+            r = tool_write(to, names[i], note.bytes, note.size, error);
+    }
+    return r;
+}
+
+static int copy_kernel(const struct dropin *dropin, const char *folder, char **error)
+{
+    const struct contents *contents = &dropin->contents;
+    int r = 0;
+
+    if (contents->count == 0)
+        return fail(error, -ENOENT, "%s has no variant to pack", contents->folder);
+    for (size_t i = 0; i < contents->count && r == 0; i++) {
+        const struct content *file = &contents->items[i];
+
+        r = file->problem
+                ? fail(error, -EIO, "%s", file->problem)
+                : tool_write(folder, file->path, file->code.bytes, file->code.size, error);
+    }
+    if (r == 0 && has_host(dropin))
+        r = build_into(dropin, folder, error);
+    return r ?: copy_notes(contents->folder, folder, error);
+}
+
+/* Runs `selftest` or `bench` on the copy, so that the report is of exactly what is packed. */
+static int add_report(const struct tool_request *request, const char *scratch, const char *command,
+                      char *const *options, char **error)
+{
+    CLEANUP(freep) char *program = path_of_program("crunchbox");
+    const char *const words[] = {program, command, request->name, "--kernels", scratch, NULL};
+    CLEANUP(freep) char *path = xasprintf("%s/%s.txt", request->name, command);
+    CLEANUP(strv_freep) char **argv = NULL;
+    CLEANUP(freep) char *report = NULL;
+
+    strv_extend(&argv, (char *const *)words);
+    strv_extend(&argv, request->test_options);
+    strv_extend(&argv, options);
+
+    int r = run_capturing((const char *const *)argv, STDOUT_FILENO, &report);
+    if (r < 0)
+        return fail(error, r, "cannot run %s: %s", program, strerror(-r));
+    fputs(report, stdout);
+    fflush(stdout);
+    if (r > 0)
+        return fail(error, -EIO, "%s failed, so nothing is packed", command);
+    return tool_write(scratch, path, report, strlen(report), error);
+}
+
+static int archive(const char *scratch, const char *name, const char *output, char **error)
+{
+    CLEANUP(freep) char *draft = path_resolve(scratch, "pack.tar.gz");
+    const char *const argv[] = {
+        "tar",          "--create",    "--gzip",    "--file",    draft,
+        "--directory",  scratch,       "--owner=0", "--group=0", "--numeric-owner",
+        "--mode=go+rX", "--sort=name", name,        NULL,
+    };
+    CLEANUP(code_clear) struct code packed = {0};
+    CLEANUP(freep) char *complaint = NULL;
+
+    int r = run_capturing(argv, STDERR_FILENO, &complaint);
+    if (r == 0)
+        r = file_read(draft, SIZE_MAX / 2, &packed.bytes, &packed.size);
+    if (r != 0)
+        return fail(error, -EIO, "tar failed: %s", r < 0 ? strerror(-r) : complaint);
+    return tool_write(".", output, packed.bytes, packed.size, error);
+}
+
+int tool_pack(const struct tool_request *request, char **error)
+{
+    CLEANUP(dropin_freep) struct dropin *dropin = NULL;
+    CLEANUP(run_remove_scratchp) char *scratch = NULL;
+    CLEANUP(freep) char *usual = xasprintf("%s.tar.gz", request->name);
+    const char *output = request->output ?: usual;
+
+    int r = invocation_open_dropin(request->folder, request->name, &dropin, error)
+                ?: run_make_scratch(&scratch, error);
+    if (r < 0)
+        return r;
+
+    CLEANUP(freep) char *copy = path_resolve(scratch, request->name);
+    CLEANUP(strv_freep) char **bench_options = NULL;
+
+    /* The rig's own tunings stay as they are. */
+    strv_take(&bench_options, xasprintf("--state=%s/.state", scratch));
+    strv_extend(&bench_options, request->bench_options);
+    r = copy_kernel(dropin, copy, error)
+            ?: add_report(request, scratch, "selftest", NULL, error)
+            ?: add_report(request, scratch, "bench", bench_options, error)
+            ?: archive(scratch, request->name, output, error);
+    if (r == 0)
+        printf("\nPacked %s. Unpack it in a rig's folder of drop-ins\n", output);
+    return r;
+}
