@@ -9,5 +9,5 @@ profile-page: $(BUILD)/tests/profile-page ## Rewrite the tables of keys in docs/
 	@$< docs/profile.md > $(BUILD)/profile.md
 	@cp $(BUILD)/profile.md docs/profile.md
 
-PLANNING_TESTS := profile presets plan plan_changes plan_random
+PLANNING_TESTS := profile presets plan plan_changes plan_random boinc_plan
 $(PLANNING_TESTS:%=$(BUILD)/unit/test_%): $(call objects,tests/unit/planning/fixture.c)

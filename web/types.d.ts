@@ -54,6 +54,15 @@ interface Slot {
   watch?: string | null;
   restarts?: number;
   last_failure?: string | null;
+  project?: string | null;
+  deadline?: Reading;
+  projects?: Project[];
+}
+
+interface Project {
+  name: string;
+  credit: Reading;
+  host_credit: Reading;
 }
 
 interface Status {

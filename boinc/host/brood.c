@@ -39,10 +39,11 @@ static double raise_total(uint64_t *total_usec, uint64_t value_usec)
 
 struct brood_usage brood_measure(struct brood *brood, pid_t root, uint64_t now_usec)
 {
+    bool is_first = brood->members.count == 0;
     uint64_t cpu_usec = 0;
     uint64_t starved_usec = 0;
 
-    if (brood->members.count == 0 || now_usec > brood->listed_usec + LIST_AGE_USEC)
+    if (is_first || now_usec > brood->listed_usec + LIST_AGE_USEC)
         list_members(brood, root);
     for (size_t i = 0; i < brood->members.count; i++) {
         struct proc_stat status;
@@ -52,10 +53,13 @@ struct brood_usage brood_measure(struct brood *brood, pid_t root, uint64_t now_u
         cpu_usec += status.own_usec + status.reaped_usec;
         starved_usec += proc_waited_usec(brood->members.items[i]);
     }
-    return (struct brood_usage){
+
+    struct brood_usage gain = {
         .cpu_s = raise_total(&brood->cpu_usec, cpu_usec),
         .starved_s = raise_total(&brood->starved_usec, starved_usec),
     };
+    /* A task that the client had put aside brings its past with it. */
+    return is_first ? (struct brood_usage){0} : gain;
 }
 
 void brood_signal(struct brood *brood, pid_t root, int number)

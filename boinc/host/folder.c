@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 
@@ -13,10 +14,13 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "boinc/host/own_apps.h"
 #include "boinc/host/settings.h"
+#include "boinc/host/state.h"
 #include "boinc/names.h"
 
-#define FILE_SIZE_MAX ((size_t)1024 * 1024 * 1024)
+#define FILE_SIZE_MAX ((size_t)64 * 1024 * 1024)
+#define SIGNATURE "<!-- crunchbox writes this file. Change the profile instead. -->\n"
 
 int folder_lock(char **error)
 {
@@ -40,7 +44,7 @@ int folder_lock(char **error)
     return TAKE_FD(fd);
 }
 
-static int update_bytes(const char *path, const char *bytes, size_t size, mode_t mode, char **error)
+int folder_write(const char *path, const char *bytes, size_t size, mode_t mode, char **error)
 {
     CLEANUP(freep) char *old = NULL;
     size_t old_size;
@@ -53,45 +57,21 @@ static int update_bytes(const char *path, const char *bytes, size_t size, mode_t
     return r < 0 ? fail(error, r, "cannot write %s: %s", path, strerror(-r)) : 1;
 }
 
-int folder_update(const char *path, const char *text, char **error)
+static int write_text(const char *path, const char *text, char **error)
 {
-    return update_bytes(path, text, strlen(text), 0600, error);
+    return folder_write(path, text, strlen(text), 0600, error);
 }
 
-static int copy_file(const char *source, const char *folder, const char *name, char **error)
+int folder_configure(const char *path, const char *text, char **error)
 {
-    CLEANUP(freep) char *target = path_resolve(folder, name);
-    CLEANUP(freep) char *bytes = NULL;
-    size_t size;
+    CLEANUP(freep) char *signed_text = xasprintf(SIGNATURE "%s", text);
+    CLEANUP(freep) char *kept = xasprintf("%s.before-crunchbox", path);
+    CLEANUP(freep) char *old = NULL;
 
-    int r = file_read(source, FILE_SIZE_MAX, &bytes, &size);
-    if (r < 0)
-        return fail(error, r, "cannot read %s for \"app_info\": %s", source, strerror(-r));
-    return update_bytes(target, bytes, size, 0700, error);
-}
-
-/* Copies, since the client deletes from a project's folder whatever it has no more use for. */
-static int install_applications(const char *app_info, const char *folder, char **error)
-{
-    CLEANUP(freep) char *home = path_folder(app_info);
-    CLEANUP(xml_freep) struct xml *root = NULL;
-
-    int r = xml_read(app_info, &root, NULL);
-    if (r < 0 || !xml_find(root, "app_info"))
-        return fail(error, -EINVAL, "cannot read %s for \"app_info\": %s", app_info,
-                    r < 0 ? strerror(-r) : "it holds no <app_info>");
-    XML_FOREACH(reference, root, "file_ref") {
-        const char *name = xml_text(reference, "file_name");
-        CLEANUP(freep) char *source = path_resolve(home, name);
-
-        if (strchr(name, '/'))
-            return fail(error, -EINVAL, "%s names \"%s\"; its files must lie beside it", app_info,
-                        name);
-        r = copy_file(source, folder, name, error);
-        if (r < 0)
-            return r;
-    }
-    return copy_file(app_info, folder, "app_info.xml", error);
+    if (file_read(path, FILE_SIZE_MAX, &old, NULL) == 0 && !text_after(old, SIGNATURE) &&
+        rename(path, kept) < 0)
+        return fail(error, -errno, "cannot keep %s: %m", path);
+    return write_text(path, signed_text, error);
 }
 
 /* An account that is there keeps its address, under which the client has filed its work. */
@@ -106,10 +86,11 @@ static int write_account(const struct account *account, const char *name, char *
 
     const char *url = xml_text(old, "master_url");
     CLEANUP(freep) char *text = settings_account(*url ? url : account->url, account->key);
-    return folder_update(path, text, error);
+    return write_text(path, text, error);
 }
 
-static int prepare_project(const struct account *account, char **error)
+static int prepare_project(const struct account *account, const struct xml *state,
+                           json_t *switching, char **error)
 {
     CLEANUP(freep) char *name = boinc_url_folder(account->url);
     CLEANUP(freep) char *folder = xasprintf("projects/%s", name);
@@ -118,7 +99,11 @@ static int prepare_project(const struct account *account, char **error)
     if (r < 0)
         return fail(error, r, "cannot make %s: %s", folder, strerror(-r));
     r = write_account(account, name, error);
-    return r < 0 || !account->app_info ? r : install_applications(account->app_info, folder, error);
+    if (r >= 0)
+        r = own_apps_prepare(account, state_project(state, account->url), error);
+    if (r > 0)
+        json_object_set_new(switching, name, json_true());
+    return r;
 }
 
 /* The client reads the first of these that is whole, so each that exists must say the same. */
@@ -137,13 +122,13 @@ static int prepare_state(const struct order *order, char **error)
             continue;
 
         CLEANUP(freep) char *text = settings_client_state(order, old);
-        r = folder_update(names[i], text, error);
+        r = write_text(names[i], text, error);
         if (r < 0)
             return r;
     }
 
     CLEANUP(freep) char *first = settings_client_state(order, "");
-    return is_new ? folder_update("client_state.xml", first, error) : 0;
+    return is_new ? write_text("client_state.xml", first, error) : 0;
 }
 
 static int write_password(char **ret, char **error)
@@ -154,22 +139,25 @@ static int write_password(char **ret, char **error)
         return fail(error, -EIO, "cannot make a password: %m");
 
     CLEANUP(freep) char *password = xasprintf("%016llx%016llx", random[0], random[1]);
-    int r = folder_update("gui_rpc_auth.cfg", password, error);
+    int r = write_text("gui_rpc_auth.cfg", password, error);
     if (r >= 0)
         *ret = TAKE(password);
     return r;
 }
 
-int folder_prepare(const struct order *order, char **ret_password, char **error)
+int folder_prepare(const struct order *order, json_t *switching, char **ret_password, char **error)
 {
     CLEANUP(freep) char *cc_config = settings_cc_config(order, NULL, false);
     CLEANUP(freep) char *preferences = settings_preferences();
-    int r = folder_update("cc_config.xml", cc_config, error);
+    CLEANUP(xml_freep) struct xml *state = NULL;
 
+    xml_read("client_state.xml", &state, NULL);
+
+    int r = folder_configure("cc_config.xml", cc_config, error);
     if (r >= 0)
-        r = folder_update("global_prefs_override.xml", preferences, error);
+        r = folder_configure("global_prefs_override.xml", preferences, error);
     for (size_t i = 0; r >= 0 && i < order->n_accounts; i++)
-        r = prepare_project(&order->accounts[i], error);
+        r = prepare_project(&order->accounts[i], state, switching, error);
     if (r >= 0)
         r = prepare_state(order, error);
     return r < 0 ? r : write_password(ret_password, error);

@@ -19,6 +19,7 @@ struct host {
     /* What it has been told. */
     const char *run_mode;
     const char *gpu_mode;
+    json_t *switching;   /* As folder_prepare() gave it. They get no work until the next start. */
     uint64_t asked_usec; /* When its projects were last asked for work on our account. */
 
     /* For the next report. */
@@ -30,6 +31,9 @@ struct host {
 /* Each fails if the client does not answer. */
 int host_observe(struct host *host);
 int host_steer(struct host *host);
+
+/* Whether a change of `app_info` has no more tasks to wait for. */
+bool host_needs_new_client(const struct host *host);
 
 /* Clears what is reported once. */
 json_t *host_report(struct host *host);

@@ -122,16 +122,20 @@ static int serve(struct host *host, char **error)
     struct client client = {0};
 
     CLEANUP(closep) int lock_fd = folder_lock(error);
-    int r = lock_fd < 0 ? lock_fd : folder_prepare(host->order, &password, error);
+    int r = lock_fd < 0 ? lock_fd : folder_prepare(host->order, host->switching, &password, error);
     if (r >= 0)
         r = client_start(&client, error);
     if (r < 0)
         return r;
 
+    if (json_object_size(host->switching) > 0)
+        json_array_append_new(
+            host->events,
+            json_string("the change of \"app_info\" waits until the tasks that are here are done"));
     r = connect_to_client(host, &client, password);
-    while (r >= 0)
+    while (r >= 0 && !host_needs_new_client(host))
         r = do_round(host, &client);
-    if (r != -EPIPE)
+    if (r < 0 && r != -EPIPE)
         return explain_loss(host, &client, r, error);
     end_client(host, &client);
     return 0;
@@ -149,6 +153,7 @@ static void host_clear(struct host *host)
     order_free(host->order);
     xml_free(host->state);
     json_decref(host->news);
+    json_decref(host->switching);
     json_decref(host->endings);
     json_decref(host->events);
     json_decref(host->strikes);
@@ -166,6 +171,7 @@ int main(int argc, char **argv)
         .rpc_fd = -1,
         .state_is_stale = true,
         .news = json_object(),
+        .switching = json_object(),
         .endings = json_object(),
         .events = json_array(),
         .strikes = json_object(),

@@ -87,7 +87,7 @@ static void add_new_runs(struct host *host, const struct xml *results)
 
         while (*link && !is_run_of(*link, result))
             link = &(*link)->next;
-        if (!*link && result_is_running(result))
+        if (!*link && result_is_running(result) && !state_task_is_trivial(host->state, result))
             *link = run_new(xml_text(result, "name"), xml_text(result, "project_url"),
                             (pid_t)xml_number(result, "pid"), card_of(host->order, result));
     }

@@ -17,7 +17,8 @@
  *               "ended": {"complete", "failure": TEXT or null}, once,
  *               "task": {"name", "project", "pid", "deadline", "fraction", "beats", "leaving"}}]}
  *
- * At the end of its input the host makes the client quit, and exits with status 0.
+ * At the end of its input the host makes the client quit, and exits with status 0. It also does so
+ * when it wants to be started again.
  */
 #pragma once
 

@@ -51,15 +51,30 @@ static bool agree(const struct xml *a, const struct xml *b, const char *name)
     return text_equal(xml_text(a, name), xml_text(b, name));
 }
 
-static const struct xml *version_of(const struct xml *project, const struct xml *result)
+bool state_version_serves(const struct xml *version, const struct xml *project,
+                          const struct xml *result)
 {
     const struct xml *workunit = state_named(project, "workunit", xml_text(result, "wu_name"));
 
+    return agree(version, workunit, "app_name") && agree(version, result, "version_num") &&
+           agree(version, result, "plan_class");
+}
+
+static const struct xml *version_of(const struct xml *project, const struct xml *result)
+{
     STATE_FOREACH(version, project, "app_version")
-        if (agree(version, workunit, "app_name") && agree(version, result, "version_num") &&
-            agree(version, result, "plan_class"))
+        if (state_version_serves(version, project, result))
             return version;
     return NULL;
+}
+
+bool state_task_is_trivial(const struct xml *state, const struct xml *result)
+{
+    const struct xml *project = state_project(state, xml_text(result, "project_url"));
+    const struct xml *workunit = state_named(project, "workunit", xml_text(result, "wu_name"));
+    const struct xml *app = state_named(project, "app", xml_text(workunit, "app_name"));
+
+    return xml_flag(project, "non_cpu_intensive") || xml_flag(app, "non_cpu_intensive");
 }
 
 const char *state_project_name(const struct xml *project)

@@ -15,6 +15,13 @@ const struct xml *state_next(const struct xml *previous, const char *name);
 const struct xml *state_project(const struct xml *state, const char *url);
 const struct xml *state_named(const struct xml *project, const char *kind, const char *name);
 
+/* Whether that <app_version>, from anywhere, is the one that the project's <result> is for. */
+bool state_version_serves(const struct xml *version, const struct xml *project,
+                          const struct xml *result);
+
+/* Whether it is of the kind that only reads a sensor, which the client runs beside all others. */
+bool state_task_is_trivial(const struct xml *state, const struct xml *result);
+
 /* Its name, or its address until that is known. */
 const char *state_project_name(const struct xml *project);
 

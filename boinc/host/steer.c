@@ -117,7 +117,7 @@ static bool update_file(struct host *host, const char *path, char *text)
     CLEANUP(freep) char *owned = text;
     CLEANUP(freep) char *error = NULL;
 
-    int r = folder_update(path, owned, &error);
+    int r = folder_configure(path, owned, &error);
     if (r < 0)
         json_array_append_new(host->events, json_text(error));
     return r > 0;
@@ -174,11 +174,27 @@ static bool may_ask(const struct host *host, const struct xml *project)
     return is_failing || xml_number(project, "min_rpc_time") <= (double)time(NULL);
 }
 
+static bool is_switching(const struct host *host, const struct xml *project)
+{
+    CLEANUP(freep) char *name = boinc_url_folder(xml_text(project, "master_url"));
+
+    return json_object_get(host->switching, name);
+}
+
+bool host_needs_new_client(const struct host *host)
+{
+    XML_FOREACH(project, host->state, "project")
+        if (is_switching(host, project) && !state_next(project, "result"))
+            return true;
+    return false;
+}
+
 /* A project that the job no longer names keeps its work, finishes it, and gets no more. */
 static int steer_project(struct host *host, const struct xml *project, bool wants_work)
 {
     const char *url = xml_text(project, "master_url");
-    bool is_wanted = !host->order->draining && order_find_account(host->order, url);
+    bool is_wanted = !host->order->draining && order_find_account(host->order, url) &&
+                     !is_switching(host, project);
     int r = resume_evicted(host, project);
 
     if (r >= 0 && is_wanted == xml_flag(project, "dont_request_more_work"))

@@ -202,6 +202,8 @@ static int read_file(struct survey *survey, const char *path, char **error)
         return explain_unread(path, r, error);
 
     const struct kind *kind = kind_of(root);
+    if (!root->first_child && !*root->text)
+        return fail(error, -EINVAL, "%s is empty, or holds only comments", path);
     if (!kind)
         return fail(error, -EINVAL,
                     "%s is none of BOINC's files; name its data folder, or a cc_config.xml, "

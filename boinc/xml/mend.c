@@ -72,6 +72,8 @@ static void copy_character(struct mender *mender)
 
     if (length == 0 || is_control || text_after(at, "\uFFFE") || text_after(at, "\uFFFF"))
         fputs("\uFFFD", mender->out);
+    else if (text_after(at, "\u00A0")) /* It comes with text copied from a forum. */
+        fputc(' ', mender->out);
     else if (strchr("<>&", *at))
         fprintf(mender->out, "&#%d;", *at);
     else

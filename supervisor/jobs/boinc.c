@@ -293,6 +293,12 @@ static void boinc_update(struct runner *runner)
         publish(boinc_of(runner));
 }
 
+static void boinc_renew(struct runner *runner)
+{
+    boinc_of(runner)->delegate.is_restarting = true;
+    boinc_update(runner);
+}
+
 static void boinc_measure(struct runner *runner, struct usage_totals *totals)
 {
     totals->cpu_usec = (uint64_t)(boinc_of(runner)->cpu_s * USEC_PER_SEC);
@@ -340,6 +346,7 @@ const struct runner_type boinc_runner_type = {
     .stop = boinc_stop,
     .kill = boinc_kill,
     .set_frozen = boinc_set_frozen,
+    .renew = boinc_renew,
     .update = boinc_update,
     .heed = boinc_heed,
     .supply = boinc_supply,

@@ -209,8 +209,9 @@ struct launch *launch_new(const struct launch_inputs *inputs, const struct job *
     launch->kind = job->kind;
     launch->has_gpu = slot->has_gpu;
     launch->gpu = slot->gpu;
-    launch->uses_mps = slot->uses_mps;
-    if (slot->uses_mps)
+    /* A BOINC client cannot take on the server of each card that it borrows. */
+    launch->uses_mps = slot->uses_mps && (is_owner || job->kind != JOB_BOINC);
+    if (launch->uses_mps)
         launch_set_mps_folders(launch, inputs->state_folder, slot->gpu);
     launch->limits.idle_priority = slot->idle_priority;
     launch->limits.memory_max_bytes = job->memory_max_bytes;

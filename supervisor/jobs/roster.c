@@ -13,12 +13,15 @@ static const struct launch *launch_of(const struct delegate *delegate)
     return delegate->runner->launch;
 }
 
-/* Those that a new plan has replaced come first in the list. */
-static const struct launch *newest_launch(const struct delegate *delegate)
+/* Those that a new plan has replaced come first in the list. One under MPS has more variables. */
+static const struct launch *newest_launch(struct delegate *first)
 {
-    while (delegate->next)
-        delegate = delegate->next;
-    return launch_of(delegate);
+    const struct launch *newest = launch_of(first);
+
+    DELEGATES_FOREACH(delegate, first)
+        if (launch_of(delegate)->uses_mps || !newest->uses_mps)
+            newest = launch_of(delegate);
+    return newest;
 }
 
 static bool is_present(const struct rig *rig, struct pci_address pci)

@@ -54,6 +54,8 @@ struct runner_type {
     void (*kill)(struct runner *runner);
     void (*set_frozen)(struct runner *runner, bool frozen);
 
+    /* May be NULL. The owner has ordered a restart, whether or not there is a task to stop. */
+    void (*renew)(struct runner *runner);
     /* `launch` is a new value for the same task, if there is one. */
     void (*update)(struct runner *runner);
     /*

@@ -135,6 +135,7 @@ static void on_exited(bool success, const char *how, void *userdata)
     struct station *station = userdata;
 
     channel_drain(station->channel);
+    station->is_quitting |= success;
     if (!station->is_quitting && !station->failure)
         station->failure = xasprintf("the host of the BOINC client %s", how);
     task_kill(station->task);
@@ -308,6 +309,23 @@ static uint64_t tend(struct station *station, const struct rig *rig, uint64_t no
     return USEC_NEVER;
 }
 
+/* A restart of all the job's own slots is one of its client too. */
+static void obey_restarts(struct station *station, uint64_t now_usec)
+{
+    bool is_any = false;
+    bool is_all = true;
+
+    DELEGATES_FOREACH(delegate, station->delegates) {
+        is_any |= delegate->is_restarting;
+        is_all &= delegate->is_restarting || delegate->is_borrower;
+        delegate->is_restarting = false;
+    }
+    if (is_any)
+        station->retry_usec = 0;
+    if (is_any && is_all && station->task)
+        quit(station, now_usec);
+}
+
 static void on_timer(void *userdata)
 {
     struct station *station = userdata;
@@ -315,6 +333,7 @@ static void on_timer(void *userdata)
     bool is_wanted = !station->services->stations->is_closing && some_slot_needs_a_task(station);
     uint64_t now_usec = clock_now_usec();
 
+    obey_restarts(station, now_usec);
     if (!station->task && is_wanted && now_usec >= station->retry_usec && start(station, rig) < 0)
         note_end(station);
     if (station->task)

@@ -29,6 +29,7 @@ struct delegate {
     pid_t pid;
     bool must_kill;
     bool is_stalled;
+    bool is_restarting; /* On command. The station clears it. */
 
     /* Its entry in a report, or NULL if it has none. */
     void (*heard)(struct delegate *delegate, const json_t *seat);

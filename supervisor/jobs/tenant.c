@@ -245,6 +245,8 @@ void tenant_check_supply(struct tenant *tenant, uint64_t now_usec)
 void tenant_order(struct tenant *tenant, enum slot_event event, uint64_t now_usec)
 {
     text_replace(&tenant->last_event, NULL);
+    if (event == EVENT_RESTART && tenant->runner->type->renew)
+        tenant->runner->type->renew(tenant->runner);
     step(tenant, event, "restarting on command", now_usec);
 }
 

@@ -133,6 +133,39 @@ static void mark_mps_clients(const struct rig *rig, struct plan *plan)
     }
 }
 
+static bool may_use_several_cards(const struct planner *planner, const struct job *job)
+{
+    const struct gpu *first = NULL;
+
+    for (const struct seat *seat = planner->seats; seat < planner->seats + planner->n_seats;
+         seat++) {
+        if (!seat->gpu || (seat->job != job && seat->job->fallback != job))
+            continue;
+        if (first && first != seat->gpu)
+            return true;
+        first = seat->gpu;
+    }
+    return false;
+}
+
+/* All tasks of one BOINC client have its environment, which can name only one card's server. */
+static void keep_from_mps(const struct planner *planner, const struct job *job, struct plan *plan)
+{
+    bool was_marked = false;
+
+    for (size_t i = 0; i < plan->n_slots; i++) {
+        if (planner->seats[i].job != job)
+            continue;
+        was_marked |= plan->slots[i].uses_mps;
+        plan->slots[i].uses_mps = false;
+    }
+    if (was_marked)
+        problems_add(planner->problems, SEVERITY_WARNING, section_line(job->section, "gpus"),
+                     "[job %s] runs without MPS, since its BOINC client has several cards; give "
+                     "each card a job of its own",
+                     job->name);
+}
+
 static void planner_clear(struct planner *planner)
 {
     for (size_t i = 0; i < planner->n_seats; i++)
@@ -169,9 +202,12 @@ static int build(const struct profile *profile, const struct rig *rig, const jso
     *ret = make_plan(&planner, layout);
     mark_mps_clients(rig, *ret);
     warn_of_waiting(&planner, *ret);
-    for (size_t i = 0; i < profile->n_jobs; i++)
-        if (profile->jobs[i].directory && profile->jobs[i].kind != JOB_BOINC)
-            warn_of_shared_directory(&planner, &profile->jobs[i]);
+    for (const struct job *job = profile->jobs; job < profile->jobs + profile->n_jobs; job++) {
+        if (job->kind == JOB_BOINC && may_use_several_cards(&planner, job))
+            keep_from_mps(&planner, job, *ret);
+        if (job->kind != JOB_BOINC && job->directory)
+            warn_of_shared_directory(&planner, job);
+    }
     return 0;
 }
 

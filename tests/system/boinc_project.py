@@ -63,6 +63,7 @@ class Project:
     def __init__(self, network, name, folder, app="sleeper"):
         self.name = name
         self.app = app
+        self.threads = 1
         self.key = "7_" + hashlib.md5(name.encode()).hexdigest()
         self.journal_path = folder / f"{name}.journal"
         self.queue = []
@@ -81,14 +82,14 @@ class Project:
         self._server.shutdown()
         self._server.server_close()
 
-    def add(self, count=1, /, on="gpu", estimate=30, limit=86400, **words):
+    def add(self, count=1, /, on="gpu", limit=86400, **words):
         """Queues tasks with those words on their command line, and returns their names."""
         names = [f"{self.name}-{self._added + n}" for n in range(count)]
         self._added += count
         for name in names:
             own = {"name": name, "journal": self.journal_path} if self.app == "sleeper" else {}
             line = " ".join(f"{key}={value}" for key, value in {**own, **words}.items())
-            self.queue.append(dict(name=name, on=on, line=line, estimate=estimate, limit=limit))
+            self.queue.append(dict(name=name, on=on, line=line, limit=limit))
         return names
 
     def journal(self, event=None):
@@ -166,7 +167,8 @@ class Project:
         return (
             f"<app_version><app_name>{self.app}</app_name><version_num>100</version_num>"
             f"<api_version>7.20.5</api_version><platform>x86_64-pc-linux-gnu</platform>"
-            f"<avg_ncpus>1</avg_ncpus><flops>{FLOPS}</flops>{CUDA_VERSION if on == 'gpu' else ''}"
+            f"<avg_ncpus>{self.threads}</avg_ncpus><flops>{FLOPS}</flops>"
+            f"{CUDA_VERSION if on == 'gpu' else ''}"
             f"<file_ref><file_name>sleeper</file_name><main_program/></file_ref></app_version>"
         )
 
@@ -175,7 +177,7 @@ class Project:
         plan_class = "<plan_class>cuda</plan_class>" if task["on"] == "gpu" else ""
         return (
             f"<workunit><name>{name}</name><app_name>{self.app}</app_name>"
-            f"<rsc_fpops_est>{task['estimate'] * FLOPS}</rsc_fpops_est>"
+            f"<rsc_fpops_est>{min(task['limit'], 30) * FLOPS}</rsc_fpops_est>"
             f"<rsc_fpops_bound>{task['limit'] * FLOPS}</rsc_fpops_bound>"
             f"<rsc_memory_bound>1e7</rsc_memory_bound><rsc_disk_bound>1e8</rsc_disk_bound>"
             f"<command_line>{task['line']}</command_line></workunit>"

@@ -6,12 +6,21 @@ import signal
 import time
 from pathlib import Path
 
+import pytest
 from boinc_rig import job
 from rig import card, is_alive
 
 
+def stat_of(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+
+
 def is_stopped(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "T"
+    return stat_of(pid)[0] == "T"
+
+
+def parent_of(pid):
+    return int(stat_of(pid)[1])
 
 
 def all_processes(name):
@@ -102,6 +111,36 @@ def test_heat_pause_and_a_lost_card_suspend_work_and_abort_none(boinc):
     left = boinc.cards[1]["uuid"]
     assert [entry["card"] for entry in alpha.journal("end")] == [left] * 3
     assert alpha.journal("end")[-1]["visible"] == left
+
+
+def test_a_pause_longer_than_the_projects_time_limit_does_not_abort_the_task(boinc):
+    release = boinc.folder / "release"
+    alpha = boinc.project("alpha")
+    [task] = alpha.add(seconds=1, until=release, limit=20)
+    boinc.start(job("alpha", alpha, gpus=0))
+    slot = boinc.wait_slot("alpha/0", "running")
+    boinc.command("pause")
+    past_the_limit = time.monotonic() + 22
+
+    boinc.wait(lambda: not is_alive(slot["pid"]) and time.monotonic() > past_the_limit)
+    boinc.wait_slot("alpha/0", "paused")
+    release.touch()
+    boinc.command("resume")
+
+    assert boinc.wait(lambda: alpha.reports) == {task: 0}
+
+
+def test_a_client_that_hangs_is_replaced(boinc):
+    alpha = boinc.project("alpha")
+    [task] = alpha.add(seconds=600)
+    boinc.start(job("alpha", alpha, gpus=0, stall_timeout=5))
+    slot = boinc.wait_slot("alpha/0", "running", advancing=True)
+
+    os.kill(parent_of(slot["pid"]), signal.SIGSTOP)
+
+    boinc.wait_event("the BOINC client stopped answering")
+    boinc.wait_slot("alpha/0", "running", lambda s: s["pid"] != slot["pid"], task=task)
+    assert not [event for event in boinc.events() if "reboot" in event]
 
 
 def test_trouble_is_the_slots_reason_and_no_work_lends_the_card(boinc):
@@ -196,13 +235,37 @@ def test_a_boinc_job_borrows_a_card_and_outlives_a_crash_of_its_client(boinc):
     slot = boinc.wait_slot("own/0", "running", lent_to="alpha", task=task, advancing=True)
     assert alpha.journal()[0]["visible"] == boinc.cards[1]["uuid"]
 
-    client = int(Path(f"/proc/{slot['pid']}/stat").read_text().rpartition(")")[2].split()[1])
-    os.kill(client, signal.SIGKILL)
+    os.kill(parent_of(slot["pid"]), signal.SIGKILL)
     boinc.wait_event("the BOINC client was killed by SIGKILL")
     again = boinc.wait_slot("own/0", "running", lambda s: s["pid"] != slot["pid"], task=task)
     assert not is_alive(slot["pid"])
+
+    client = parent_of(again["pid"])
+    boinc.command("restart", "alpha")
+    boinc.wait(lambda: not is_alive(client))
+    again = boinc.wait_slot("own/0", "running", task=task, advancing=True)
     assert boinc.stop() == 0
     assert not is_alive(again["pid"])
+
+
+def test_a_task_with_two_threads_fills_two_slots_and_gets_their_cpus(boinc):
+    cpus = sorted(os.sched_getaffinity(0))[:2]
+    if len(cpus) < 2:
+        pytest.skip("needs two cpus")
+    alpha = boinc.project("alpha")
+    alpha.threads = 2
+    alpha.add(2, on="cpu", seconds=600)
+    (boinc.state / "mine").mkdir(parents=True)
+    (boinc.state / "mine/cc_config.xml").write_text("<cc_config/>")
+    boinc.write_hardware(cores=None)
+    boinc.start(job("alpha", alpha, cpus=f"{cpus[0]},{cpus[1]}", directory="mine"))
+
+    first, second = boinc.wait_tasks(2)
+    assert (first["task"], first["pid"]) == (second["task"], second["pid"])
+    boinc.wait_slot("alpha/1", advancing=True)
+    assert os.sched_getaffinity(first["pid"]) == set(cpus)
+    assert len(alpha.journal("start")) == 1
+    assert (boinc.state / "mine/cc_config.xml.before-crunchbox").read_text() == "<cc_config/>"
 
 
 def test_a_missing_client_and_a_folder_in_use_are_explained(boinc):

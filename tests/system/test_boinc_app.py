@@ -51,6 +51,25 @@ def test_a_project_spreads_a_range_and_a_restarted_task_goes_on_from_its_checkpo
     assert second["result"] == in_one_go["result"]
 
 
+def test_a_change_of_applications_waits_for_the_tasks_that_need_the_old_ones(boinc):
+    release = boinc.folder / "release"
+    project = boinc.project("delays")
+    old = project.add(2, on="cpu", seconds=1, until=release)
+    boinc.start(job("delays", project, cores=1))
+    boinc.wait_tasks(1)
+
+    boinc.reload(job("delays", project, cores=1, app_info=FOLDER / "app_info.xml"))
+    boinc.wait_event('the change of "app_info" waits')
+    boinc.wait_tasks(1)
+    project.app = "collatz"
+    [new] = project.add(on="cpu", start=1, count=100)
+    release.touch()
+
+    boinc.wait(lambda: new in project.reports)
+    assert project.reports == dict.fromkeys([*old, new], 0)
+    assert numbers(json.loads(project.uploads[new])["result"]) == reference(1, 100)
+
+
 def test_it_computes_on_the_card_that_the_client_assigned(tmp_path):
     (tmp_path / "in").write_text("start=1000\r\ncount=500\r\n")
     environment = cuda_environment(tmp_path, cards="0000:05:00.0 0000:02:00.0 0000:09:00.0")

@@ -160,6 +160,7 @@ def test_shares_are_read_as_they_were_meant(old, usage, tasks, remark):
         (lambda text: text.replace("\n", "\r\n").encode(), ""),
         (lambda text: text.replace("search", "R&D caf\xe9").encode("latin-1"), ""),
         (lambda text: f'\n<?xml version="1.0"?><!-- a -- b -->{text}'.encode(), ""),
+        (lambda text: text.replace(">0", ">\xa00").encode(), ""),
         (lambda text: text.encode("utf-8-sig"), "byte-order mark"),
         (lambda text: text.encode("utf-16"), "UTF-16"),
         (lambda text: text.upper().encode(), "capitals"),
@@ -198,6 +199,7 @@ def test_what_is_left_out_is_named_and_no_password_is_shown(old):
     [
         ("absent.xml", None, "No such file"),
         ("notes.xml", "<notes>hello</notes>", "none of BOINC's files"),
+        ("cc_config.xml", "<!-- <ncpus>2</ncpus> -->\n", "is empty"),
         ("program", b"\x7fELF\0\0", "not text"),
         ("", None, "holds none of BOINC's files"),
     ],

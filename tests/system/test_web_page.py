@@ -121,6 +121,17 @@ def test_a_slot_opens_by_keyboard_and_keeps_the_focus_through_a_refresh(standin,
     page.expect(".details", "its card is too hot")
 
 
+def test_a_boinc_slot_shows_its_projects_credit(standin, page):
+    rig = standin()
+    project = {"name": "Alpha", "credit": 1234567.8, "host_credit": 600}
+    rig.answers["status"] = web_rigs.healthy()
+    rig.answers["status"]["slots"][0].update(project="Alpha", deadline=2e9, projects=[project])
+    page.open(rig.url, "Everything is crunching")
+    wait_for(lambda: page.press("Tab") or page.texts("summary:focus"))
+    page.press("Enter")
+    page.expect(".details", "1,234,568 at Alpha, of which 600 here")
+
+
 def test_history_has_charts_and_work_for_each_kwh(standin, page):
     rig = standin()
     page.open(f"{rig.url}#history", "Everything is crunching")

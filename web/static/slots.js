@@ -4,7 +4,9 @@ import {latest, redraw} from './api.js';
 import {controls} from './controls.js';
 import {isWorking, slotMeaning} from './diagnosis.js';
 import {h} from './dom.js';
-import {ABSENT, digits, duration, grouped, known, percent, ranges, speed, sum} from './format.js';
+import {
+  ABSENT, digits, duration, grouped, known, moment, percent, ranges, speed, sum, whole,
+} from './format.js';
 import {badge, gpuName, loaded, meter, note, section} from './widgets.js';
 
 const LOG_LINES = 40;
@@ -13,6 +15,7 @@ const COLUMNS = ['Slot', 'State', 'Progress', 'Rate', 'Time left', 'Cores used',
 /** @type {Record<string, string>} */
 const WATCHED_BY = {
   'worker': 'the kernel\'s own reports',
+  'boinc': 'what it reports to BOINC',
   'pattern': 'a pattern in its output',
   'file': 'its progress file',
   'output-and-cpu': 'its output and its use of the processor',
@@ -32,11 +35,20 @@ function logTail(slot) {
     : note('It has printed nothing yet.')));
 }
 
+/** @param {Project} project */
+function credit(project) {
+  const here = whole(project.host_credit, 'here');
+  return `${whole(project.credit, 'at')} ${project.name}, of which ${here}`;
+}
+
 /** @param {Slot} slot */
 function details(slot) {
   const facts = Object.entries({
     'Why': slot.reason,
     'Task': slot.task,
+    'Project': slot.project,
+    'Deadline': slot.deadline && moment(slot.deadline),
+    'Credit': slot.projects?.filter((one) => known(one.credit)).map(credit).join('; '),
     'Advice': slot.hint,
     'Last failure': slot.last_failure,
     'Companion': slot.companion && (slot.companion.reason ?? slot.companion.state),

@@ -1,0 +1,277 @@
+/* The decisions of the BOINC host, with no client. */
+#include <math.h>
+
+#include "support/unit.h"
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "boinc/host/seating.h"
+#include "boinc/host/settings.h"
+#include "boinc/host/state.h"
+#include "boinc/host/strikes.h"
+#include "boinc/host/vacancy.h"
+
+#define NOW_USEC USEC_PER_HOUR
+#define SCOPED_ORDER CLEANUP(order_freep) struct order
+#define SCOPED_XML CLEANUP(xml_freep) struct xml
+
+static const char one_project[] =
+    "<client_state><host_info><coprocs><coproc_cuda><count>2</count></coproc_cuda></coprocs>"
+    "</host_info><project><master_url>https://a.example/</master_url>"
+    "<project_name>A</project_name></project><app><name>x&amp;y</name></app>"
+    "<app_version><app_name>x&amp;y</app_name><plan_class>cuda</plan_class><coproc/></app_version>"
+    "</client_state>";
+
+static struct xml *xml_of(const char *text)
+{
+    struct xml *root = NULL;
+
+    assert_int_equal(xml_parse(text, strlen(text), &root, NULL), 0);
+    return root;
+}
+
+/* `seats` has two characters for each: its card, or c for cores; and open, listening, held or x. */
+static struct order *order_of(const char *seats)
+{
+    CLEANUP(json_decrefp) json_t *message =
+        json_pack("{sb s[{ss ss}] s[sss] s[]}", "admits", true, "projects", "url", "a.example",
+                  "key", "k", "cards", "nvidia", "nvidia", "amd", "seats");
+    struct order *order = NULL;
+
+    for (int i = 0; seats[i]; i += 2) {
+        CLEANUP(freep) char *id = xasprintf("%d", i / 2);
+        const char *want = seats[i + 1] == 'o'   ? "open"
+                           : seats[i + 1] == 'l' ? "listening"
+                           : seats[i + 1] == 'h' ? "held"
+                                                 : "closed";
+
+        json_array_append_new(
+            json_object_get(message, "seats"),
+            json_pack("{ss so ss sf ss}", "id", id, "card",
+                      seats[i] == 'c' ? json_null() : json_integer(seats[i] - '0'), "cpus", id,
+                      "share", 0.5, "want", want));
+    }
+    assert_int_equal(order_from_json(message, NULL, &order), 0);
+    return order;
+}
+
+static enum verdict verdict_on_newcomer(const char *seats, int card)
+{
+    SCOPED_ORDER *order = order_of(seats);
+    struct run run = {.pid = 7, .card = card};
+
+    seating_assign(order, &run, NOW_USEC);
+    return seating_verdict(order, &run, NOW_USEC);
+}
+
+TEST(a_task_computes_only_in_an_open_seat_on_its_own_card)
+{
+    assert_int_equal(verdict_on_newcomer("0l0o", 0), VERDICT_RUN);
+    assert_int_equal(verdict_on_newcomer("0l1o", 0), VERDICT_HOLD);
+    assert_int_equal(verdict_on_newcomer("0x1o", 0), VERDICT_EVICT);
+    assert_int_equal(verdict_on_newcomer("0xco", 0), VERDICT_EVICT);
+    assert_int_equal(verdict_on_newcomer("0o", 3), VERDICT_HOLD);
+    assert_int_equal(verdict_on_newcomer("0ocx", NO_CARD), VERDICT_HOLD);
+}
+
+TEST(cpu_work_is_finished_after_the_job_gives_up_its_cores)
+{
+    assert_int_equal(verdict_on_newcomer("0o", NO_CARD), VERDICT_RUN);
+    assert_int_not_equal(verdict_on_newcomer("0h", NO_CARD), VERDICT_RUN);
+}
+
+TEST(a_vendors_last_card_is_never_excluded)
+{
+    SCOPED_ORDER *order = order_of("0x1o2x");
+    SCOPED_XML *client = xml_of(one_project);
+    CLEANUP(freep) char *text = settings_cc_config(order, client, false);
+
+    assert_contains(text, "<type>NVIDIA</type>\n<device_num>0</device_num>");
+    assert_null(strstr(text, "ATI"));
+    assert_int_equal(verdict_on_newcomer("0x1o2x", 2), VERDICT_HOLD);
+}
+
+TEST(a_long_pause_restarts_a_task_before_the_client_would_abort_it)
+{
+    SCOPED_ORDER *order = order_of("0h");
+    struct run run = {.pid = 7, .held_since_usec = 1, .facts = {.elapsed_s = 499, .limit_s = 1000}};
+
+    order->seats[0].history.run = &run;
+    assert_int_equal(seating_verdict(order, &run, NOW_USEC), VERDICT_HOLD);
+    assert_false(seating_is_shut(order, 0));
+    run.facts.elapsed_s = 501;
+    assert_int_equal(seating_verdict(order, &run, NOW_USEC), VERDICT_KILL);
+}
+
+/* Its signs of life in an hour, looked at every second. */
+static unsigned beats_of(double (*fraction_at)(double), double cores)
+{
+    struct run run = {.fraction = NAN};
+
+    for (int second = 1; second <= 3600; second++) {
+        struct task_facts facts = {.fraction = round(fraction_at(second) * 1e6) / 1e6,
+                                   .elapsed_s = second,
+                                   .estimate_s = 700};
+
+        run_observe(&run, &facts, cores, second * USEC_PER_SEC);
+    }
+    return run.beats;
+}
+
+static double invented(double second)
+{
+    return second > 60 ? 1 - exp(-second / 700) : 0;
+}
+
+static double steady(double second)
+{
+    return second / 4000;
+}
+
+static double stuck(double second)
+{
+    return 0.4;
+}
+
+TEST(only_what_the_application_shows_is_a_sign_of_life)
+{
+    assert_int_equal(beats_of(invented, 0.001), 0);
+    assert_in_range(beats_of(invented, 0.02), 800, 1200);
+    assert_in_range(beats_of(steady, 0), 3598, 3599);
+    assert_int_equal(beats_of(stuck, 1), 0);
+}
+
+TEST(a_task_is_given_up_only_for_stalls_at_one_point)
+{
+    CLEANUP(json_decrefp) json_t *strikes = json_object();
+
+    for (int i = 0; i < 20; i++)
+        assert_false(strikes_add(strikes, "limping", i * 0.02));
+    for (int i = 0; i < STRIKES_MAX; i++)
+        assert_false(strikes_add(strikes, "poison", NAN));
+    assert_true(strikes_add(strikes, "poison", NAN));
+}
+
+TEST(the_clients_own_sums_give_exactly_tasks_per_gpu)
+{
+    SCOPED_XML *client = xml_of(one_project);
+    CLEANUP(freep) char *seats = NULL;
+
+    for (int wanted = 1; wanted <= 100; wanted++) {
+        text_append(&seats, "0o");
+
+        SCOPED_ORDER *order = order_of(seats);
+        CLEANUP(freep) char *text = settings_app_config(order, xml_find(client, "project"));
+        SCOPED_XML *config = xml_of(text);
+        double usage = xml_number(config, "gpu_usage");
+        double used = 0;
+        int started = 0;
+
+        for (; used + usage <= 1; started++)
+            used += usage;
+        assert_int_equal(started, wanted);
+        assert_string_equal(xml_text(config, "name"), "x&y");
+    }
+}
+
+TEST(cpu_work_is_barred_and_allowed_again_with_the_rest_of_the_state_untouched)
+{
+    static const char old[] =
+        "<client_state>\n<project>\n"
+        "  <master_url>http://a.example/</master_url>\n</project>\n"
+        "<result>\n<stderr_out>a < b</stderr_out>\n</result>\n</client_state>\n";
+    SCOPED_ORDER *on_cards = order_of("0o");
+    SCOPED_ORDER *on_both = order_of("0oco");
+    CLEANUP(freep) char *barred = settings_client_state(on_cards, old);
+    CLEANUP(freep) char *again = settings_client_state(on_cards, barred);
+    CLEANUP(freep) char *allowed = settings_client_state(on_both, barred);
+
+    assert_contains(barred, "<no_rsc_ams>CPU</no_rsc_ams>\n</project>\n<result>");
+    assert_string_equal(again, barred);
+    assert_string_equal(allowed, old);
+}
+
+static void assert_reason(json_t *news, const char *messages, int card, const char *expected)
+{
+    SCOPED_ORDER *order = order_of("0o");
+    SCOPED_XML *client = xml_of(one_project);
+    SCOPED_XML *heard = xml_of(messages);
+
+    vacancy_read_news(news, heard);
+
+    CLEANUP(freep) char *reason = vacancy_explain(order, card, client, news).reason;
+    assert_contains(reason, expected);
+}
+
+#define SAYS(text) "<msg><project>A</project><body><![CDATA[\n" text "\n]]></body></msg>"
+
+TEST(the_reason_follows_the_servers_last_reply)
+{
+    CLEANUP(json_decrefp) json_t *news = json_object();
+
+    assert_reason(news, "", 0, "asking A for work");
+    assert_reason(news, "", 2, "does not find this card");
+    assert_reason(news, SAYS("Scheduler request failed: Timeout"), 0,
+                  "cannot reach https://a.example/ (Timeout)");
+    assert_reason(news, SAYS("Scheduler request completed") SAYS("Invalid or missing account key."),
+                  0, "refuses the account key");
+    assert_reason(news,
+                  SAYS("Scheduler request completed: got 0 new tasks") SAYS("Needs <b>2 GB")
+                      SAYS("Project requested delay of 7 seconds") SAYS("Something else"),
+                  0, "A has no work for this card (it says: Needs <b>2 GB)");
+}
+
+TEST(any_text_gives_a_tree)
+{
+    static const char *const pieces[] = {"<a>",
+                                         "</a>",
+                                         "<B x='1'>",
+                                         "</b>",
+                                         "<c/>",
+                                         "<",
+                                         ">",
+                                         "&",
+                                         "&#0;",
+                                         "&#x41;",
+                                         "&#99999999999;",
+                                         "\n",
+                                         "\xff",
+                                         "\xed\xa0\x80",
+                                         "<!--",
+                                         "-->",
+                                         "<![CDATA[",
+                                         "]]>",
+                                         "<?",
+                                         "<!",
+                                         "\x01",
+                                         "text",
+                                         "<document>",
+                                         "</document>",
+                                         "\xef\xbf\xbe",
+                                         "<1>",
+                                         "<a-.>"};
+    uint64_t seed = 1;
+
+    for (int round = 0; round < 3000; round++) {
+        CLEANUP(freep) char *text = xstrdup("");
+        SCOPED_XML *root = NULL;
+
+        for (uint64_t count = unit_random(&seed, 40); count > 0; count--)
+            text_append(&text, "%s", pieces[unit_random(&seed, ARRAY_SIZE(pieces))]);
+        if (xml_parse(text, strlen(text), &root, NULL) < 0)
+            fail_msg("round %d: %s", round, text);
+    }
+}
+
+TEST(deep_nesting_loses_no_value)
+{
+    CLEANUP(freep) char *text = NULL;
+
+    for (int i = 0; i < 1000; i++)
+        text_append(&text, "<level%d>\n", i);
+    text_append(&text, "<value> 7 </value>");
+
+    SCOPED_XML *root = xml_of(text);
+    assert_string_equal(xml_text(root, "value"), "7");
+    assert_int_equal(xml_find(root, "value")->line, 1001);
+}

@@ -1,0 +1,78 @@
+/* Reading and placing jobs with `boinc`. */
+#include "support/unit.h"
+
+#include "base/text.h"
+#include "planning/fixture.h"
+
+#define JOB "[job b]\nboinc = https://a.example/\naccount_key = 1_secret\n"
+
+TEST(projects_and_keys_are_lists_in_one_order)
+{
+    SCOPED_PROFILE *profile = parse(
+        "[job b]\nboinc = https://a.example/, b.example/x ; two\naccount_key = \"1_a 2_b\"\n");
+
+    assert_int_equal(profile->jobs[0].kind, JOB_BOINC);
+    assert_string_equal(profile->jobs[0].projects[1], "b.example/x");
+    assert_string_equal(profile->jobs[0].account_keys[1], "2_b");
+}
+
+TEST(mistakes_are_named_and_no_key_is_quoted)
+{
+    static const char *const cases[][2] = {
+        {"[job b]\nboinc = https://a.example/\n", "has no \"account_key\""},
+        {"[job b]\nboinc = a.example 1_secret\naccount_key = k\n", "entry 2 is not valid"},
+        {"[job b]\nboinc = a.example\naccount_key = <1_secret>\n", "entry 1 is not valid"},
+        {"[job b]\nboinc = a.example b.example\naccount_key = 1_secret\n", "one for each project"},
+        {"[job b]\nboinc = a.example https://a.example/\naccount_key = 1_secret k\n", "repeats"},
+        {"[job b]\ncommand = x\naccount_key = 1_secret\n", "is for a job that has \"boinc\""},
+        {JOB "command = x\n", "does not go with \"boinc\""},
+        {JOB "kernel = collatz\n", "runs nothing else"},
+        {JOB "directory = d/{slot}\n", "remove {slot}"},
+        {JOB "app_info = a.xml b.xml\n", "one for each project"},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        CLEANUP(freep) char *problems = problems_of(cases[i][0]);
+
+        assert_contains(problems, cases[i][1]);
+        assert_null(strstr(problems, "secret"));
+    }
+}
+
+static void assert_placed(const char *text, const char *expected)
+{
+    SCOPED_RIG *rig = RIG(.n_cores = 4, .n_threads = 2, .n_gpus = 2);
+    SCOPED_PLAN *plan = plan_of(text, rig, NULL, NULL);
+    SCOPED_PLAN *again = plan_of(text, rig, plan, NULL);
+
+    assert_plan(plan, expected);
+    assert_plan(again, expected);
+}
+
+TEST(each_thread_is_a_slot_unless_the_job_says_otherwise)
+{
+    assert_placed(JOB "cores = 2\n", "b/0:0 b/1:1 b/2:2 b/3:3");
+    assert_placed(JOB "cores = 2\ntasks = 2\n", "b/0:0-1 b/1:2-3");
+    assert_placed(JOB "cores = 2\nmax_tasks = 1\n", "b/0:0-3");
+    assert_placed(JOB "[job c]\ncommand = x\n", "b/0:0 b/1:1 b/2:2 b/3:3 c/0:4-7");
+}
+
+TEST(a_job_may_have_cards_and_cores)
+{
+    assert_placed(JOB "gpus = 1\n", "b/0@1:0-1");
+    assert_placed(JOB "gpus = 1\ncores = 1\n", "b/0@1:0-1 b/1:2 b/2:3");
+    assert_placed(JOB "gpus = all\ncores = rest\nmax_tasks = 3\n", "b/0@0:0-1 b/1@1:2-3 b/2:4-7");
+}
+
+TEST(a_client_with_several_cards_runs_without_mps)
+{
+    SCOPED_RIG *rig = RIG(.n_cores = 4, .n_gpus = 2);
+
+    rig->gpus[0].vendor = VENDOR_NVIDIA;
+
+    SCOPED_PLAN *one = plan_of("[gpu all]\nmps = yes\n" JOB "gpus = 0\n", rig, NULL, NULL);
+    SCOPED_PLAN *two = plan_of("[gpu all]\nmps = yes\n" JOB "gpus = all\n", rig, NULL, NULL);
+
+    assert_true(slot_of(one, "b/0")->uses_mps);
+    assert_false(slot_of(two, "b/0")->uses_mps);
+}
