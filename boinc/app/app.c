@@ -18,9 +18,6 @@
 #define INPUT_SIZE_MAX 65536
 #define SUSPENDED_POLL_USEC 100000
 
-/* Its header is for C++ only. */
-int boinc_resolve_filename(const char *name, char *path, int size);
-
 static char *resolve(const char *name)
 {
     char path[PATH_MAX];
@@ -142,10 +139,11 @@ static int run(char *const *words, char **error)
     r = assignment_read(init_data, &request, error);
     if (r == 0)
         r = session_new(&request, &session, error);
-    if (r == 0 && session->notice)
+    if (r != 0)
+        return r;
+    if (session->notice)
         log_warning("%s", session->notice);
-    if (r == 0)
-        r = work(session, unit, error);
+    r = work(session, unit, error);
     return r < 0 ? r : write_result(session, unit, error);
 }
 

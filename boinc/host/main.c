@@ -15,6 +15,7 @@
 #include "boinc/host/host.h"
 #include "boinc/host/rpc.h"
 #include "boinc/host/seating.h"
+#include "boinc/host/state.h"
 #include "cli/cli.h"
 #include "loop/channel.h"
 
@@ -89,6 +90,27 @@ static bool await_end(struct host *host, struct client *client, uint64_t deadlin
     return client_has_ended(client);
 }
 
+/* So that none keeps a client that is quitting waiting. */
+static void release_tasks(struct host *host, const struct client *client)
+{
+    CLEANUP(brood_clear) struct brood brood = {0};
+
+    /* One that never had a seat has nothing to save, and must not begin now. */
+    for (struct run *run = host->runs; run; run = run->next)
+        if (run->held_since_usec > 0)
+            brood_signal(&run->brood, run->pid,
+                         seating_placement(host->order, run).n_seats > 0 ? SIGCONT : SIGKILL);
+    /* BOINC's runtime does not act on a request to quit while it is suspended. */
+    XML_FOREACH(result, host->state, "result") {
+        pid_t pid = (pid_t)xml_number(result, "pid");
+        struct proc_stat status;
+
+        if (result_is_put_aside(result) && proc_stat(pid, &status) == 0 &&
+            status.parent == client->pid)
+            brood_signal(&brood, pid, SIGKILL);
+    }
+}
+
 /* The supervisor kills us all if this takes too long. */
 static void end_client(struct host *host, struct client *client)
 {
@@ -97,11 +119,7 @@ static void end_client(struct host *host, struct client *client)
     if (client_has_ended(client))
         return;
     kill(client->pid, SIGTERM);
-    /* One that never had a seat has nothing to save, and must not begin now. */
-    for (struct run *run = host->runs; run; run = run->next)
-        if (run->held_since_usec > 0)
-            brood_signal(&run->brood, run->pid,
-                         seating_placement(host->order, run).n_seats > 0 ? SIGCONT : SIGKILL);
+    release_tasks(host, client);
     if (await_end(host, client, clock_now_usec() + TASKS_QUIT_USEC))
         return;
     brood_kill_descendants(&tasks, client->pid);

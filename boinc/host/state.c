@@ -14,6 +14,7 @@ enum {
     PROCESS_EXECUTING = 1,
     PROCESS_ABORT_PENDING = 5,
     PROCESS_QUIT_PENDING = 8,
+    PROCESS_SUSPENDED = 9,
 };
 enum {
     EXIT_DISK_LIMIT = 196,
@@ -116,6 +117,11 @@ bool result_is_ending(const struct xml *result)
 {
     return result_is_running(result) &&
            xml_number(result, "active_task_state") != PROCESS_EXECUTING;
+}
+
+bool result_is_put_aside(const struct xml *result)
+{
+    return xml_number(result, "active_task_state") == PROCESS_SUSPENDED;
 }
 
 bool result_is_over(const struct xml *result)

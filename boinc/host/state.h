@@ -7,9 +7,9 @@
 /* The next element of that name after `previous`, up to the next project. */
 const struct xml *state_next(const struct xml *previous, const char *name);
 
-#define STATE_FOREACH(item, project, name)                         \
-    for (const struct xml *item = state_next(project, name); item; \
-         item = state_next(item, name)) /* NOLINT */
+#define STATE_FOREACH(item, project, name)                                      \
+    for (const struct xml *item = state_next(project, name); item; /* NOLINT */ \
+         item = state_next(item, name))                            /* NOLINT */
 
 /* Each gives NULL if there is none, and takes a NULL to search in. */
 const struct xml *state_project(const struct xml *state, const char *url);
@@ -42,6 +42,9 @@ bool result_is_running(const struct xml *result);
 
 /* Whether the client has asked that process to end. */
 bool result_is_ending(const struct xml *result);
+
+/* Whether it has a process that the client has suspended, as it does before a first checkpoint. */
+bool result_is_put_aside(const struct xml *result);
 
 /* Whether it will not run again. */
 bool result_is_over(const struct xml *result);

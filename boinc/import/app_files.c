@@ -34,7 +34,7 @@ static void take_number(struct survey *survey, const struct xml *element, double
 
     if (value > 0 && value <= CPUS_MAX)
         *number = value;
-    else if (value != 0 && !isnan(value))
+    else if (element && value != 0 && !isnan(value))
         survey_note(survey, &survey->left_out, element, "%s is out of range", element->name);
 }
 

@@ -84,7 +84,7 @@ static char *name_of_folder_of(const char *path)
 static void interpret(struct survey *survey, const struct kind *kind, const char *path,
                       const struct xml *root, const char *project_folder)
 {
-    if (kind->read) {
+    if (!kind->read_for) {
         kind->read(survey, root);
         return;
     }

@@ -173,8 +173,8 @@ static void print_heading(struct printer *printer, const struct draft_job *job)
 
 static void print_projects(struct printer *printer, const struct draft_job *job)
 {
-    CLEANUP(freep) char *urls = NULL;
-    CLEANUP(freep) char *keys = NULL;
+    CLEANUP(freep) char *urls = xstrdup("");
+    CLEANUP(freep) char *keys = xstrdup("");
     bool has_app_info = false;
 
     for (size_t i = 0; i < job->n_projects; i++) {

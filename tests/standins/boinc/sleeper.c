@@ -24,8 +24,6 @@
 #define STEP_SECONDS 0.1
 #define FILE_SIZE_MAX (1024 * 1024)
 
-int boinc_resolve_filename(const char *name, char *path, int size);
-
 struct work {
     char **words;
     bool direct;
