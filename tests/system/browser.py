@@ -126,8 +126,13 @@ class Page:
         }}"""), explain=lambda: f"nothing is called {label!r}: {self.texts('body')}")
 
     def fill(self, name, text):
-        wait_for(lambda: self.each(f'input[name="{name}"]', "e.focus() ?? e.select()"))
-        self.call("Input.insertText", text=text)
+        """Types over the field's text, in one step so that no refresh can come between."""
+        wait_for(lambda: self.each(f'input[name="{name}"]', f"""{{
+            e.closest('details')?.setAttribute('open', '');
+            e.focus();
+            e.select();
+            document.execCommand('insertText', false, {json.dumps(text)});
+        }}"""))
 
     def press(self, key):
         code, text = KEYS[key]

@@ -1,4 +1,4 @@
-"""The page's controls in Chromium, against the real supervisor."""
+"""The page's controls in Chromium, mostly against the real supervisor."""
 
 from rig import card
 from web_profiles import PASSWORD, WITH_PASSWORD, serve
@@ -36,6 +36,17 @@ def test_the_buttons_act_on_the_rig_once_unlocked(rig, page):
     page.click("Lock")
     page.expect("header button", "Controls")
     assert page.texts("button") == ["Controls"]
+
+
+def test_a_half_typed_password_outlasts_a_moment_without_an_answer(standin, page):
+    rig = standin()
+    rig.answers["access"]["controls"] = True
+    page.open(rig.url, "Everything is crunching")
+    page.click("Controls")
+    page.fill("password", "half")
+    rig.stop()
+    page.expect("h1", "not answering")
+    assert page.each("input:focus", "e.value") == ["half"]
 
 
 def test_an_edit_is_previewed_and_then_applied(rig, page):

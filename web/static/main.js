@@ -76,7 +76,7 @@ function page(status) {
     h('main', {},
       h('div.headline', {'data-tone': tone, 'role': 'status'}, icon(tone),
         h('div', {}, h('h1', {}, title), h('p', {}, sentence(detail)))),
-      (status || needsPassword()) && passwordForm(!status),
+      passwordForm(needsPassword()),
       status && h('div.view', {key: tab.id}, tab.view(status))),
     status && footer(status),
     toast(),

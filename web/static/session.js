@@ -3,7 +3,8 @@
 import {ask, forgetAnswers, redraw, refusalOf, storePassword, storedPassword} from './api.js';
 
 const POLL_MS = 2000;
-const TIMEOUT_MS = 4000;
+// Just past the web process's own deadline, whose refusal says more than silence does.
+const TIMEOUT_MS = 6000;
 
 export const session = {
   /**
