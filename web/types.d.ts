@@ -105,6 +105,14 @@ interface Result {
   seconds: Reading;
 }
 
+interface Signal {
+  kind: string;
+  freq_hz: number;
+  drift_hz_s: number;
+  time_s: number;
+  power: number;
+}
+
 interface RigRecord {
   time: number;
   job: string;

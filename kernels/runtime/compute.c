@@ -50,9 +50,15 @@ static void print_members(json_t *object)
     json_t *value;
 
     json_object_foreach(object, name, value) {
-        CLEANUP(freep) char *other = json_is_string(value) ? NULL : json_line(value);
+        /* A list of records takes a line for each. */
+        size_t n_records = json_is_object(json_array_get(value, 0)) ? json_array_size(value) : 0;
 
-        printf("%-13s %s\n", name, other ?: json_string_value(value));
+        for (size_t i = 0; i < MAX(n_records, 1); i++) {
+            const json_t *item = n_records ? json_array_get(value, i) : value;
+            CLEANUP(freep) char *other = json_is_string(item) ? NULL : json_line(item);
+
+            printf("%-13s %s\n", i == 0 ? name : "", other ?: json_string_value(item));
+        }
     }
 }
 

@@ -16,6 +16,10 @@ static void print_members(json_t *object)
     json_t *value;
 
     json_object_foreach(object, key, value) {
+        /* A list of records is too much for a line, and --json has it. */
+        if (json_is_object(json_array_get(value, 0)))
+            continue;
+
         CLEANUP(freep) char *json = json_line(value);
         CLEANUP(freep) char *member = xasprintf("%s=%s", key, json_string_value(value) ?: json);
         CLEANUP(freep) char *printable = text_printable(member, strlen(member));

@@ -4,6 +4,7 @@ import {latest, request, storedPassword} from './api.js';
 import {attempt} from './controls.js';
 import {h} from './dom.js';
 import {duration, moment} from './format.js';
+import {plotButton, signalSection} from './signals.js';
 import {badge, loaded, note, section, table} from './widgets.js';
 
 const RESULTS_SHOWN = 50;
@@ -18,11 +19,13 @@ function time(seconds) {
   return h('span.nowrap', {}, moment(seconds));
 }
 
-/** @param {Record<string, unknown>} object */
-function members(object) {
-  return h('span.members', {}, Object.entries(object).map(([name, value]) =>
+/** @param {Record<string, unknown>} object @param {Child} [more] */
+function members(object, more) {
+  const shown = Object.entries(object)
+    .filter(([name, value]) => !(name === 'signals' && Array.isArray(value)));
+  return h('span.members', {}, shown.map(([name, value]) =>
     h('span', {}, h('small', {}, name), ' ',
-      typeof value === 'string' ? value : JSON.stringify(value))));
+      typeof value === 'string' ? value : JSON.stringify(value))), more);
 }
 
 /**
@@ -53,18 +56,19 @@ function recordTable({records}) {
 /** @param {{results: Result[]}} data */
 function resultTable({results}) {
   const rows = results.map((entry) => [time(entry.time), entry.job, members(entry.unit),
-    members(entry.result), h('span.nowrap', {}, duration(entry.seconds))]);
+    members(entry.result, plotButton(entry)), h('span.nowrap', {}, duration(entry.seconds))]);
   return rows.length ? table(['Finished', 'Job', 'Unit', 'Result', 'Took'], rows)
     : note('None yet. Results of kernel jobs come here; other programs keep their own.');
 }
 
 export function results() {
   const link = h('a.button', {href: 'api/results.csv', onclick: download}, 'Download all as CSV');
+  const answer = latest(`results?limit=${RESULTS_SHOWN}`, 5);
   return [
     section('Records', note('Each beat all that its job had found before'),
       loaded(latest('records', 5), recordTable)),
-    section('Latest results', link,
-      loaded(latest(`results?limit=${RESULTS_SHOWN}`, 5), resultTable)),
+    signalSection(answer.data?.results ?? []),
+    section('Latest results', link, loaded(answer, resultTable)),
   ];
 }
 

@@ -1,0 +1,104 @@
+// A MultiBeam result's signals, by frequency and drift. A kind is always a shape and a colour.
+
+import {redraw} from './api.js';
+import {h} from './dom.js';
+import {note, section} from './widgets.js';
+
+const TICKS = 4;
+
+/** @type {Record<string, [string, string]>} */
+const KINDS = {
+  spike: ['Spike', 'M12 4 21 20H3z'],
+  autocorr: ['Autocorrelation', 'M5 5h14v14H5z'],
+  gaussian: ['Gaussian', 'M12 4a8 8 0 1 0 0 16 8 8 0 0 0 0-16'],
+  pulse: ['Pulse', 'M12 2l10 10-10 10L2 12z'],
+  triplet: ['Triplet', 'M12 21 3 5h18z'],
+};
+
+/** @type {number | null} The id of the result that was asked for. */
+let chosen = null;
+
+/** @param {Result} entry @returns {Signal[]} */
+function signalsOf({result}) {
+  return Array.isArray(result.signals) ? result.signals.filter((each) => KINDS[each?.kind]) : [];
+}
+
+/**
+ * Round ticks that enclose the values, at least `least` apart.
+ * @param {number[]} values @param {number} least
+ */
+function axis(values, least) {
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const rough = Math.max((high - low) / TICKS, least);
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
+  const first = Math.ceil(low / step) - 1;
+  const count = Math.floor(high / step) + 1 - first;
+  return {
+    ticks: Array.from({length: count + 1}, (_, i) => (first + i) * step),
+    place: (/** @type {number} */ value) => (value / step - first) / count,
+  };
+}
+
+/** @param {number} value */
+function plain(value) {
+  return String(Number(value.toPrecision(10)));
+}
+
+/** @param {string} kind */
+function shape(kind) {
+  const colour = `colour-${Object.keys(KINDS).indexOf(kind)}`;
+  return h('svg.shape', {class: colour, viewBox: '0 0 24 24', 'aria-hidden': 'true'},
+    h('path', {d: KINDS[kind][1]}));
+}
+
+/** @param {Signal} signal */
+function describe(signal) {
+  return `${KINDS[signal.kind][0]} at ${(signal.freq_hz / 1e6).toFixed(6)} MHz, drifting ` +
+    `${signal.drift_hz_s} Hz/s, power ${signal.power}, ${Math.round(signal.time_s)} s in`;
+}
+
+/** @param {Result} entry */
+function plot(entry) {
+  const signals = signalsOf(entry);
+  const origin = Math.floor(Math.min(...signals.map((each) => each.freq_hz)) / 1e4) * 1e4;
+  const offset = (/** @type {Signal} */ signal) => (signal.freq_hz - origin) / 1e3;
+  const x = axis(signals.map(offset), 0.01);
+  const y = axis([0, ...signals.map((each) => each.drift_hz_s)], 0.1);
+  const legend = Object.entries(KINDS).map(([kind, [word]]) => h('li', {}, shape(kind),
+    `${word} ${signals.filter((each) => each.kind === kind).length}`));
+  return h('figure.panel.padded', {},
+    h('figcaption', {}, String(entry.unit.name)),
+    h('ul.legend', {}, legend),
+    note('Drift in Hz/s'),
+    h('div.sky', {},
+      x.ticks.map((tick) => h('span.across', {'--x': x.place(tick)}, plain(tick))),
+      y.ticks.map((tick) => h('span.along', {'--y': y.place(tick)}, h('span', {}, plain(tick)))),
+      signals.map((signal) => h('span.signal', {
+        role: 'img', title: describe(signal), 'aria-label': describe(signal),
+        '--x': x.place(offset(signal)), '--y': y.place(signal.drift_hz_s),
+      }, shape(signal.kind)))),
+    h('p.note.centred', {}, `Frequency in kHz above ${plain(origin / 1e6)} MHz`),
+    entry.result.overflow === true &&
+      note('The search stopped at its limit of signals, which usually means interference.'));
+}
+
+/**
+ * The chosen result's plot, or the newest one's. Nothing if no result has signals.
+ * @param {Result[]} results
+ */
+export function signalSection(results) {
+  const plottable = results.filter((entry) => signalsOf(entry).length);
+  const entry = plottable.find((each) => each.id === chosen) ?? plottable[0];
+  return entry && section('Signals', note('Point at one for its details'), plot(entry));
+}
+
+/** @param {Result} entry */
+export function plotButton(entry) {
+  const onclick = () => {
+    chosen = entry.id;
+    redraw();
+    document.querySelector('.sky')?.scrollIntoView({block: 'center'});
+  };
+  return signalsOf(entry).length > 0 && h('button', {type: 'button', onclick}, 'Plot');
+}
