@@ -1,11 +1,14 @@
 # libFuzzer. tests/fuzz/NAME.c is a target, and seed_NAME.py gives it a corpus to start from.
+# Instrumenting is slow, so each part names the objects that its target needs besides base/.
 
 FUZZ_SECONDS ?= 60
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 
 $(BUILD)/fuzzers/%: private LDFLAGS += -fsanitize=fuzzer
-$(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/libcrunchbox.a
-	$(link)
+$(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(call objects,$(wildcard supervisor/base/*.c))
+	@mkdir -p $(@D)
+	@echo "  LINK $@"
+	@$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(ALL_LIBS) -o $@
 
 .PHONY: fuzz
 fuzz: | $(AFTER_SETUP)

@@ -18,3 +18,8 @@ multibeam-whole: | $(AFTER_SETUP)
 multibeam-whole: ## Run whole MultiBeam units, and every replay on every back end (TESTS='-k name')
 	@$(MAKE) $(PARALLEL) test-parts
 	@PYTHONPATH=tests/system $(PYTHON) -m pytest -v --durations=0 tests/long $(TESTS)
+
+MULTIBEAM_FUZZED := compare cpu findings flatten gamma header payload plan probe records report \
+	search tags unit simd/avx2 simd/baseline simd/tables
+$(BUILD)/fuzzers/multibeam: $(MULTIBEAM_FUZZED:%=$(BUILD)/obj/kernels/multibeam/%.o) \
+	$(call objects,kernels/runtime/threads.c)
