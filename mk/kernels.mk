@@ -1,8 +1,9 @@
 $(eval $(call program,crunchbox-worker,kernels/runtime/main.c))
 $(eval $(call embed,runtime_sources,kernels/runtime/prelude.cl))
-$(eval $(call embed,collatz_sources,kernels/collatz/search.cl))
+$(eval $(call embed,collatz_sources,$(sort $(wildcard kernels/collatz/*.cl))))
 
 $(eval $(call test_program,collatz-textbook,tests/bench/collatz_textbook.c))
+$(eval $(call test_program,collatz-series,tests/tools/collatz_series.c))
 
 KERNEL_STANDINS := $(addprefix $(BUILD)/tests/kernels/,libcuda.so.1 libnvrtc.so.12 opencl_card.so)
 TEST_PARTS += $(KERNEL_STANDINS)

@@ -1,19 +1,19 @@
-/* The search on a CUDA or OpenCL device. */
+/* The search on a CUDA or OpenCL device: sizing its work, and keeping it busy. */
 #pragma once
 
 #include "kernels/collatz/parameters.h"
-#include "kernels/collatz/tally.h"
-#include "kernels/runtime/device.h"
+#include "kernels/collatz/program.h"
 
 struct collatz_card;
 
 /* Borrows `device`. */
-int collatz_card_new(struct device *device, struct collatz_args args, struct collatz_card **ret,
-                     char **error);
+int collatz_card_new(struct device *device, struct program_shape shape, struct collatz_args args,
+                     struct collatz_card **ret, char **error);
 
 /*
- * Adds one launch of numbers, from `next` towards `end`, to `tally`, and says how many they are.
- * Fails with -EOVERFLOW, and still says how many, if one of their paths is too much for the card.
+ * Adds some numbers, from `next` towards `end`, to `tally`, and says how many they are. It leaves
+ * the device at work on those that follow. Fails with -EOVERFLOW, and still says how many, if one
+ * of their paths is too much for the card.
  */
 int collatz_card_step(struct collatz_card *card, u128 next, u128 end, uint64_t budget_usec,
                       struct tally *tally, uint64_t *ret_count, char **error);

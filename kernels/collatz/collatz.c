@@ -10,17 +10,14 @@
 #include "kernels/collatz/card.h"
 #include "kernels/collatz/cpu.h"
 #include "kernels/collatz/tables.h"
+#include "kernels/collatz/tuning.h"
+#include "kernels/collatz/window.h"
 #include "kernels/runtime/number.h"
 
 #define CHECKPOINT_VERSION 1
 #define FIRST_UNIT_ON_CPU ((u128)1 << 32)
 #define FIRST_UNIT_ON_CARD ((u128)1 << 36)
 #define UNIT_MAX ((u128)1 << 48)
-
-struct window {
-    u128 start;
-    u128 count;
-};
 
 struct engine {
     struct collatz_cpu *cpu;
@@ -32,18 +29,6 @@ struct engine {
     u128 cpu_until;     /* The end of a launch that the card gave up on. */
     struct tally tally; /* Of the numbers before `next`. */
 };
-
-static json_t *window_to_json(struct window window)
-{
-    return json_pack("{s:o, s:o}", "start", number_to_json(window.start), "count",
-                     number_to_json(window.count));
-}
-
-static bool window_from_json(const json_t *json, struct window *ret)
-{
-    return number_get(json, "start", COLLATZ_LAST, &ret->start) && ret->start > 0 &&
-           number_get(json, "count", COLLATZ_LAST + 1 - ret->start, &ret->count) && ret->count > 0;
-}
 
 static int single_unit(char *const *parameters, json_t **ret, char **error)
 {
@@ -67,12 +52,12 @@ static int engine_open(const struct kernel_setup *setup, void **ret_engine, char
 
     int r = collatz_parse_args(setup->args, &args, error);
     if (r == 0 && setup->device)
-        r = collatz_card_new(setup->device, args, &card, error);
+        r = collatz_card_new(setup->device, collatz_shape(setup), args, &card, error);
     if (r < 0)
         return r;
 
     struct engine *engine = NEW(struct engine);
-    engine->cpu = collatz_cpu_new(setup->threads, PATH_LIMITS);
+    engine->cpu = collatz_cpu_new(setup->threads, PATH_LIMITS, collatz_wants_simd(setup));
     engine->card = card;
     engine->is_on_gpu = card && device_identity(setup->device)->type == DEVICE_TYPE_GPU;
     *ret_engine = engine;
@@ -106,8 +91,9 @@ static int begin(void *opaque, const json_t *unit, char **error)
     struct engine *engine = opaque;
     struct window window;
 
-    if (!window_from_json(unit, &window))
-        return fail(error, -EINVAL, "a unit needs a start and a count that lie within 1 to 2^96");
+    int r = window_from_json(unit, &window, error);
+    if (r < 0)
+        return r;
     engine->window = window;
     engine->next = window.start;
     engine->cpu_until = 0;
@@ -173,7 +159,7 @@ static int restore(void *opaque, const json_t *saved, char **error)
 
     if (json_integer_value(json_object_get(saved, "version")) != CHECKPOINT_VERSION)
         return fail(error, -EINVAL, "is of a version that this release does not know");
-    if (!window_from_json(json_object_get(saved, "unit"), &window) ||
+    if (window_from_json(json_object_get(saved, "unit"), &window, NULL) < 0 ||
         window.start != engine->window.start || window.count != engine->window.count)
         return fail(error, -EINVAL, "is of another unit");
     if (!number_get(saved, "done", window.count, &done) ||
@@ -204,4 +190,8 @@ const struct kernel collatz_kernel = {
     .save = save,
     .restore = restore,
     .result = result,
+    .tunables = collatz_tunables,
+    .stages = collatz_stages,
+    .cut = window_cut,
+    .merge = window_merge,
 };

@@ -1,86 +1,81 @@
 /*
  * The search on one CPU thread.
  *
- * Merges leave one path in four or five to follow. Those go on merging: neighbours that have taken
- * the same numbers of odd and even steps are still neighbours, and once they have fallen by a
- * factor of 2^FALL_BITS there is little room between them. So a path jumps only until it has fallen
- * that far. It nearly always lands on a value that a recent path landed on, and the rest of its
- * delay is in the memo.
+ * Merges leave one path in four or five to follow, and those go on merging: neighbours that have
+ * taken the same numbers of odd and even steps are still neighbours, and there is ever less room
+ * between them as they fall. So a batch of paths goes in rounds. In each they all leap, and then
+ * those that stand on one value after as many steps become one path, with the sum of their weights.
+ * Each round leaves about one in three, and few ever come near 1.
  *
- * Paths jump in batches, a round at a time, so that no branch depends on where one ends and the
- * processor overlaps their multiplications.
+ * Each pass over a batch is free of branches that the data decides, and no path waits for another,
+ * so the processor overlaps several.
  */
 #include "kernels/collatz/sweep.h"
 
 #include <pthread.h>
 
 #include "base/alloc.h"
+#include "kernels/collatz/scout.h"
 
-#define JUMP_BITS 14
+#define JUMP_BITS 10 /* The table stays in the first cache. */
 #define JUMP_SIZE (1U << JUMP_BITS)
-#define FALL_BITS 9
-#define MEMO_BITS 12
-#define BATCH_SIZE 512
 
-/* A jump multiplies by less than 2^JUMP_BITS, so from below this it cannot overflow. */
-#define CEILING ((u128)1 << (128 - JUMP_BITS))
+/* A leap's jumps need only its residue, which stays within 64 bits while LEAP_BITS ≤ 40. */
+#define LEAP_JUMPS 4
+#define LEAP_BITS (LEAP_JUMPS * JUMP_BITS)
 
-/* In one fall. All the falls from 2^96 together then stay within the limit on steps. */
-#define JUMPS_MAX 128
+/* Paths that go on for longer are left to path_delay(). These stay within its limit on steps. */
+#define ROUNDS_MAX 512
+
+#define BATCH_BITS 12
+#define BATCH_SIZE (1U << BATCH_BITS)
+#define SLOT_BITS (BATCH_BITS + 1)
 
 struct jump {
     uint32_t multiplier;
-    uint32_t steps : 8;
-    uint32_t addend : 24;
+    uint32_t addend;
 };
 
 struct sweep_tables {
     struct jump jumps[JUMP_SIZE];
-    uint16_t *tail; /* Below JUMP_SIZE, where a jump could pass 1. */
+    uint8_t odd_steps[JUMP_SIZE];
+    uint64_t powers[LEAP_BITS + 1]; /* Of 3. */
+    uint16_t *tail;                 /* Below JUMP_SIZE, where a jump could pass 1. */
     struct path_limits limits;
 
     /* Built on first use: small units never need them. */
     pthread_mutex_t merges_lock;
     struct merge *merges;
     size_t n_merges;
-};
-
-/* A value below 2^96, and its delay. */
-struct memo {
-    uint64_t low;
-    uint32_t high;
-    uint32_t delay;
+    bool wants_scout;
+    struct scout *scout; /* NULL: none. */
 };
 
 struct sweep {
     struct sweep_tables *tables;
-    struct memo memo[1 << MEMO_BITS];
-
-    /* The batch. A path that the jumps cannot follow has the value 0. */
-    u128 values[BATCH_SIZE];
-    uint32_t steps[BATCH_SIZE];
-    uint32_t falling[BATCH_SIZE]; /* The indexes of the paths that have not landed. */
+    u128 start; /* Of the stretch. */
+    struct tally *tally;
+    struct trail trails[BATCH_SIZE];
+    uint16_t slots[1 << SLOT_BITS];
+    uint16_t leaders[BATCH_SIZE]; /* The indexes of the trails that go on. */
 };
 
-/* A batch's numbers: path i starts at `start` + `merges[i].first`. */
-struct batch {
-    u128 start;
-    unsigned merge_bits;
-    const struct merge *merges;
-    size_t count;
-};
-
-struct sweep_tables *sweep_tables_new(struct path_limits limits)
+struct sweep_tables *sweep_tables_new(struct path_limits limits, bool wants_simd)
 {
     struct sweep_tables *tables = NEW(struct sweep_tables);
 
     for (uint32_t residue = 0; residue < JUMP_SIZE; residue++) {
         struct merge jump = tables_jump(residue, JUMP_BITS);
 
-        tables->jumps[residue] = (struct jump){jump.multiplier, jump.steps, jump.addend};
+        tables->jumps[residue] = (struct jump){jump.multiplier, jump.addend};
+        tables->odd_steps[residue] = (uint8_t)(jump.steps - JUMP_BITS);
     }
+    tables->powers[0] = 1;
+    for (unsigned c = 1; c <= LEAP_BITS; c++)
+        tables->powers[c] = 3 * tables->powers[c - 1];
     tables->tail = tables_tail(JUMP_BITS);
     tables->limits = limits;
+    tables->wants_scout = wants_simd;
     pthread_mutex_init(&tables->merges_lock, NULL);
     return tables;
 }
@@ -90,6 +85,7 @@ void sweep_tables_free(struct sweep_tables *tables)
     if (!tables)
         return;
     pthread_mutex_destroy(&tables->merges_lock);
+    scout_free(tables->scout);
     free(tables->merges);
     free(tables->tail);
     free(tables);
@@ -100,9 +96,6 @@ struct sweep *sweep_new(struct sweep_tables *tables)
     struct sweep *sweep = NEW(struct sweep);
 
     sweep->tables = tables;
-    /* An empty entry then tells the truth, about the value 0. */
-    for (size_t i = 0; i < ARRAY_SIZE(sweep->memo); i++)
-        sweep->memo[i].delay = PATH_UNRESOLVED;
     return sweep;
 }
 
@@ -111,163 +104,161 @@ void sweep_free(struct sweep *sweep)
     free(sweep);
 }
 
-static inline u128 jump(const struct sweep_tables *tables, u128 value, uint32_t *steps)
+static void retire(struct sweep *sweep, const struct trail *trail)
 {
-    const struct jump *entry = &tables->jumps[(size_t)value % JUMP_SIZE];
+    u128 n = sweep->start + trail->first;
+    uint32_t delay = trail->value < JUMP_SIZE ? trail->steps + sweep->tables->tail[trail->value]
+                                              : path_delay(n, sweep->tables->limits);
 
-    *steps += entry->steps;
-    return (value >> JUMP_BITS) * entry->multiplier + entry->addend;
+    tally_add(sweep->tally, n, delay, trail->weight);
 }
 
-static inline bool is_too_high(u128 value)
+static inline void leap(const struct sweep_tables *tables, const struct trail *from,
+                        unsigned n_jumps, struct trail *to)
 {
-    return (uint64_t)(value >> 64) >= (uint64_t)(CEILING >> 64);
-}
+    unsigned bits = n_jumps * JUMP_BITS;
+    uint64_t addend = (uint64_t)from->value % (UINT64_C(1) << bits);
+    size_t odd_steps = 0;
 
-static uint32_t walk(struct sweep *sweep, u128 value);
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < n_jumps; i++) {
+        size_t residue = addend % JUMP_SIZE;
+        struct jump jump = tables->jumps[residue];
 
-/* The delay of a value below 2^96, or PATH_UNRESOLVED if the jumps cannot follow it. */
-static inline uint32_t recall(struct sweep *sweep, u128 value)
-{
-    uint64_t low = (uint64_t)value;
-    uint32_t high = (uint32_t)(value >> 64);
-    struct memo *memo = &sweep->memo[low * UINT64_C(0x9e3779b97f4a7c15) >> (64 - MEMO_BITS)];
-
-    if (__builtin_expect(memo->low != low || memo->high != high, 0))
-        *memo = (struct memo){low, high, walk(sweep, value)};
-    return memo->delay;
-}
-
-/* Works out what the memo lacks, by falling to where it has a better chance. */
-static uint32_t walk(struct sweep *sweep, u128 value)
-{
-    u128 floor = MAX(value >> FALL_BITS, JUMP_SIZE);
-    uint32_t steps = 0;
-
-    if (value < JUMP_SIZE)
-        return value > 0 ? sweep->tables->tail[value] : PATH_UNRESOLVED;
-    for (unsigned jumps = 0; value >= floor; jumps++) {
-        if (is_too_high(value) || jumps == JUMPS_MAX)
-            return PATH_UNRESOLVED;
-        value = jump(sweep->tables, value, &steps);
+        addend = (addend >> JUMP_BITS) * jump.multiplier + jump.addend;
+        odd_steps += tables->odd_steps[residue];
     }
 
-    uint32_t rest = recall(sweep, value);
-    return rest == PATH_UNRESOLVED ? rest : steps + rest;
+    u128 value = (from->value >> bits) * tables->powers[odd_steps] + addend;
+    to->value = value;
+    to->steps = from->steps + bits + odd_steps;
+    to->weight = from->weight;
+    to->first = from->first;
+    to->slot = (uint32_t)value * 0x9e3779b1U >> (32 - SLOT_BITS);
 }
 
-/* Takes the steps that the merges stand for. */
-static void set_out(struct sweep *sweep, const struct batch *batch)
+/* Whether that many steps can neither pass 1 nor overflow. They multiply by at most 1.5^bits. */
+static inline bool can_take(u128 value, unsigned bits)
 {
-    u128 h = batch->start >> batch->merge_bits;
-
-    for (size_t i = 0; i < batch->count; i++) {
-        const struct merge *merge = &batch->merges[i];
-
-        sweep->values[i] = h * merge->multiplier + merge->addend;
-        sweep->steps[i] = merge->steps;
-        sweep->falling[i] = (uint32_t)i;
-    }
+    return value >> bits != 0 && (uint64_t)(value >> 64) >> (63 - bits * 3 / 5) == 0;
 }
 
-/* Gives each falling path one jump. Returns how many are still falling. */
-static size_t jump_all(struct sweep *sweep, size_t n_falling, u128 floor)
+/* Moves the leaders on, and to the front. Returns how many have not ended. */
+static size_t leap_all(struct sweep *sweep, size_t n_leaders)
 {
     const struct sweep_tables *tables = sweep->tables;
-    size_t n_left = 0;
-    bool aloft[BATCH_SIZE];
+    struct trail *to = sweep->trails;
 
-    for (size_t at = 0; at < n_falling; at++) {
-        uint32_t i = sweep->falling[at];
-        u128 value = sweep->values[i];
+    for (size_t i = 0; i < n_leaders; i++) {
+        const struct trail *from = &sweep->trails[sweep->leaders[i]];
 
-        if (__builtin_expect(is_too_high(value), 0))
-            value = 0;
-        value = jump(tables, value, &sweep->steps[i]);
-        sweep->values[i] = value;
-        aloft[at] = value >= floor;
+        if (__builtin_expect(can_take(from->value, LEAP_BITS), 1))
+            leap(tables, from, LEAP_JUMPS, to++);
+        else if (can_take(from->value, JUMP_BITS))
+            leap(tables, from, 1, to++);
+        else
+            retire(sweep, from);
+    }
+    return (size_t)(to - sweep->trails);
+}
+
+/*
+ * The first trail in a slot takes on the weights of those that are equal to it. Any others there
+ * go on alone, and have another chance in the next round. Returns how many are left to lead.
+ */
+static size_t join_all(struct sweep *sweep, size_t count)
+{
+    struct trail *trails = sweep->trails;
+    size_t n_leaders = 0;
+
+    for (size_t i = count; i > 0; i--)
+        sweep->slots[trails[i - 1].slot] = (uint16_t)(i - 1);
+    for (size_t i = 0; i < count; i++) {
+        size_t first = sweep->slots[trails[i].slot];
+        bool is_equal =
+            (trails[first].value == trails[i].value) & (trails[first].steps == trails[i].steps);
+
+        sweep->leaders[i] = (uint16_t)(is_equal ? first : i);
     }
     /* Apart, so that no load above waits to learn where these stores go. */
-    for (size_t at = 0; at < n_falling; at++) {
-        sweep->falling[n_left] = sweep->falling[at];
-        n_left += aloft[at];
+    for (size_t i = 0; i < count; i++) {
+        size_t leader = sweep->leaders[i];
+
+        trails[leader].weight += trails[i].weight & -(uint32_t)(leader != i);
+        sweep->leaders[n_leaders] = (uint16_t)i;
+        n_leaders += leader == i;
     }
-    return n_left;
+    return n_leaders;
 }
 
-/* Adds the paths to the tally. Only one that is as long as any so far takes the slow way in. */
-static void land(struct sweep *sweep, const struct batch *batch, struct tally *tally)
+/* Follows the batch to its end. Its trails are in order of their first numbers. */
+static void follow(struct sweep *sweep, size_t count)
 {
-    uint64_t sum = 0;
-    uint64_t sum_sq = 0;
+    for (size_t i = 0; i < count; i++)
+        sweep->leaders[i] = (uint16_t)i;
+    for (unsigned round = 0; count > 0 && round < ROUNDS_MAX; round++)
+        count = join_all(sweep, leap_all(sweep, count));
+    for (size_t i = 0; i < count; i++)
+        retire(sweep, &sweep->trails[sweep->leaders[i]]);
+}
 
-    for (size_t i = 0; i < batch->count; i++) {
-        const struct merge *merge = &batch->merges[i];
-        uint32_t rest = recall(sweep, sweep->values[i]);
-        uint64_t delay = (uint64_t)sweep->steps[i] + rest;
-
-        if (__builtin_expect(delay >= tally->max_delay, 0)) {
-            u128 n = batch->start + merge->first;
-
-            if (rest == PATH_UNRESOLVED)
-                delay = path_delay(n, sweep->tables->limits);
-            tally_add(tally, n, (uint32_t)delay, merge->weight);
-            continue;
-        }
-        sum += delay * merge->weight;
-        sum_sq += delay * merge->weight * delay;
+static void build_merges(struct sweep_tables *tables)
+{
+    pthread_mutex_lock(&tables->merges_lock);
+    if (!tables->merges) {
+        tables->merges = tables_merges(&tables->n_merges);
+        tables->scout = tables->wants_scout ? scout_new(tables->merges, tables->n_merges) : NULL;
     }
-    tally->sum_delay += sum;
-    tally->sum_delay_sq += sum_sq;
+    pthread_mutex_unlock(&tables->merges_lock);
 }
 
-static void run_batch(struct sweep *sweep, const struct batch *batch, struct tally *tally)
+/* As scout_run(), with a scout or without. */
+static size_t set_out(const struct sweep_tables *tables, u128 h, size_t first, struct trail *trails)
 {
-    u128 floor = MAX(batch->start >> FALL_BITS, JUMP_SIZE);
-    /* With a small h, a path may be in the tail already, and must not jump. */
-    size_t n_falling = batch->start >> batch->merge_bits >= JUMP_SIZE ? batch->count : 0;
+    size_t count = MIN(tables->n_merges - first, SCOUT_BATCH);
 
-    set_out(sweep, batch);
-    for (unsigned jumps = 0; n_falling > 0 && jumps < JUMPS_MAX; jumps++)
-        n_falling = jump_all(sweep, n_falling, floor);
-    for (size_t at = 0; at < n_falling; at++)
-        sweep->values[sweep->falling[at]] = 0;
-    land(sweep, batch, tally);
+    if (tables->scout)
+        return scout_run(tables->scout, h, first, trails);
+    for (size_t i = 0; i < count; i++)
+        trail_set_out(&trails[i], h, &tables->merges[first + i]);
+    return count;
 }
 
-static void run_block(struct sweep *sweep, u128 start, struct tally *tally)
+static void run_block(struct sweep *sweep)
 {
     struct sweep_tables *tables = sweep->tables;
+    size_t count = 0;
 
-    pthread_mutex_lock(&tables->merges_lock);
-    if (!tables->merges)
-        tables->merges = tables_merges(&tables->n_merges);
-    pthread_mutex_unlock(&tables->merges_lock);
-
-    for (size_t done = 0; done < tables->n_merges; done += BATCH_SIZE) {
-        size_t count = MIN(tables->n_merges - done, BATCH_SIZE);
-
-        run_batch(sweep, &(struct batch){start, BLOCK_BITS, tables->merges + done, count}, tally);
+    build_merges(tables);
+    for (size_t first = 0; first < tables->n_merges; first += SCOUT_BATCH) {
+        if (count + SCOUT_BATCH > BATCH_SIZE) {
+            follow(sweep, count);
+            count = 0;
+        }
+        count += set_out(tables, sweep->start >> BLOCK_BITS, first, sweep->trails + count);
     }
+    follow(sweep, count);
 }
 
-static void run_unmerged(struct sweep *sweep, struct stretch stretch, struct tally *tally)
+static void run_unmerged(struct sweep *sweep, uint32_t total)
 {
-    struct merge offsets[BATCH_SIZE];
+    for (uint32_t done = 0; done < total; done += BATCH_SIZE) {
+        uint32_t count = MIN(total - done, BATCH_SIZE);
 
-    for (uint32_t i = 0; i < BATCH_SIZE; i++)
-        offsets[i] = (struct merge){.multiplier = 1, .addend = i, .first = i, .weight = 1};
-    for (uint64_t done = 0; done < stretch.count; done += BATCH_SIZE) {
-        size_t count = MIN(stretch.count - done, BATCH_SIZE);
-
-        run_batch(sweep, &(struct batch){stretch.start + done, 0, offsets, count}, tally);
+        for (uint32_t i = 0; i < count; i++) {
+            trail_set_out(&sweep->trails[i], sweep->start + done + i, &MERGE_NONE);
+            sweep->trails[i].first = done + i;
+        }
+        follow(sweep, count);
     }
 }
 
 void sweep_run(struct sweep *sweep, struct stretch stretch, struct tally *tally)
 {
+    sweep->start = stretch.start;
+    sweep->tally = tally;
     if (stretch.merge_bits > 0)
-        run_block(sweep, stretch.start, tally);
+        run_block(sweep);
     else
-        run_unmerged(sweep, stretch, tally);
+        run_unmerged(sweep, (uint32_t)stretch.count);
 }

@@ -1,6 +1,8 @@
 /* The search on one CPU thread. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "kernels/collatz/path.h"
 #include "kernels/collatz/tables.h"
 #include "kernels/collatz/tally.h"
@@ -8,7 +10,7 @@
 /* What all threads read. */
 struct sweep_tables;
 
-struct sweep_tables *sweep_tables_new(struct path_limits limits);
+struct sweep_tables *sweep_tables_new(struct path_limits limits, bool wants_simd);
 void sweep_tables_free(struct sweep_tables *tables);
 
 /* One thread's memory. It borrows `tables`. */

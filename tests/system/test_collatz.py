@@ -1,5 +1,6 @@
 """Collatz is exact on every back end: the CPU, OpenCL on PoCL, and CUDA on its stand-in."""
 
+import json
 import random
 import subprocess
 
@@ -7,7 +8,7 @@ import pytest
 
 from collatz import BLOCK, combine, delay, numbers, reference, single, table
 from paths import BUILD, crunchbox_json
-from worker import worker_on
+from worker import cuda_environment, with_environment, worker_on
 
 
 @pytest.fixture(scope="module", params=["cpu", "opencl", "cuda"])
@@ -71,6 +72,28 @@ def test_a_merged_block_holds_a_path_that_passes_128_bits(worker):
 def test_merged_blocks_agree_with_the_textbook(worker):
     start = 2**71 + 123456789 * BLOCK
     assert worker.solve(start, 4 * BLOCK)["sum_delay"] == textbook_sum(start, 4 * BLOCK)
+
+
+def series(folder, start, *shape, **settings):
+    """Five blocks on the stand-in for CUDA, in three launches."""
+    command = [BUILD / "tests/collatz-series", str(start), "5", *map(str, shape)]
+    environment = with_environment(cuda_environment(folder, **settings))
+    return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    "start, group_size, fall_bits", [(2**46, 128, 14), (2**76 - 3 * BLOCK, 512, 10), (2**71, 256, 0)]
+)
+def test_a_series_of_launches_is_exact_in_every_shape(tmp_path, start, group_size, fall_bits):
+    on_cpu = crunchbox_json("compute", "collatz", f"start={start}", f"count={5 * BLOCK}")
+    assert json.loads(series(tmp_path, start, group_size, fall_bits).stdout) == on_cpu["result"]
+
+
+@pytest.mark.parametrize("fall_bits", [12, 0])
+def test_a_launch_that_is_dropped_within_a_series_is_noticed(tmp_path, fall_bits):
+    """With a memo, the third launch is a fill. Without, the second is a search."""
+    run = series(tmp_path, 2**71, 256, fall_bits, drop=3 if fall_bits else 2)
+    assert "impossible answer" in run.stderr
 
 
 def test_threads_change_nothing():

@@ -133,11 +133,12 @@ def test_a_slot_without_a_card_takes_none():
     assert "no CPU-type device" in error_of(worker)
 
 
-@pytest.mark.parametrize("args, size", [(["L1", "I5"], 2**11), (["S0", "i8"], 2**21)])
-def test_classic_arguments_set_the_size_of_a_launch(tmp_path, args, size):
+@pytest.mark.parametrize("args, size, each", [(["L1", "I5"], 2**11, 1), (["S0", "i8"], 2**21, 2)])
+def test_classic_arguments_set_the_size_of_a_launch(tmp_path, args, size, each):
+    """A large one has another before it, which fills its memo."""
     with cuda_worker(tmp_path, *args) as on_card, Worker() as on_cpu:
         assert on_card.solve(START, 3 * size) == on_cpu.solve(START, 3 * size)
-    assert cuda_calls(tmp_path).count("launch") == 3
+    assert cuda_calls(tmp_path).count("launch") == 3 * each
 
 
 def count_sleeps(worker):
@@ -196,6 +197,8 @@ def test_oclgrind_finds_no_bad_access_and_no_race(tmp_path):
     with Worker("--backend", "opencl", environment=environment) as worker:
         assert "Oclgrind" in worker.hello["device"]
         assert worker.solve(start, 300) == reference(start, 300)
+        # The least that is worth a memo.
+        assert worker.solve(START, 3300) == reference(START, 3300)
         worker.hang_up()
         worker.wait(0)
     assert (tmp_path / "log").read_text() == ""

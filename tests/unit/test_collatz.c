@@ -2,7 +2,9 @@
 #include "support/unit.h"
 
 #include "kernels/collatz/cpu.h"
-#include "kernels/collatz/tables.h"
+#include "kernels/collatz/landing.h"
+#include "kernels/collatz/window.h"
+#include "kernels/runtime/kernel.h"
 
 /* Its delay is 1805, and its path peaks between 2^136 and 2^137. */
 static u128 high_flier(void)
@@ -13,14 +15,118 @@ static u128 high_flier(void)
     return n;
 }
 
-static struct tally search(u128 start, uint64_t count, struct path_limits limits)
+static struct tally search_with(u128 start, uint64_t count, struct path_limits limits, bool simd)
 {
-    CLEANUP(collatz_cpu_freep) struct collatz_cpu *cpu = collatz_cpu_new(3, limits);
+    CLEANUP(collatz_cpu_freep) struct collatz_cpu *cpu = collatz_cpu_new(3, limits, simd);
     struct tally tally = {0};
 
     for (u128 next = start; next < start + count;)
         next += collatz_cpu_step(cpu, next, start + count, 1000, &tally);
     return tally;
+}
+
+static struct tally search(u128 start, uint64_t count, struct path_limits limits)
+{
+    return search_with(start, count, limits, true);
+}
+
+static void assert_same_tally(const struct tally *tally, const json_t *expected)
+{
+    CLEANUP(json_decrefp) json_t *found = tally_to_json(tally);
+
+    assert_true(json_equal(found, expected));
+}
+
+TEST(the_scout_changes_no_answer_at_any_magnitude)
+{
+    uint64_t seed = 7;
+
+    for (unsigned bits = BLOCK_BITS; bits < 96; bits += 5) {
+        u128 mixed = (u128)unit_random(&seed, UINT64_MAX) << 64 | unit_random(&seed, UINT64_MAX);
+        u128 start = ((u128)1 << bits | mixed >> (128 - bits)) / BLOCK_SIZE * BLOCK_SIZE;
+        struct tally plain = search_with(start, BLOCK_SIZE, PATH_LIMITS, false);
+        struct tally scouted = search_with(start, BLOCK_SIZE, PATH_LIMITS, true);
+        CLEANUP(json_decrefp) json_t *expected = tally_to_json(&plain);
+
+        assert_same_tally(&scouted, expected);
+    }
+}
+
+/* Follows n until it lands, and returns whether that is in the memo's part for its landing. */
+static bool lands_in_memo(const struct landings *landings, struct stretch stretch, u128 n)
+{
+    struct merge merge = tables_jump((uint32_t)n, stretch.merge_bits);
+    u128 x = (n >> stretch.merge_bits) * merge.multiplier + merge.addend;
+    int height = HEIGHT_PER_ODD_STEP * merge.steps - landings->floor_height;
+    unsigned steps = merge.steps;
+    unsigned index = 0;
+
+    for (; height >= 0 && index < LANDINGS; index += LANDINGS_PER_JUMP) {
+        struct merge jump = tables_jump((uint32_t)x, JUMP_BITS);
+
+        x = (x >> JUMP_BITS) * jump.multiplier + jump.addend;
+        steps += jump.steps;
+        height += HEIGHT_PER_ODD_STEP * (jump.steps - JUMP_BITS) - HEIGHT_PER_JUMP;
+    }
+    if (index == LANDINGS)
+        return false;
+
+    const struct landing *landing = &landings->items[index + ~height / HEIGHT_PER_ODD_STEP];
+    u128 ratio = (u128)landing->ratio[3] << 32 | landing->ratio[2];
+    uint64_t width = (landing[1].share_before - landing->share_before) * stretch.count >> 32;
+
+    assert_int_equal(landing->steps, steps);
+    return x - (stretch.start * ratio >> 64) < width + LANDING_MARGIN;
+}
+
+TEST(nearly_all_paths_land_in_a_memo_that_is_small)
+{
+    uint64_t seed = 3;
+
+    for (unsigned round = 0; round < 6; round++) {
+        struct stretch stretch = {(u128)1 << 50, 1 << 28, round % 2 * BLOCK_BITS};
+        unsigned fall_bits = 10 + round / 2 * 2;
+        struct landings landings;
+        int n_missed = 0;
+
+        landings_build(stretch.merge_bits, fall_bits, &landings);
+        for (int i = 0; i < 20000; i++)
+            n_missed += !lands_in_memo(&landings, stretch,
+                                       stretch.start + unit_random(&seed, stretch.count));
+        assert_in_range(n_missed, 0, 20);
+        assert_in_range(landings_memo_size(&landings, stretch.count), 1,
+                        24 * stretch.count >> fall_bits);
+    }
+}
+
+TEST(portions_tile_their_window_and_merge_to_its_answer)
+{
+    static const unsigned cuts[] = {0, 1, 9000, 9001, 40000, KERNEL_SHARES - 1, KERNEL_SHARES};
+    struct window whole = {((u128)1 << 71) - 77, 5 * BLOCK_SIZE + 99};
+    CLEANUP(json_decrefp) json_t *unit = window_to_json(whole);
+    CLEANUP(json_decrefp) json_t *results = json_array();
+    CLEANUP(json_decrefp) json_t *merged = NULL;
+    u128 next = whole.start;
+
+    for (size_t i = 1; i < ARRAY_SIZE(cuts); i++) {
+        CLEANUP(json_decrefp) json_t *portion = NULL;
+        struct window part;
+
+        assert_int_equal(window_cut(unit, cuts[i - 1], cuts[i], &portion, NULL), 0);
+        if (!portion)
+            continue;
+        assert_int_equal(window_from_json(portion, &part, NULL), 0);
+        assert_true(part.start == next && (next == whole.start || next % BLOCK_SIZE == 0));
+        next += part.count;
+
+        struct tally tally = search(part.start, part.count, PATH_LIMITS);
+        json_array_append_new(results, tally_to_json(&tally));
+    }
+    assert_true(next == whole.start + whole.count);
+    assert_int_equal(window_merge(unit, results, &merged, NULL), 0);
+
+    struct tally tally = search(whole.start, whole.count, PATH_LIMITS);
+    assert_same_tally(&tally, merged);
 }
 
 TEST(a_path_is_unresolved_only_past_a_limit)

@@ -7,6 +7,7 @@
  *   STANDIN_CUDA_VERSION   12040 for 12.4
  *   STANDIN_CUDA_INIT      what cuInit() returns
  *   STANDIN_CUDA_FAULT     "hang", "crash" or "skip": what the third launch does
+ *   STANDIN_CUDA_DROP      the number of one launch that does nothing
  */
 #include <dlfcn.h>
 #include <elf.h>
@@ -245,7 +246,7 @@ int cuLaunchKernel(bool (*function)(unsigned, unsigned, void **), unsigned grid_
     n_launches++;
     n_looks = 0;
     note("launch");
-    if (has_fault("skip"))
+    if (has_fault("skip") || n_launches == setting("STANDIN_CUDA_DROP", -1))
         return 0;
     return function(grid_x, block_x, arguments) ? 0 : ILLEGAL_ADDRESS;
 }

@@ -1,0 +1,22 @@
+/*
+ * One jump, which is where a card spends most of its time.
+ *
+ * x is h·2^JUMP_BITS + b, in `limbs` limbs of 32 bits, lowest first. `limbs` is a constant once
+ * this is inlined. Make x into h·3^c + d, which is known to fit, and return c.
+ *
+ *   jumps->entries[b]                 d << 4 | c
+ *   jumps->powers[c]                  3^c
+ *   multiply_add(x, limbs, m, a)      makes x into x·m + a
+ */
+FUNCTION u32 jump(u32 *x, int limbs, LOCAL const struct jumps *jumps)
+{
+    u32 entry = jumps->entries[x[0] % JUMP_SIZE];
+    u32 odd_steps = entry & 15;
+
+#pragma unroll
+    for (int i = 0; i < limbs - 1; i++)
+        x[i] = x[i] >> JUMP_BITS | x[i + 1] << (32 - JUMP_BITS);
+    x[limbs - 1] >>= JUMP_BITS;
+    multiply_add(x, limbs, jumps->powers[odd_steps], entry >> 4);
+    return odd_steps;
+}
