@@ -1,35 +1,13 @@
 /* `crunchbox compute`: one unit in the foreground. */
+#include <math.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "kernels/runtime/gpu_list.h"
 #include "kernels/runtime/invocation.h"
 #include "kernels/runtime/progress_bar.h"
-#include "kernels/runtime/session.h"
-
-static int open_session(const struct worker_invocation *invocation, struct session **ret,
-                        char **error)
-{
-    struct session_request request = {
-        .kernel = invocation->kernel,
-        .args = invocation->args,
-        .parameters = invocation->parameters,
-        .backend = invocation->backend,
-        .choice = {.rule = CHOOSE_FIRST, .threads = invocation->threads},
-    };
-
-    if (invocation->gpus) {
-        int r = gpu_list_resolve(invocation->gpus, &request.choice.pci, error);
-        if (r < 0)
-            return r;
-        request.choice.rule = CHOOSE_CARD;
-    } else if (request.backend == BACKEND_AUTO) {
-        request.backend = BACKEND_CPU;
-    }
-    return session_new(&request, ret, error);
-}
+#include "kernels/runtime/team.h"
 
 static int finish(struct session *session, const json_t *unit, char **error)
 {
@@ -62,38 +40,33 @@ static void print_members(json_t *object)
     }
 }
 
-static void print_for_people(const struct session *session, const json_t *entry)
+static void print_for_people(const struct kernel *kernel, const json_t *entry)
 {
-    const char *name = session_device_name(session);
-    CLEANUP(freep) char *device = text_printable(name, strlen(name));
+    const json_t *devices = json_object_get(entry, "devices");
+    const json_t *device;
+    size_t i;
 
     print_members(json_object_get(entry, "unit"));
     print_members(json_object_get(entry, "result"));
-    printf("\n%.3f s, %.3g %s, on %s through the %s back end\n", session->seconds,
-           session->amount_done / session->seconds, session->kernel->info->rate_unit, device,
-           backend_name(session->backend));
+    printf("\n%.3f s, %.3g %s, on ",
+           json_get_reading(entry, devices ? "elapsed_seconds" : "seconds"),
+           json_get_reading(entry, "rate"), kernel->info->rate_unit);
+    if (devices)
+        printf("%zu devices\n", json_array_size(devices));
+    else
+        printf("%s through the %s back end\n", json_get_text(entry, "device"),
+               json_get_text(entry, "backend"));
+    json_array_foreach(devices, i, device)
+        printf("%5.1f %% on %s through the %s back end\n", 100 * json_get_reading(device, "share"),
+               json_get_text(device, "device"), json_get_text(device, "backend"));
 }
 
-static json_t *make_entry(const struct session *session, json_t *unit)
+static int compute_whole(const struct session_request *request, const json_t *unit, json_t **ret,
+                         char **error)
 {
-    json_t *entry =
-        json_pack("{s:n, s:s, s:O}", "job", "kernel", session->kernel->info->name, "unit", unit);
-
-    json_object_update_new(entry, session_outcome(session));
-    json_object_set_new(entry, "backend", json_string(backend_name(session->backend)));
-    json_object_set_new(entry, "device", json_text(session_device_name(session)));
-    return entry;
-}
-
-static int compute(const struct worker_invocation *invocation, char **error)
-{
-    CLEANUP(json_decrefp) json_t *unit = NULL;
     CLEANUP(session_freep) struct session *session = NULL;
 
-    int r = invocation->kernel->single_unit(invocation->parameters, &unit, error);
-    if (r < 0)
-        return r;
-    r = open_session(invocation, &session, error);
+    int r = session_new(request, &session, error);
     if (r < 0)
         return r;
     if (session->notice)
@@ -102,11 +75,62 @@ static int compute(const struct worker_invocation *invocation, char **error)
     if (r < 0)
         return r;
 
-    CLEANUP(json_decrefp) json_t *entry = make_entry(session, unit);
+    *ret = session_outcome(session);
+    json_object_set_new(*ret, "rate", json_reading(round(session->amount_done / session->seconds)));
+    json_object_set_new(*ret, "backend", json_string(backend_name(session->backend)));
+    json_object_set_new(*ret, "device", json_text(session_device_name(session)));
+    return 0;
+}
+
+static int compute_on_chosen(const struct worker_invocation *invocation, const json_t *unit,
+                             json_t **ret, char **error)
+{
+    struct session_request request = {
+        .kernel = invocation->kernel,
+        .args = invocation->args,
+        .parameters = invocation->parameters,
+        .backend = invocation->backend,
+        .choice = {.rule = CHOOSE_FIRST, .threads = invocation->threads},
+    };
+    CLEANUP(freep) struct device_choice *choices = NULL;
+    size_t count;
+
+    if (!invocation->gpus) {
+        request.backend = request.backend == BACKEND_AUTO ? BACKEND_CPU : request.backend;
+        return compute_whole(&request, unit, ret, error);
+    }
+
+    int r = gpu_list_resolve(invocation->gpus, &choices, &count, error);
+    if (r < 0)
+        return r;
+    for (size_t i = 0; i < count; i++)
+        choices[i].threads = invocation->threads;
+    if (choices->rule == CHOOSE_CPU && request.backend == BACKEND_AUTO)
+        request.backend = BACKEND_OPENCL;
+    request.choice = choices[0];
+    return count == 1 ? compute_whole(&request, unit, ret, error)
+                      : team_compute(&request, choices, count, unit, ret, error);
+}
+
+static int compute(const struct worker_invocation *invocation, char **error)
+{
+    const struct kernel *kernel = invocation->kernel;
+    CLEANUP(json_decrefp) json_t *unit = NULL;
+    json_t *outcome = NULL;
+
+    int r = kernel->single_unit(invocation->parameters, &unit, error);
+    if (r == 0)
+        r = compute_on_chosen(invocation, unit, &outcome, error);
+    if (r < 0)
+        return r;
+
+    CLEANUP(json_decrefp)
+    json_t *entry = json_pack("{s:n, s:s, s:O}", "job", "kernel", kernel->info->name, "unit", unit);
+    json_object_update_new(entry, outcome);
     if (invocation->json)
         json_print(entry);
     else
-        print_for_people(session, entry);
+        print_for_people(kernel, entry);
     return 0;
 }
 

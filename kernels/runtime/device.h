@@ -29,7 +29,8 @@ struct device_choice {
         CHOOSE_CPU,   /* A CPU-type device. */
     } rule;
     struct pci_address pci;
-    unsigned threads; /* For a CPU-type device, as threads_count() takes it. */
+    unsigned threads;    /* For a CPU-type device, as threads_count() takes it. */
+    unsigned cpu_number; /* For CHOOSE_CPU: which of them, from 0. */
 };
 
 /* `backend` is CUDA or OpenCL. */

@@ -47,6 +47,7 @@ struct device_search {
     const struct device_choice *choice;
     const struct device_identity *found;
     size_t index;
+    unsigned n_cpu_devices;
     bool ambiguous;
 };
 

@@ -29,7 +29,8 @@ static bool is_better(struct device_search *search, const struct device_identity
     case CHOOSE_FIRST:
         return identity->type != DEVICE_TYPE_OTHER && (!found || comes_first(identity, found));
     case CHOOSE_CPU:
-        return identity->type == DEVICE_TYPE_CPU && !found;
+        return identity->type == DEVICE_TYPE_CPU &&
+               search->n_cpu_devices++ == search->choice->cpu_number;
     }
     return false;
 }
@@ -63,6 +64,9 @@ int device_search_end(const struct device_search *search, const char *api_name, 
     case CHOOSE_CPU:
         break;
     }
+    if (search->n_cpu_devices > 0)
+        return fail(error, -ENODEV, "%s sees no cpu:%u; its CPU-type devices end at cpu:%u",
+                    api_name, search->choice->cpu_number, search->n_cpu_devices - 1);
     return fail(error, -ENODEV,
                 "%s sees no CPU-type device; give the job a card, or install pocl-opencl-icd",
                 api_name);

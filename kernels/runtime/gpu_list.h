@@ -1,11 +1,11 @@
-/* The cards that `--gpus` names. */
+/* The devices that `--gpus` names. */
 #pragma once
 
-#include "base/pci.h"
+#include "kernels/runtime/device.h"
 
 /*
- * The address of the one card in `list`, which is as in a profile. It asks the probe unless the ID
- * is a whole PCI address, so an index means what `crunchbox probe` shows. Several cards are
- * refused.
+ * Allocates a choice for each, of which there is at least one. `list` is as in a profile, or names
+ * CPU-type OpenCL devices like "cpu:0,cpu:2". It asks the probe unless every ID is a whole PCI
+ * address, so an index means what `crunchbox probe` shows.
  */
-int gpu_list_resolve(const char *list, struct pci_address *ret, char **error);
+int gpu_list_resolve(const char *list, struct device_choice **ret, size_t *ret_count, char **error);

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "kernels/runtime/awake.h"
 
 #define STEP_USEC (100 * USEC_PER_MSEC)
 #define RATE_WINDOW_SECONDS 2.0
@@ -101,7 +102,7 @@ int session_begin(struct session *session, const json_t *unit, const json_t *che
     return 0;
 }
 
-/* Older steps fade by their time, so that a pause is forgotten soon after it ends. */
+/* Older steps fade by their time. */
 static void measure(struct session *session, double amount, double seconds)
 {
     double kept = exp(-seconds / RATE_WINDOW_SECONDS);
@@ -117,14 +118,14 @@ static void measure(struct session *session, double amount, double seconds)
 
 int session_step(struct session *session, char **error)
 {
-    uint64_t began_usec = clock_now_usec();
+    uint64_t began_usec = awake_usec();
     struct kernel_step step;
 
     int r = session->kernel->step(session->engine, STEP_USEC, &step, error);
     if (r < 0)
         return r;
 
-    uint64_t taken_usec = clock_now_usec() - began_usec;
+    uint64_t taken_usec = awake_usec() - began_usec;
     measure(session, step.amount, usec_to_seconds(MAX(taken_usec, 1)));
     session->fraction = step.fraction;
     session->finished = step.finished;
@@ -148,6 +149,19 @@ json_t *session_outcome(const struct session *session)
 {
     return json_pack("{s:o, s:o}", "result", session->kernel->result(session->engine), "seconds",
                      seconds_to_json(session));
+}
+
+json_t *session_portion_outcome(const struct session *session)
+{
+    if (!session)
+        return json_pack("{s:n, s:i}", "result", "seconds", 0);
+
+    json_t *outcome = session_outcome(session);
+    bool (*ends_unit)(const json_t *) = session->kernel->ends_unit;
+
+    json_object_set_new(outcome, "ends_unit",
+                        json_boolean(ends_unit && ends_unit(json_object_get(outcome, "result"))));
+    return outcome;
 }
 
 void session_free(struct session *session)

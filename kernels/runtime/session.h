@@ -22,7 +22,7 @@ struct session {
     /* Of the current unit. */
     double fraction;
     double amount_done; /* In this run. */
-    double seconds;     /* Over all its runs. */
+    double seconds;     /* Over all its runs, and not while paused. */
     bool finished;
 
     /* Smoothed, and across units. It is 0 until the first step. */
@@ -49,6 +49,9 @@ json_t *session_checkpoint(const struct session *session);
 
 /* {"result", "seconds"}, once the unit is finished. */
 json_t *session_outcome(const struct session *session);
+
+/* That and "ends_unit", once a portion is finished. With NULL: for one that holds no work. */
+json_t *session_portion_outcome(const struct session *session);
 
 void session_free(struct session *session);
 DEFINE_CLEANUP(struct session *, session_free)

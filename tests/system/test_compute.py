@@ -88,7 +88,7 @@ def test_an_index_means_what_the_probe_shows(tmp_path):
         (["collatz", "--threads", "0"], 2, "takes 1 to 4096"),
         (["collatz", "--backend", "metal"], 2, "cpu, cuda or opencl"),
         (["collatz", "--backend", "cpu", "--gpus", "0"], 2, "uses no card"),
-        (["collatz", "--gpus", "0,1"], 1, "several cards"),
+        (["collatz", "--gpus", "0,cpu:1"], 1, "either cards, or CPU-type"),
         (["collatz", "--gpus", "99"], 1, "no such card"),
         (["collatz", "--gpus", ""], 1, '--gpus ""'),
         (["goldbach"], 1, 'no kernel "goldbach"; use collatz'),

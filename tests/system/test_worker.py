@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import subprocess
+import time
 
 import pytest
 
@@ -36,6 +37,17 @@ def test_progress_rises():
         reports = [worker.expect("progress") for _ in range(3)]
         assert 0 < reports[0]["fraction"] < reports[1]["fraction"] < reports[2]["fraction"] < 1
         assert all(report["rate"] > 0 for report in reports)
+
+
+def test_a_pause_is_no_part_of_a_units_seconds():
+    with Worker() as worker:
+        began = time.monotonic()
+        worker.give(START, ENDLESS)
+        worker.expect("progress")
+        worker.process.send_signal(signal.SIGSTOP)
+        time.sleep(2)
+        worker.process.send_signal(signal.SIGCONT)
+        assert 0 < worker.stop()["seconds"] < time.monotonic() - began - 1.5
 
 
 def test_the_next_unit_is_sized_by_the_rate():
