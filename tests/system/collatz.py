@@ -1,8 +1,9 @@
 """Collatz answers that owe nothing to the product: big integers, and the published tables."""
 
 import csv
+import subprocess
 
-from paths import ROOT
+from paths import BUILD, ROOT
 
 BLOCK = 2**20
 
@@ -49,6 +50,22 @@ def reference(start, count):
 def numbers(result):
     """A result as the product writes it, with its strings read."""
     return {key: int(value) for key, value in result.items()}
+
+
+def run_baseline(program, *arguments, **options):
+    """The sum of the delays, and the seconds that they took."""
+    command = [BUILD / "tests" / program, *map(str, arguments)]
+    total, seconds = subprocess.check_output(command, **options).split()
+    return int(total), float(seconds)
+
+
+def textbook_on_core(start, count):
+    return run_baseline("collatz-textbook", start, count)
+
+
+def textbook_on_card(backend, pci, start, count, **options):
+    source = ROOT / "tests/bench/collatz_textbook.cl"
+    return run_baseline("collatz-textbook-card", source, backend, pci, start, count, **options)
 
 
 def large_window_figures(answer):

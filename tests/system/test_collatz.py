@@ -7,8 +7,9 @@ import subprocess
 import pytest
 
 from collatz import BLOCK, combine, delay, numbers, reference, single, table
+from collatz import textbook_on_card, textbook_on_core
 from paths import BUILD, crunchbox_json
-from worker import cuda_environment, with_environment, worker_on
+from worker import CARD, cuda_environment, with_environment, worker_on
 
 
 @pytest.fixture(scope="module", params=["cpu", "opencl", "cuda"])
@@ -19,8 +20,7 @@ def worker(request, tmp_path_factory):
 
 
 def textbook_sum(start, count):
-    command = [BUILD / "tests/collatz-textbook", str(start), str(count)]
-    return int(subprocess.check_output(command).split()[0])
+    return textbook_on_core(start, count)[0]
 
 
 def in_halves(worker, start, count):
@@ -82,7 +82,8 @@ def series(folder, start, *shape, **settings):
 
 
 @pytest.mark.parametrize(
-    "start, group_size, fall_bits", [(2**46, 128, 14), (2**76 - 3 * BLOCK, 512, 10), (2**71, 256, 0)]
+    "start, group_size, fall_bits",
+    [(2**46, 128, 14), (2**76 - 3 * BLOCK, 512, 10), (2**71, 256, 0)],
 )
 def test_a_series_of_launches_is_exact_in_every_shape(tmp_path, start, group_size, fall_bits):
     on_cpu = crunchbox_json("compute", "collatz", f"start={start}", f"count={5 * BLOCK}")
@@ -94,6 +95,12 @@ def test_a_launch_that_is_dropped_within_a_series_is_noticed(tmp_path, fall_bits
     """With a memo, the third launch is a fill. Without, the second is a search."""
     run = series(tmp_path, 2**71, 256, fall_bits, drop=3 if fall_bits else 2)
     assert "impossible answer" in run.stderr
+
+
+def test_the_benchmarks_baseline_for_cards_is_right(tmp_path):
+    environment = with_environment(cuda_environment(tmp_path))
+    total, _ = textbook_on_card("cuda", CARD, 2**71 - 20000, 40000, env=environment)
+    assert total == textbook_sum(2**71 - 20000, 40000)
 
 
 def test_threads_change_nothing():
