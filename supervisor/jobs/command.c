@@ -19,10 +19,10 @@ struct command_runner {
     struct pattern *idle;
     struct progress_file file;
     uint64_t started_usec;
-    uint64_t signs;        /* Of life, counted where there is no better source. */
-    uint64_t signs_polled; /* Their number at the last poll. */
-    uint64_t cpu_usec;     /* At the last look; USEC_NEVER before it. */
-    char *idle_reason;     /* From an out-of-work line that is not yet believed. */
+    uint64_t signs;    /* Of life, counted where there is no better source. */
+    bool has_printed;  /* Since the last poll. */
+    uint64_t cpu_usec; /* At the last look; USEC_NEVER before it. */
+    char *idle_reason; /* From an out-of-work line that is not yet believed. */
     uint64_t idle_due_usec;
     unsigned changes_at_idle;
 };
@@ -101,6 +101,7 @@ static void on_output(struct direct_runner *direct)
 {
     struct command_runner *command = command_of(direct);
 
+    command->has_printed = true;
     if (!has_source(command))
         observe_mark(command, ++command->signs, clock_now_usec());
 }
@@ -196,12 +197,26 @@ static bool has_used_cpu(struct command_runner *command, uint64_t now_usec)
 static void poll_signs(struct command_runner *command, uint64_t now_usec)
 {
     bool has_gpu = command->direct.runner.launch->has_gpu;
-    bool has_printed = command->signs != command->signs_polled;
 
-    if (!has_printed &&
+    if (!command->has_printed &&
         (has_gpu ? card_load(command) >= BUSY_LOAD : has_used_cpu(command, now_usec)))
         observe_mark(command, ++command->signs, now_usec);
-    command->signs_polled = command->signs;
+}
+
+/* A program may say that it has no work, and then wait with the line still open. */
+static void poll_open_line(struct command_runner *command)
+{
+    const struct lines *lines = &command->direct.lines;
+    bool is_still = lines->size > 0 && !command->has_printed;
+    char line[LINE_SIZE_MAX];
+
+    command->has_printed = false;
+    if (!is_still || !command->idle)
+        return;
+
+    size_t size = text_drop_colours(lines->pending, lines->size, line);
+    if (says_idle(command, line, size))
+        note_idle(command, line, size);
 }
 
 static void command_poll(struct runner *runner, uint64_t now_usec)
@@ -210,6 +225,7 @@ static void command_poll(struct runner *runner, uint64_t now_usec)
         poll_file(command_of(runner), now_usec);
     else if (!has_source(command_of(runner)))
         poll_signs(command_of(runner), now_usec);
+    poll_open_line(command_of(runner));
     settle_idle(command_of(runner), now_usec);
 }
 

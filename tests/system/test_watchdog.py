@@ -156,6 +156,7 @@ def test_a_missing_program_is_named(rig):
     [
         ("printf 'No work'; exit 1", []),
         ("echo No work; exec sleep 1000", []),
+        ("printf 'No work'; exec sleep 1000", ["stall_timeout = 2s"]),
         ("echo No work >>log", ["progress_file = log"]),
         ("echo No work", ["idle_wait = 1h"]),
         ("while :; do echo No work; sleep 0.1; done", ["idle_wait = 300ms"]),
