@@ -66,7 +66,7 @@ static const struct field fields[] = {
     ANALYSIS(pulse_max, FORM_WHOLE, 1, MB_SAMPLES_MAX),
     ANALYSIS(pulse_fft_max, FORM_WHOLE, 0, MB_SAMPLES_MAX),
     ANALYSIS(pulse_pot_length, FORM_WHOLE, 0, MB_PROFILE_MAX),
-    ANALYSIS(triplet_thresh, FORM_REAL, 2, 1e6),
+    ANALYSIS(triplet_thresh, FORM_REAL, 1, 1e6),
     ANALYSIS(triplet_min, FORM_WHOLE, 1, MB_SAMPLES_MAX),
     ANALYSIS(triplet_max, FORM_WHOLE, 0, MB_SAMPLES_MAX),
 };

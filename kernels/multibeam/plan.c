@@ -219,9 +219,6 @@ int mb_plan_build(const struct mb_header *header, struct mb_plan **ret, char **e
         fmin(floor(header->nsamples / (header->pulse_min * draft.beams)), header->pulse_fft_max);
     if (plan->is_drifting)
         plan->sigma = (float)(draft.beam_degrees / FWHM_PER_SIGMA / (degrees / MB_GAUSS_POINTS));
-    /* The noise is measured beyond two sigmas, and some must be left. */
-    if (4 * round_half_up(plan->sigma) >= MB_GAUSS_POINTS)
-        return fail(error, -EBADMSG, "has a beam too wide for its drift to show a Gaussian");
 
     int r = shape_lengths(&draft, error) ?: list_pairs(&draft, error);
     if (r < 0)

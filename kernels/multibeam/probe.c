@@ -130,6 +130,8 @@ static bool passes_screen(const struct mb_beam *beam, const float *points)
             n_noise++;
         }
     }
+    if (n_noise == 0)
+        return true;
     noise /= (float)n_noise;
     for (int i = -reach; i <= reach; i++)
         peak += (points[centre + i] - noise) * beam->weights[MB_GAUSS_POINTS + i];
@@ -194,25 +196,43 @@ static struct mb_signal signal_of_segment(const struct mb_probe *probe, enum mb_
     };
 }
 
-static bool has_low(const float *powers, uint32_t first, uint32_t end, float high)
+/* A high power, and the unbroken run of high ones that it is in. */
+struct high {
+    uint32_t at;
+    uint32_t run_start;
+    uint32_t run_end;
+};
+
+static struct high *list_highs(const float *powers, uint32_t size, float least, size_t *ret_count)
 {
-    for (uint32_t i = first; i < end; i++)
-        if (powers[i] < high)
-            return true;
-    return false;
+    struct high *highs = NULL;
+    size_t count = 0;
+
+    for (uint32_t start = 0, end; start < size; start = end + 1) {
+        for (end = start; end < size && powers[end] >= least;)
+            end++;
+        for (uint32_t at = start; at < end; at++)
+            *ARRAY_APPEND(highs, count) = (struct high){at, start, end};
+    }
+    *ret_count = count;
+    return highs;
 }
 
 /* False once the findings take no more. */
-static bool report_between(struct mb_probe *probe, const struct mb_segment *segment, float high,
-                           uint32_t first, uint32_t last)
+static bool report_between(struct mb_probe *probe, const struct mb_segment *segment, float least,
+                           const struct high *opening, const struct high *closing)
 {
     const float *powers = segment->powers;
+    uint32_t first = opening->at;
+    uint32_t last = closing->at;
     uint32_t middle = (first + last) / 2;
-    float top = fmaxf(powers[first], powers[last]);
+    float top = MAX(powers[first], powers[last]);
 
+    /* The power must drop on each side of the middle. */
+    if (opening->run_end >= middle || closing->run_start <= middle + 1)
+        return true;
     for (uint32_t i = middle; i <= (first + last + 1) / 2; i++) {
-        if (powers[i] < high || !has_low(powers, first, middle, high) ||
-            !has_low(powers, middle + 1, last, high))
+        if (powers[i] < least)
             continue;
 
         struct mb_signal signal =
@@ -229,16 +249,15 @@ static bool report_between(struct mb_probe *probe, const struct mb_segment *segm
 
 void mb_probe_triplets(struct mb_probe *probe, const struct mb_segment *segment)
 {
-    float high = (float)probe->unit->header->triplet_thresh * segment->mean;
-    CLEANUP(freep) uint32_t *highs = NULL;
-    size_t count = 0;
+    float least = (float)probe->unit->header->triplet_thresh * segment->mean;
+    size_t count;
+    CLEANUP(freep)
+    struct high *highs = list_highs(segment->powers, probe->shape->segment_size, least, &count);
 
-    for (uint32_t i = 0; i < probe->shape->segment_size; i++)
-        if (segment->powers[i] >= high)
-            *ARRAY_APPEND(highs, count) = i;
+    /* A burst of interference is a long run, so partners are sought only in later ones. */
     for (size_t first = 0; first < count; first++)
-        for (size_t last = first + 2; last < count; last++)
-            if (!report_between(probe, segment, high, highs[first], highs[last]))
+        for (size_t last = first + highs[first].run_end - highs[first].at; last < count; last++)
+            if (!report_between(probe, segment, least, &highs[first], &highs[last]))
                 return;
 }
 

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-#define FIRST_WINDOW 4
+#define FIRST_WINDOW 16
 #define GROWTH_MAX 4
 #define GAUSS_SCORE_MARGIN 0.02
 
@@ -62,13 +62,40 @@ static const char *find_dispute(const struct mb_scores *card, const struct mb_sc
     return NULL;
 }
 
+/* Of a window's pairs only the highest can be the best, so the others need no second look. */
+static struct mb_bars bars_of_window(const struct mb_scores *scores, uint32_t count)
+{
+    struct mb_bars bars = {.scores[MB_GAUSSIAN] = MB_GAUSS_SCORE_MIN};
+    float highest[MB_KINDS] = {0};
+
+    for (const struct mb_scores *each = scores; each < scores + count; each++) {
+        highest[MB_SPIKE] = MAX(highest[MB_SPIKE], each->spike);
+        highest[MB_AUTOCORR] = MAX(highest[MB_AUTOCORR], each->autocorr);
+        for (unsigned i = 0; i < MB_BIN_CLASSES; i++)
+            highest[MB_PULSE] = MAX(highest[MB_PULSE], each->pulses[i]);
+    }
+    for (int kind = 0; kind < MB_KINDS; kind++)
+        if (highest[kind] > 0)
+            bars.scores[kind] = highest[kind] - 2 * MB_MARGIN * fmaxf(highest[kind], 1);
+    return bars;
+}
+
+static struct mb_bars higher_bars(struct mb_bars a, const struct mb_bars *b)
+{
+    for (int kind = 0; kind < MB_KINDS; kind++)
+        a.scores[kind] = MAX(a.scores[kind], b->scores[kind]);
+    return a;
+}
+
 /* Takes the search past its next pair, whose scores these are. */
 static int confirm(struct mb_sieve *sieve, struct mb_search *search, const struct mb_scores *scores,
-                   char **error)
+                   const struct mb_bars *window_bars, char **error)
 {
     CLEANUP(mb_findings_clear) struct mb_findings found = {.limit = search->findings.limit};
     uint32_t pair = search->pairs[search->n_done];
-    struct mb_probe glance = {.unit = search->unit, .bars = mb_findings_bars(&search->findings)};
+    struct mb_probe glance = {.unit = search->unit,
+                              .bars =
+                                  higher_bars(mb_findings_bars(&search->findings), window_bars)};
     struct mb_scope scope = scope_to_confirm(&glance, scores);
     const struct mb_plan *plan = search->unit->plan;
 
@@ -128,11 +155,16 @@ int mb_sieve_advance(struct mb_sieve *sieve, struct mb_search *search, uint64_t 
         return r;
 
     uint32_t count = sieve->n_queued;
+    struct mb_bars bars = bars_of_window(scores, count);
     sieve->window = fit_window(sieve, budget_usec);
     r = queue(sieve, search, search->n_done + count, error);
     for (uint32_t i = 0; r == 0 && i < count && !mb_search_is_finished(search); i++)
-        r = confirm(sieve, search, &scores[i], error);
+        r = confirm(sieve, search, &scores[i], &bars, error);
     if (r < 0)
         sieve->n_queued = 0;
+    if (r == -EILSEQ) {
+        mb_findings_clear(&search->findings);
+        search->n_done = 0;
+    }
     return r;
 }

@@ -1,6 +1,6 @@
 /*
  * A card and the CPU together. The card's scores tell which pairs may hold a signal or a new best:
- * about a hundred in a unit. The CPU searches those again, while the card goes on, and makes the
+ * some dozens in a unit. The CPU searches those again, while the card goes on, and makes the
  * records. So every back end gives the same result, no buffer on the card can fill, and each of
  * those pairs checks the card's arithmetic.
  */
@@ -20,8 +20,9 @@ struct mb_sieve {
 };
 
 /*
- * Takes an unfinished search one window further. Fails with -EILSEQ if the card and the CPU
- * disagree, and with -EINTR on a request to stop. The search is sound after any failure.
+ * Takes an unfinished search one window further. -EINTR says that a stop was requested. -EILSEQ
+ * says that the card and the CPU disagree: the card may have missed signals before, so the search
+ * is then back at its start. After any other failure it is where it was.
  */
 int mb_sieve_advance(struct mb_sieve *sieve, struct mb_search *search, uint64_t budget_usec,
                      char **error);

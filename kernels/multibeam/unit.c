@@ -23,7 +23,7 @@ static void shape_beam(struct mb_unit *unit)
     struct mb_beam *beam = &unit->beam;
     double sigma = unit->plan->sigma;
 
-    beam->reach = (int)floor(sigma + 0.5);
+    beam->reach = (int)fmin(floor(sigma + 0.5), MB_GAUSS_POINTS / 2.0);
     for (int i = -MB_GAUSS_POINTS; i < MB_GAUSS_POINTS; i++) {
         double weight = exp(-0.693 * i * i / (sigma * sigma));
 

@@ -10,7 +10,8 @@
 
 /* The shape that a source draws as the beam passes over it. */
 struct mb_beam {
-    int reach; /* Sigma, in whole points. */
+    /* Sigma, in whole points. Noise lies beyond twice this: a centre with none has no fit. */
+    int reach;
     /* At MB_GAUSS_POINTS + i: the weight at i points from the centre, and its square root. */
     float weights[2 * MB_GAUSS_POINTS];
     float roots[2 * MB_GAUSS_POINTS];

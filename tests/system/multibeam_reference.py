@@ -136,7 +136,8 @@ def gaussians(unit, powers):
     near, far = weights * (distance <= reach), distance > 2 * reach
     points = powers.reshape(64, run, -1).sum(axis=1)
     points /= points.mean(axis=0)
-    means = far @ points / far.sum(axis=1)[:, None]
+    with np.errstate(invalid="ignore"):
+        means = far @ points / far.sum(axis=1)[:, None]
     peaks = near @ points / near[32].sum() - means
 
     for k, centre in np.argwhere((peaks >= means * unit.gauss_peak_power_thresh).T):
@@ -150,7 +151,7 @@ def gaussians(unit, powers):
             k > 0
             and reach <= centre <= 63 - reach
             and g.max() > unit.gauss_power_thresh
-            and peaks[likely, k] >= means[likely, k] * unit.gauss_peak_power_thresh / 6
+            and not peaks[likely, k] < means[likely, k] * unit.gauss_peak_power_thresh / 6
             and chisqr <= unit.gauss_chi_sq_thresh
             and null >= unit.gauss_null_chi_sq_thresh
         ):

@@ -82,12 +82,13 @@ def with_noise(text, bits):
         (2, {}),
         (8, {"true_angle_range": 0.9, "ifft_len": 8}),
         (16, {"true_angle_range": 0.26, "pot_overlap_factor": 0.25, "pulse_beams": 2}),
+        (2, {"true_angle_range": 0.23, "beam_width": 0.145, "gauss_peak_power_thresh": 0.6}),
         (4, {"true_angle_range": 0.01, "pulse_max": 512, "bsmooth_boxcar_length": 999}),
         (4, {"true_angle_range": 1.3, "pulse_pot_length": 20, "chirp_resolution": 90}),
     ],
 )
 def test_units_unlike_the_real_ones_agree_with_the_independent_program(tmp_path, bits, changes):
-    text = edited(with_noise(sample(), bits), **LOW_THRESHOLDS, **changes)
+    text = edited(with_noise(sample(), bits), **{**LOW_THRESHOLDS, **changes})
     expected = multibeam_reference.search(text)
     result, written = compute_text(tmp_path, text)
     assert len({signal["kind"] for signal in expected}) >= 3
@@ -133,7 +134,6 @@ DAMAGE = {
     '<data_type> other than "encoded"': lambda text: edited(text, data_type="ascii"),
     "other than 2, 4, 8 or 16": lambda text: edited(text, wu_bits_per_sample=3),
     "chirp rates each way": lambda text: edited(text, chirp_resolution=0.001, chirp_limit=100),
-    "too wide for its drift": lambda text: edited(text, beam_width=1),
     "too large for its <pulse_beams>": lambda text: edited(text, pulse_beams=0.5),
     "no noise in samples 0 to 32767": lambda text: re.sub(r"(?m)^[ -_]{64}$", " " * 64, text),
     "larger than 8 MiB": lambda text: text * 100,

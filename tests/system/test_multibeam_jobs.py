@@ -1,11 +1,13 @@
 """A job that takes its units from a folder."""
 
 import os
+import shutil
 import signal
 
 import pytest
 from multibeam import compute_text, edited, sample
 from paths import crunchbox
+from test_run import open_folder  # noqa: F401
 
 PROFILE = """
 [job sky]
@@ -150,6 +152,26 @@ def test_an_output_that_cannot_be_written_fails_the_task_and_keeps_the_unit(rig,
     (rig.folder / "out").unlink()
     rig.command("restart")
     rig.wait(lambda: names(rig) == ["unit"])
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="running tasks as another user needs root")
+def test_tasks_of_another_user_need_only_read_the_units(rig, open_folder):  # noqa: F811
+    rig.state, rig.profile = open_folder / "state", open_folder / "profile.ini"
+    rig.programs = shutil.copytree(rig.programs, open_folder / "bin")
+    inbox = open_folder / "in"
+    inbox.mkdir(mode=0o700)
+    for name, mode in ("open", 0o644), ("secret", 0o600):
+        deliver(inbox, name, sample())
+        (inbox / name).chmod(mode)
+    rig.start(PROFILE, "--task-user", "nobody")
+    failure = rig.wait_slot("sky/0", where=lambda slot: slot["last_failure"])["last_failure"]
+    assert f"cannot enter {inbox}" in failure and names(rig) == []
+
+    inbox.chmod(0o755)
+    rig.command("restart")
+    rig.wait(lambda: len(names(rig)) == 2)
+    assert (open_folder / "out/new/open.sah").owner() == "nobody"
+    assert "Permission denied" in (open_folder / "out/new/secret.error").read_text()
 
 
 @pytest.mark.parametrize(

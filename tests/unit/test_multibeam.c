@@ -219,6 +219,33 @@ TEST(an_unreported_gaussian_is_the_best_only_from_before_the_first_report)
     assert_int_equal(mb_findings_best(&all, MB_GAUSSIAN)->pair, 6);
 }
 
+static size_t count_triplets(const char *pattern, uint32_t width)
+{
+    struct mb_header header = {.triplet_thresh = 2, .sample_rate = 1};
+    struct mb_shape shape = {.length = 8, .segment_size = strlen(pattern) * width};
+    CLEANUP(mb_findings_clear) struct mb_findings findings = {.limit = 30};
+    CLEANUP(freep) float *powers = xcalloc(shape.segment_size, sizeof(*powers));
+    struct mb_probe probe = {&(struct mb_unit){.header = &header}, &shape, .findings = &findings};
+
+    shape.n_blocks = shape.segment_size;
+    for (uint32_t i = 0; i < shape.segment_size; i++)
+        powers[i] = pattern[i / width] == '#' ? 9 : 1;
+    mb_probe_triplets(&probe, &(struct mb_segment){.powers = powers, .mean = 1});
+    return findings.n_signals;
+}
+
+TEST(a_triplet_needs_gaps_and_a_long_burst_takes_no_time)
+{
+    assert_int_equal(count_triplets("#.#.#", 1), 1);
+    assert_int_equal(count_triplets("#..##..#", 1), 2);
+    assert_int_equal(count_triplets("#.#..#", 1), 1);
+    assert_int_equal(count_triplets("###.#", 1), 0);
+    assert_int_equal(count_triplets("#.###", 1), 0);
+    assert_int_equal(count_triplets("#.#...#", 1), 0);
+    assert_int_equal(count_triplets(".#.", 40000), 0);
+    assert_int_equal(count_triplets("#.#.#", 20000), 30);
+}
+
 static json_t *run(const json_t *unit)
 {
     const struct kernel *kernel = &multibeam_kernel;

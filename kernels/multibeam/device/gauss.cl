@@ -46,15 +46,17 @@ FUNCTION u64 find_centres(GLOBAL const struct mb_card_unit *unit, LOCAL const fl
 {
     int reach = unit->reach;
     float noise = 0;
-    int n_noise = POINTS - 3 * reach - 1;
+    int n_noise = 0;
     u64 centres = 0;
 
-    for (int i = 3 * reach + 1; i < POINTS; i++)
+    for (int i = 3 * reach + 1; i < POINTS; i++) {
         noise += POINT(i);
+        n_noise++;
+    }
     for (int centre = reach; centre < POINTS - reach; centre++) {
         float mean = rough_divide(noise - MB_MARGIN, (float)n_noise);
 
-        if (weighted_mean(unit, points, centre) >= mean * (1 + unit->gate) * BELOW)
+        if (n_noise > 0 && weighted_mean(unit, points, centre) >= mean * (1 + unit->gate) * BELOW)
             centres |= (u64)1 << centre;
         if (centre - 2 * reach >= 0) {
             noise += POINT(centre - 2 * reach);

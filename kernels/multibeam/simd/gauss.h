@@ -52,6 +52,7 @@ INLINE void weigh_centres(const struct mb_beam *beam, const vec *points, struct 
     for (int centre = reach; centre < POINTS - reach; centre++) {
         int n_before = MAX(centre - 2 * reach, 0);
         int n_after = MAX(POINTS - 1 - centre - 2 * reach, 0);
+        /* With no points for the noise this is NaN, and the centre is not likely. */
         vec mean = (before[n_before] + after[n_after]) * (1 / (float)(n_before + n_after));
         vec peak = points[centre];
 
