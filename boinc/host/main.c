@@ -23,6 +23,8 @@
 #define CONNECT_MSEC 20
 /* The client would wait a minute for a task that does not answer its request to quit. */
 #define TASKS_QUIT_USEC (15 * USEC_PER_SEC)
+/* BOINC's runtime never answers while it is suspended, but the task may be saving its work. */
+#define SUSPENDED_QUIT_USEC (6 * USEC_PER_SEC)
 #define ORDER_WAIT_USEC (30 * USEC_PER_SEC)
 /* It looks for cards first, which a sick driver can make endless. */
 #define CONNECT_WAIT_USEC (5 * USEC_PER_MIN)
@@ -90,17 +92,19 @@ static bool await_end(struct host *host, struct client *client, uint64_t deadlin
     return client_has_ended(client);
 }
 
-/* So that none keeps a client that is quitting waiting. */
-static void release_tasks(struct host *host, const struct client *client)
+/* One that never had a seat has nothing to save, and must not begin now. */
+static void release_held_tasks(struct host *host)
 {
-    CLEANUP(brood_clear) struct brood brood = {0};
-
-    /* One that never had a seat has nothing to save, and must not begin now. */
     for (struct run *run = host->runs; run; run = run->next)
         if (run->held_since_usec > 0)
             brood_signal(&run->brood, run->pid,
                          seating_placement(host->order, run).n_seats > 0 ? SIGCONT : SIGKILL);
-    /* BOINC's runtime does not act on a request to quit while it is suspended. */
+}
+
+static void kill_suspended_tasks(const struct host *host, const struct client *client)
+{
+    CLEANUP(brood_clear) struct brood brood = {0};
+
     XML_FOREACH(result, host->state, "result") {
         pid_t pid = (pid_t)xml_number(result, "pid");
         struct proc_stat status;
@@ -115,14 +119,16 @@ static void release_tasks(struct host *host, const struct client *client)
 static void end_client(struct host *host, struct client *client)
 {
     CLEANUP(brood_clear) struct brood tasks = {0};
+    uint64_t start_usec = clock_now_usec();
 
     if (client_has_ended(client))
         return;
     kill(client->pid, SIGTERM);
-    release_tasks(host, client);
-    if (await_end(host, client, clock_now_usec() + TASKS_QUIT_USEC))
-        return;
-    brood_kill_descendants(&tasks, client->pid);
+    release_held_tasks(host);
+    if (!await_end(host, client, start_usec + SUSPENDED_QUIT_USEC))
+        kill_suspended_tasks(host, client);
+    if (!await_end(host, client, start_usec + TASKS_QUIT_USEC))
+        brood_kill_descendants(&tasks, client->pid);
     await_end(host, client, USEC_NEVER);
 }
 
