@@ -21,8 +21,8 @@ struct chunk {
 /* Without C's care for infinities. */
 static double complex times(double complex a, double complex b)
 {
-    return CMPLX(creal(a) * creal(b) - cimag(a) * cimag(b),
-                 creal(a) * cimag(b) + cimag(a) * creal(b));
+    return mb_complex(creal(a) * creal(b) - cimag(a) * cimag(b),
+                      creal(a) * cimag(b) + cimag(a) * creal(b));
 }
 
 /* With a positive exponent. It leaves bin k at the index that is k with its bits reversed. */
@@ -97,11 +97,11 @@ int mb_flatten(const struct mb_header *header, struct mb_sample *samples, char *
     const struct chunk chunk = {size, values, roots, sums};
 
     for (size_t k = 0; k < size / 2; k++)
-        roots[k] = cexp(CMPLX(0, 2 * M_PI * (double)k / (double)size));
+        roots[k] = cexp(mb_complex(0, 2 * M_PI * (double)k / (double)size));
 
     for (size_t first = 0; first < header->nsamples; first += size) {
         for (size_t i = 0; i < size; i++)
-            values[i] = CMPLX(samples[first + i].re, samples[first + i].im);
+            values[i] = mb_complex(samples[first + i].re, samples[first + i].im);
         to_frequency(&chunk);
         if (!level(&chunk, places, header->bsmooth_boxcar_length))
             return fail(error, -EBADMSG, "has no noise in samples %zu to %zu: they only repeat",

@@ -8,6 +8,12 @@ struct mb_sample {
     float im;
 };
 
+/* CMPLX(), which glibc hides from clang. */
+static inline double _Complex mb_complex(double re, double im)
+{
+    return __builtin_complex(re, im);
+}
+
 /* Allocates `nsamples` from the first <data> in `text`. Fails as mb_header_parse() does. */
 int mb_payload_decode(const struct mb_header *header, struct span text, struct mb_sample **ret,
                       char **error);

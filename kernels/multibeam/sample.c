@@ -8,7 +8,7 @@
 #include "base/alloc.h"
 #include "base/embedded.h"
 #include "base/text.h"
-#include "kernels/multibeam/header.h"
+#include "kernels/multibeam/payload.h"
 
 #define SECONDS 107.3741824
 #define OUTER_LEVEL 0.98 /* In standard deviations: where a 2-bit sample takes its outer value. */
@@ -86,11 +86,12 @@ static double complex signals_at(uint32_t nsamples, uint32_t n)
         double turns = tone->band * n + tone->drift * seconds * seconds / 2;
 
         if (power > 0)
-            sum += sqrt(2 * power / length) * cexp(CMPLX(0, -2 * M_PI * (turns - floor(turns))));
+            sum +=
+                sqrt(2 * power / length) * cexp(mb_complex(0, -2 * M_PI * (turns - floor(turns))));
     }
     if (n / (nsamples / 8) == ECHO_BLOCK)
         sum += sqrt(ECHO_POWER * 8.0 / nsamples) *
-               CMPLX(noise_at(2 * (n - ECHO_SAMPLES)), noise_at(2 * (n - ECHO_SAMPLES) + 1));
+               mb_complex(noise_at(2 * (n - ECHO_SAMPLES)), noise_at(2 * (n - ECHO_SAMPLES) + 1));
     return sum;
 }
 
@@ -106,7 +107,7 @@ static uint8_t byte_at(const struct recipe *recipe, uint32_t index)
 
     for (uint32_t i = 0; i < 2; i++) {
         uint32_t n = 2 * (index ^ 1) + i;
-        double complex value = CMPLX(noise_at(2 * n), noise_at(2 * n + 1));
+        double complex value = mb_complex(noise_at(2 * n), noise_at(2 * n + 1));
 
         if (recipe->has_signals && n < recipe->nsamples)
             value += signals_at(recipe->nsamples, n);

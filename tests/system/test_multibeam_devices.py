@@ -12,7 +12,7 @@ from multibeam import (
     needs_data,
     sample,
 )
-from paths import crunchbox
+from paths import crunchbox, crunchbox_json
 from worker import CARD, STANDINS, Worker, cuda_calls, cuda_environment
 
 
@@ -23,6 +23,19 @@ def test_a_card_writes_the_same_file_as_the_cpu(tmp_path, backend):
     result, written = compute_text(tmp_path, text)
     assert 40 < len(result["signals"]) < 256
     assert compute_text(tmp_path, text, backend=backend) == (result, written)
+
+
+@pytest.mark.parametrize("limit", [256, 30])
+def test_devices_that_share_a_unit_write_the_unbroken_file(tmp_path, limit):
+    text = edited(sample(), **{**LOW_THRESHOLDS, "max_signals": limit})
+    result, written = compute_text(tmp_path, text)
+    assert result["overflow"] == (limit == 30)
+
+    environment = {**back_end("opencl", tmp_path)[1], "POCL_DEVICES": "pthread pthread"}
+    words = [f"input={tmp_path}/unit", f"output={tmp_path}/shared", "--gpus", "cpu:0,cpu:1"]
+    entry = crunchbox_json("compute", "multibeam", *words, env=environment, timeout=600)
+    assert sum(device["portions"] for device in entry["devices"]) > 1
+    assert (entry["result"], (tmp_path / "shared").read_text()) == (result, written)
 
 
 @needs_data

@@ -28,7 +28,7 @@ static float *floats_new(size_t count)
 
 static double complex turn(double turns)
 {
-    return cexp(CMPLX(0, 2 * M_PI * turns));
+    return cexp(mb_complex(0, 2 * M_PI * turns));
 }
 
 static void put(float *packs, unsigned lanes, size_t index, double complex value)
@@ -84,7 +84,7 @@ struct mb_tables *mb_tables_new(const struct mb_unit *unit, unsigned lanes)
     tables->samples = floats_new(2 * (MB_SAMPLES_MAX + (MB_ROW_GAP << MB_COLUMN_BITS)));
     for (size_t i = 0; i < unit->header->nsamples; i++)
         put(tables->samples, lanes, mb_sample_place(i / lanes, lanes) * lanes + i % lanes,
-            CMPLX(unit->samples[i].re, unit->samples[i].im));
+            mb_complex(unit->samples[i].re, unit->samples[i].im));
 
     for (unsigned k = 0; k < MB_SIDE_MAX; k++) {
         double complex root = turn((double)k / MB_SIDE_MAX);
