@@ -1,4 +1,4 @@
-"""Collatz near 2^71: one core, all cores, each card and a supervised job, beside their baselines."""
+"""Collatz near 2^71: one core, all cores, each card and a supervised job, beside baselines."""
 
 import os
 import resource
@@ -87,7 +87,7 @@ def threads(rate):
 
 
 def run_job(unit_size, keys):
-    """The rate between its first and last results, its CPU time, and the cores that it last used."""
+    """The rate between its first and last results, its CPU time, and its last measured cores."""
     with tempfile.TemporaryDirectory(prefix="crunchbox-bench-") as folder:
         rig = Rig(Path(folder))
         job = f"kernel = collatz\nunit_size = {unit_size}\ncount = {UNITS * unit_size}\n{keys}"
