@@ -63,7 +63,7 @@ static int compare(const char *result_path, const char *reference_path, bool as_
     CLEANUP(mb_records_freep) struct mb_records *reference = NULL;
     CLEANUP(mb_comparison_clear) struct mb_comparison comparison = {0};
 
-    if (load(result_path, &result) < 0 || load(reference_path, &reference) < 0)
+    if (load(result_path, &result) != 0 || load(reference_path, &reference) != 0)
         return EXIT_FAILURE;
     mb_compare(result, reference, &comparison);
     (as_json ? print_json : print_for_people)(&comparison, reference->count);

@@ -43,10 +43,10 @@ struct mb_probe mb_probe_start(const struct mb_unit *unit, uint32_t pair, struct
     return probe;
 }
 
-bool mb_probe_matters(const struct mb_probe *probe, enum mb_kind kind, double score)
+bool mb_score_matters(const struct mb_header *header, const struct mb_bars *bars, enum mb_kind kind,
+                      double score)
 {
-    const struct mb_header *header = probe->unit->header;
-    double bar = probe->bars.scores[kind];
+    double bar = bars->scores[kind];
 
     if (kind == MB_PULSE)
         return score > fmin(1, fmax(bar, header->pulse_display_thresh));

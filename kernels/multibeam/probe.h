@@ -55,8 +55,14 @@ static inline uint32_t mb_fold_offset(unsigned folds, uint32_t span, unsigned tu
 struct mb_probe mb_probe_start(const struct mb_unit *unit, uint32_t pair, struct mb_scope scope,
                                struct mb_bars bars, struct mb_findings *findings);
 
-/* Whether a signal with this score would be reported or be the best. Not for Gaussians. */
-bool mb_probe_matters(const struct mb_probe *probe, enum mb_kind kind, double score);
+/* Whether a spike, autocorrelation or pulse with this score would be reported or be the best. */
+bool mb_score_matters(const struct mb_header *header, const struct mb_bars *bars, enum mb_kind kind,
+                      double score);
+
+static inline bool mb_probe_matters(const struct mb_probe *probe, enum mb_kind kind, double score)
+{
+    return mb_score_matters(probe->unit->header, &probe->bars, kind, score);
+}
 
 void mb_probe_spike(struct mb_probe *probe, uint32_t block, uint32_t bin, float peak);
 void mb_probe_autocorr(struct mb_probe *probe, uint32_t block, uint32_t lag, float peak);

@@ -14,23 +14,24 @@
 /* One pair in this many is searched again whatever its scores. A prime, so lengths take turns. */
 #define SPOT_CHECK_PAIRS 4099
 
-static bool may_matter(const struct mb_probe *probe, enum mb_kind kind, float score)
+static bool may_matter(const struct mb_unit *unit, const struct mb_bars *bars, enum mb_kind kind,
+                       float score)
 {
-    return mb_probe_matters(probe, kind, score * (1 + MB_MARGIN));
+    return mb_score_matters(unit->header, bars, kind, score * (1 + MB_MARGIN));
 }
 
 /* The kinds and bins in which the card may have seen something. */
-static struct mb_scope scope_to_confirm(const struct mb_probe *probe,
+static struct mb_scope scope_to_confirm(const struct mb_unit *unit, const struct mb_bars *bars,
                                         const struct mb_scores *scores)
 {
     double gaussian = scores->gaussian + MB_GAUSS_SCORE_MIN + GAUSS_SCORE_MARGIN;
-    bool is_best_gaussian = scores->gaussian > 0 && gaussian > probe->bars.scores[MB_GAUSSIAN];
+    bool is_best_gaussian = scores->gaussian > 0 && gaussian > bars->scores[MB_GAUSSIAN];
     struct mb_scope scope = {0};
 
     for (unsigned i = 0; i < MB_BIN_CLASSES; i++)
-        scope.bin_classes |= (uint32_t)may_matter(probe, MB_PULSE, scores->pulses[i]) << i;
-    scope.kinds = may_matter(probe, MB_SPIKE, scores->spike) << MB_SPIKE |
-                  may_matter(probe, MB_AUTOCORR, scores->autocorr) << MB_AUTOCORR |
+        scope.bin_classes |= (uint32_t)may_matter(unit, bars, MB_PULSE, scores->pulses[i]) << i;
+    scope.kinds = may_matter(unit, bars, MB_SPIKE, scores->spike) << MB_SPIKE |
+                  may_matter(unit, bars, MB_AUTOCORR, scores->autocorr) << MB_AUTOCORR |
                   (is_best_gaussian || scores->has_gaussian > 0) << MB_GAUSSIAN |
                   (scope.bin_classes != 0) << MB_PULSE | (scores->has_triplet > 0) << MB_TRIPLET;
     return scope;
@@ -93,10 +94,8 @@ static int confirm(struct mb_sieve *sieve, struct mb_search *search, const struc
 {
     CLEANUP(mb_findings_clear) struct mb_findings found = {.limit = search->findings.limit};
     uint32_t pair = search->pairs[search->n_done];
-    struct mb_probe glance = {.unit = search->unit,
-                              .bars =
-                                  higher_bars(mb_findings_bars(&search->findings), window_bars)};
-    struct mb_scope scope = scope_to_confirm(&glance, scores);
+    struct mb_bars bars = higher_bars(mb_findings_bars(&search->findings), window_bars);
+    struct mb_scope scope = scope_to_confirm(search->unit, &bars, scores);
     const struct mb_plan *plan = search->unit->plan;
 
     /* Some power is above the mean, unless the card has done nothing at all. */
@@ -108,8 +107,7 @@ static int confirm(struct mb_sieve *sieve, struct mb_search *search, const struc
     if (scope.kinds) {
         scope.kinds |= 1U << MB_SPIKE;
 
-        struct mb_scores measured =
-            mb_cpu_search_pair(sieve->cpu, pair, scope, glance.bars, &found);
+        struct mb_scores measured = mb_cpu_search_pair(sieve->cpu, pair, scope, bars, &found);
         const char *dispute = find_dispute(scores, &measured, scope, &found);
         if (dispute)
             return fail(error, -EILSEQ,

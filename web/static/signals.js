@@ -4,7 +4,7 @@ import {redraw} from './api.js';
 import {h} from './dom.js';
 import {note, section} from './widgets.js';
 
-const TICKS = 4;
+const TICKS = 5;
 
 /** @type {Record<string, [string, string]>} */
 const KINDS = {
