@@ -1,6 +1,5 @@
 """A flashed disk, and a machine in qemu that boots it. The machine can reach no network."""
 
-import contextlib
 import http.client
 import json
 import os
@@ -35,6 +34,7 @@ class Disk:
         output("sh", "-c", 'xz -dc "$0" >"$1"', image, path)
         os.truncate(path, DISK_BYTES)
         self._profile_partition = f"{path}@@1M"
+        self._boot_partition = f"{path}@@289M"
 
     def write(self, name, text):
         """Saves a file as Windows would, unless it is a script."""
@@ -44,6 +44,12 @@ class Disk:
 
     def read(self, name):
         return output("mtype", "-i", self._profile_partition, f"::{name}")
+
+    def set_kernel_options(self, options):
+        name = "::EFI/debian/grubenv"
+        block = output("mtype", "-i", self._boot_partition, name)
+        changed = f"{block.rstrip('#')}kernel_options={options}\n".ljust(len(block), "#")
+        output("mcopy", "-o", "-i", self._boot_partition, "-", name, input=changed)
 
     def rename(self, name, new_name):
         output("mren", "-i", self._profile_partition, f"::{name}", f"::{new_name}")
@@ -90,7 +96,7 @@ class Guest:
         words += ["-drive", f"if=none,id=stick,format=raw,discard=unmap,file={self.disk.path}"]
         return words + ["-device", f"{device},drive=stick,bootindex=1"]
 
-    def switch_on(self, firmware="bios", bus="virtio", bystander=None):
+    def switch_on(self, firmware="bios", bus="virtio", cpus=1, bystander=None):
         """`bystander` is a second disk, which Linux finds first but the firmware does not boot."""
         forwards = "".join(
             f",hostfwd={kind}:127.0.0.1:0-:{port}"
@@ -99,12 +105,12 @@ class Guest:
         (self.folder / "monitor").unlink(missing_ok=True)
         command = [
             *("qemu-system-x86_64", "-nodefaults", "-display", "none", "-vga", "std"),
-            *("-cpu", CPU, "-smp", "1,maxcpus=2", "-m", str(MEMORY_MIB)),
+            *("-cpu", CPU, "-smp", str(cpus), "-m", str(MEMORY_MIB)),
             # Its clock counts instructions, so a busy host trips none of its timeouts.
             *("-accel", "tcg,thread=single", "-icount", "shift=3"),
             *self._firmware(firmware),
             *self._disks(bus, bystander),
-            *("-nic", f"user,model=virtio-net-pci,restrict=on{forwards}"),
+            *("-nic", f"user,id=lan,model=virtio-net-pci,restrict=on{forwards}"),
             *("-device", "i6300esb"),
             *("-chardev", f"file,id=serial,path={self.serial},append=on"),
             *("-serial", "chardev:serial", "-qmp", "unix:monitor,server=on,wait=off"),
@@ -131,14 +137,6 @@ class Guest:
         print(json.dumps({"execute": command, "arguments": arguments}), file=stream, flush=True)
         answers = map(json.loads, stream)
         return next(answer["return"] for answer in answers if "return" in answer)
-
-    @contextlib.contextmanager
-    def second_cpu(self):
-        """Two are slow to emulate, so the second is there only while it is needed."""
-        self.monitor("device_add qemu64-x86_64-cpu,socket-id=0,core-id=1,thread-id=0")
-        self.wait_until("echo 1 >/sys/devices/system/cpu/cpu1/online")
-        yield
-        self.run("echo 0 >/sys/devices/system/cpu/cpu1/online")
 
     def pull_the_plug(self):
         if self.process:

@@ -8,6 +8,19 @@ JOBS = f"""
     kernel = collatz
     start = 1
     unit_size = {UNIT_SIZE}
+    cores = 1
+
+    [job greedy]
+    command = programs/greedy
+    directory = /data/greedy
+    cores = 1
+"""
+GREEDY = """
+    #!/bin/sh
+    while sleep 5; do
+        echo alive
+        [ ! -e go ] || { rm go; taskset 3 grep Cpus_allowed_list /proc/self/status >widened; }
+    done
 """
 
 
@@ -15,7 +28,10 @@ JOBS = f"""
 def rig(flash):
     with flash() as guest:
         guest.write_profile(JOBS)
-        guest.switch_on("bios", "usb")
+        guest.disk.write("programs/greedy", GREEDY)
+        # Two cpus are slow to emulate, so the second is online only while it is needed.
+        guest.disk.set_kernel_options("maxcpus=1")
+        guest.switch_on("bios", "usb", cpus=2)
         guest.wait(guest.boot_id)
         yield guest
 
@@ -43,6 +59,16 @@ def test_the_edited_profile_is_crunching_and_on_the_page(rig):
     assert (int(first["first_n"]), int(first["max_delay"])) == (3732423, 596)
     assert rig.wait_status(lambda status: status["healthy"])["rig"]["name"] == "Test Attic"
     assert rig.ssh("test -d /sys/firmware/efi").returncode == 1
+
+
+def test_a_cpuset_holds_against_a_task_that_widens_its_affinity(rig):
+    rig.run("crunchbox pause search; echo 1 >/sys/devices/system/cpu/cpu1/online")
+    unconfined = rig.run("taskset 3 grep Cpus_allowed_list /proc/self/status")
+    rig.run("touch /data/greedy/go")
+    confined = rig.wait(lambda: rig.ssh("cat /data/greedy/widened").stdout)
+    rig.run("echo 0 >/sys/devices/system/cpu/cpu1/online; crunchbox resume search")
+    assert unconfined.split()[1] == "0-1"
+    assert confined.split()[1] in ("0", "1")
 
 
 def test_a_frozen_supervisor_is_restarted(rig):

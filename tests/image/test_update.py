@@ -1,5 +1,7 @@
 """Updates, on a rig that boots by UEFI."""
 
+import random
+
 import pytest
 from guest import output
 
@@ -45,7 +47,7 @@ def boot_variables(rig):
 
 def test_an_update_under_another_key_is_refused(rig, tmp_path):
     (tmp_path / "content").mkdir()
-    (tmp_path / "content/root.img").write_bytes(bytes(range(256)) * 256)
+    (tmp_path / "content/root.img").write_bytes(random.Random(1).randbytes(65536))
     (tmp_path / "content/manifest.raucm").write_text(MANIFEST)
     keys = ["-keyout", "key.pem", "-out", "cert.pem", "-subj", "/CN=crunchbox updates"]
     output("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *keys, cwd=tmp_path)

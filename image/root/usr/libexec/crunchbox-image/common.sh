@@ -4,6 +4,7 @@ set -eu
 
 NOTICES=/run/crunchbox-notices
 GRUBENV=/efi/EFI/debian/grubenv
+export PROFILE_SEEN=/run/crunchbox-network/profile-seen
 
 # Usage: notice SUBJECT WORDS... Puts a line on the status page until the next boot.
 notice() {
@@ -28,6 +29,12 @@ mount_fat() {
 # Takes grub-editenv's commands.
 boot_variables() {
     grub-editenv $GRUBENV "$@"
+}
+
+# One line that changes with the profile and its misnamed twin.
+profile_fingerprint() {
+    # shellcheck disable=SC2005,SC2046 # This joins the lines.
+    echo $(cksum /etc/crunchbox/profile.ini /etc/crunchbox/profile.ini.txt 2>/dev/null)
 }
 
 # The addresses that others can reach this rig by, one a line.
