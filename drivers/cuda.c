@@ -2,8 +2,10 @@
 #include "drivers/cuda.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "drivers/loader.h"
 
@@ -87,6 +89,19 @@ static int attribute(const struct cuda *cuda, int handle, enum cuda_attribute wh
     return cuda->device_attribute(&value, which, handle) == 0 ? value : 0;
 }
 
+/* CUDA tells only its own version, which many drivers share. */
+static void name_driver(const struct cuda *cuda, struct device_identity *identity)
+{
+    CLEANUP(freep) char *module = NULL;
+    int version = 0;
+
+    cuda->driver_version(&version);
+    if (file_read("/sys/module/nvidia/version", 4096, &module, NULL) == 0)
+        module[strcspn(module, "\n")] = '\0';
+    snprintf(identity->driver, sizeof(identity->driver), "%s%sCUDA %d.%d", module ?: "",
+             module ? ", " : "", version / 1000, version % 1000 / 10);
+}
+
 static bool describe(const struct cuda *cuda, int ordinal, struct cuda_device *ret)
 {
     struct device_identity identity = {.type = DEVICE_TYPE_GPU, .vendor_id = PCI_VENDOR_ID_NVIDIA};
@@ -104,6 +119,7 @@ static bool describe(const struct cuda *cuda, int ordinal, struct cuda_device *r
         identity_set_uuid(&identity, uuid);
     if (cuda->device_memory(&memory_bytes, handle) == 0)
         identity.memory_bytes = memory_bytes;
+    name_driver(cuda, &identity);
     identity.compute_units = (unsigned)attribute(cuda, handle, CUDA_MULTIPROCESSOR_COUNT);
 
     *ret = (struct cuda_device){

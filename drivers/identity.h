@@ -18,6 +18,7 @@ enum device_type {
 struct device_identity {
     char name[256];        /* The driver's bytes: make them printable before showing them. */
     char uuid[48];         /* As NVML writes it for NVIDIA's ("GPU-..."). Empty if unknown. */
+    char driver[96];       /* Its version, as it gives it. Empty if unknown. */
     uint64_t memory_bytes; /* 0 if unknown. */
     unsigned compute_units;
     enum device_type type;

@@ -182,6 +182,7 @@ static bool describe(const struct opencl *opencl, cl_device_id device,
         identity->type = DEVICE_TYPE_CPU;
     else
         identity->type = type & CL_DEVICE_TYPE_GPU ? DEVICE_TYPE_GPU : DEVICE_TYPE_OTHER;
+    ask(opencl, device, CL_DRIVER_VERSION, identity->driver, sizeof(identity->driver) - 1);
     ask(opencl, device, CL_DEVICE_VENDOR_ID, &identity->vendor_id, sizeof(cl_uint));
     ask(opencl, device, CL_DEVICE_GLOBAL_MEM_SIZE, &identity->memory_bytes, sizeof(cl_ulong));
     ask(opencl, device, CL_DEVICE_MAX_COMPUTE_UNITS, &identity->compute_units, sizeof(cl_uint));

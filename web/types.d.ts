@@ -37,6 +37,7 @@ interface Slot {
   state: string;
   reason?: string | null;
   advancing?: boolean;
+  benching?: boolean;
   lent_to?: string | null;
   owner_state?: string | null;
   companion?: {state: string, reason: string | null} | null;
@@ -65,6 +66,36 @@ interface Project {
   host_credit: Reading;
 }
 
+interface Selftest {
+  gpu: string | null;
+  slot: string | null;
+  kernel: string;
+  backend: string | null;
+  time: number;
+  passed: boolean;
+  failure: string | null;
+}
+
+interface BenchReport {
+  gpu: string | null;
+  kernel: string;
+  backend: string;
+  time: number;
+  score: Reading;
+  rate_unit: string;
+  power_w: Reading;
+  work_per_joule: Reading;
+  tasks: number;
+  classes: {name: string, settings: Record<string, string>}[];
+}
+
+interface Tuning {
+  reports: BenchReport[];
+  failures: {gpu: string | null, kernel: string, message: string}[];
+  current: {gpu: string | null, kernel: string | null, started: boolean, progress: Reading,
+            trial: string | null} | null;
+}
+
 interface Status {
   rig: {name: string, simulated: boolean, uptime_s: number, cpu_temp_c: Reading, stopping: boolean};
   healthy: boolean;
@@ -74,6 +105,8 @@ interface Status {
   cores: Core[];
   gpus: Gpu[];
   slots: Slot[];
+  selftests: Selftest[];
+  tuning: Tuning;
 }
 
 interface Access {

@@ -6,12 +6,18 @@
  *     crunchbox-worker serve KERNEL [--backend NAME] [--gpu PCI] [--simulated] -- KEY=VALUE...
  * ARG... and the two exchange JSON lines on CHANNEL_FD. Numbers that can pass 2^53 are strings.
  *
- *   worker      {"type": "ready", "backend": "cuda", "device": NAME, "notice": a fallback or null}
+ *   worker      {"type": "ready", "backend": "cuda", "device": NAME, "notice": a fallback or null,
+ *                "version": what a tuning holds for, "tuned": BOOL}   having passed its self-test
  *   worker      {"type": "next", "size": how large a unit it would like}
  *   supervisor  {"type": "unit", "unit": {"start", "count"}, "checkpoint": the last one or null}
  *   worker      {"type": "progress", "fraction": 0.4, "rate": a second}    only after real work
  *   worker      {"type": "checkpoint", "checkpoint": {...}}     every 30 s, and on SIGTERM
  *   worker      {"type": "result", "result": {...}, "seconds": over all runs}    and then "next"
+ *   supervisor  {"type": "check"}                               in place of a unit
+ *   worker      {"type": "checked"}         a self-test has followed all that it has sent so far;
+ *                                           a checkpoint says the same with "checked": true
+ *   worker      {"type": "wrong", "message", "backend", "variant": a drop-in's name or null,
+ *                "tuned"}                                       before it exits with status 1
  *   worker      {"type": "error", "message": TEXT}              before it exits with status 1
  *
  * A unit that is a file is {"name", "input", "output", "set_aside"} and the job's other parameters,

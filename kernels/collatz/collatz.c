@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/strv.h"
+#include "kernels/collatz/answers.h"
 #include "kernels/collatz/card.h"
 #include "kernels/collatz/cpu.h"
 #include "kernels/collatz/tables.h"
@@ -190,6 +191,8 @@ const struct kernel collatz_kernel = {
     .save = save,
     .restore = restore,
     .result = result,
+    .answers = collatz_answers,
+    .classes = collatz_classes,
     .tunables = collatz_tunables,
     .stages = collatz_stages,
     .cut = window_cut,

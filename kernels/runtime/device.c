@@ -103,11 +103,23 @@ int device_launch(struct device *device, const struct device_launch *launch, cha
     return device->api->launch(device, launch, error);
 }
 
+enum device_pace device_set_pace(struct device *device, enum device_pace pace)
+{
+    enum device_pace before = device->pace;
+
+    device->pace = pace;
+    return before;
+}
+
 int device_wait(struct device *device, uint64_t sleep_usec, char **error)
 {
     uint64_t began_usec = clock_now_usec();
     int r;
 
+    if (device->pace == PACE_BRISK)
+        sleep_usec = DEVICE_SLEEP_AUTO;
+    if (device->pace == PACE_SPIN && sleep_usec == DEVICE_SLEEP_AUTO)
+        sleep_usec = 0;
     while ((r = device->api->poll(device, error)) == -EBUSY) {
         uint64_t short_usec = SLEEP_MIN_USEC + (clock_now_usec() - began_usec) / 16;
 

@@ -61,5 +61,14 @@ int device_write(struct device *device, const struct device_buffer *buffer, cons
 int device_read(struct device *device, const struct device_buffer *buffer, void *to, size_t size,
                 char **error);
 
+enum device_pace {
+    PACE_AS_ASKED,
+    PACE_SPIN,  /* DEVICE_SLEEP_AUTO spins. */
+    PACE_BRISK, /* Every wait is as for DEVICE_SLEEP_AUTO. */
+};
+
+/* Sets how device_wait() takes its `sleep_usec`, and returns what it was. */
+enum device_pace device_set_pace(struct device *device, enum device_pace pace);
+
 void device_free(struct device *device);
 DEFINE_CLEANUP(struct device *, device_free)

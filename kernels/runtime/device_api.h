@@ -17,6 +17,7 @@ struct device {
     const struct device_api *api;
     struct device_identity identity;
     struct device_buffer *buffers;
+    enum device_pace pace;
 };
 
 struct device_api {

@@ -102,4 +102,5 @@ void invocation_clear(struct worker_invocation *invocation)
     dropin_free(invocation->dropin);
     strv_free(invocation->parameters);
     strv_free(invocation->args);
+    json_decref(invocation->tuning);
 }

@@ -13,6 +13,9 @@ struct worker_invocation {
     enum backend backend;
     const char *gpus; /* As given, or NULL. */
     unsigned threads; /* 0 if not given. */
+    json_t *tuning;   /* As tuned_open() takes it; for a trial, its settings. */
+    double seconds;   /* The budget for tuning. */
+    bool thorough;
     bool simulated;
     bool json;
 };

@@ -9,6 +9,7 @@
 #include "kernels/catalog/dropin_files.h"
 #include "kernels/dropin/guard.h"
 #include "kernels/runtime/invocation.h"
+#include "kernels/runtime/trial.h"
 
 enum option_code {
     OPTION_HELP = 'h',
@@ -18,6 +19,9 @@ enum option_code {
     OPTION_KERNELS,
     OPTION_SIMULATED,
     OPTION_JSON,
+    OPTION_TUNING,
+    OPTION_SECONDS,
+    OPTION_THOROUGH,
 };
 
 static const struct option compute_options[] = {
@@ -35,6 +39,24 @@ static const struct option serve_options[] = {
     {"backend", required_argument, NULL, OPTION_BACKEND},
     {"gpu", required_argument, NULL, OPTION_GPUS},
     {"simulated", no_argument, NULL, OPTION_SIMULATED},
+    {"tuning", required_argument, NULL, OPTION_TUNING},
+    {0},
+};
+
+static const struct option trial_options[] = {
+    {"help", no_argument, NULL, OPTION_HELP},
+    {"backend", required_argument, NULL, OPTION_BACKEND},
+    {"gpu", required_argument, NULL, OPTION_GPUS},
+    {"settings", required_argument, NULL, OPTION_TUNING},
+    {"thorough", no_argument, NULL, OPTION_THOROUGH},
+    {0},
+};
+
+static const struct option tune_options[] = {
+    {"help", no_argument, NULL, OPTION_HELP},
+    {"backend", required_argument, NULL, OPTION_BACKEND},
+    {"gpu", required_argument, NULL, OPTION_GPUS},
+    {"seconds", required_argument, NULL, OPTION_SECONDS},
     {0},
 };
 
@@ -64,7 +86,12 @@ static const struct command {
      "\n"
      "  --backend NAME  cpu, cuda or opencl (cpu; with --gpu, cuda or else opencl)\n"
      "  --gpu PCI       The card\n"
-     "  --simulated     The card is made up\n"},
+     "  --simulated     The card is made up\n"
+     "  --tuning JSON   What the bench has found\n"},
+    {"trial", "crunchbox-worker", trial_options, worker_trial,
+     "Test one setting, and measure it as asked on descriptor 3.\n"},
+    {"tune", "crunchbox-worker", tune_options, worker_tune,
+     "Search for the best settings, and report on descriptor 3.\n"},
 };
 
 static int read_threads(const char *text, unsigned *ret, char **error)
@@ -103,6 +130,16 @@ static int set_option(struct worker_invocation *invocation, int code, const char
         return 0;
     case OPTION_JSON:
         invocation->json = true;
+        return 0;
+    case OPTION_TUNING:
+        json_decref(invocation->tuning);
+        invocation->tuning = json_loads(optarg, 0, NULL);
+        return invocation->tuning ? 0 : fail(error, -EINVAL, "takes JSON, not %s", optarg);
+    case OPTION_SECONDS:
+        invocation->seconds = strtod(optarg, NULL);
+        return invocation->seconds > 0 ? 0 : fail(error, -EINVAL, "takes a time for --seconds");
+    case OPTION_THOROUGH:
+        invocation->thorough = true;
         return 0;
     case ':':
         return fail(error, -EINVAL, "needs a value for %s", word);

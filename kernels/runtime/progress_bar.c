@@ -25,21 +25,29 @@ static int count_columns(void)
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
+void progress_bar_draw(const struct progress_bar *bar, double fraction, const char *text)
+{
+    int width = sizeof(full) - 1;
+    CLEANUP(freep) char *line = xasprintf("[%-*.*s] %3d%%  %s", width, (int)(fraction * width),
+                                          full, (int)(fraction * 100), text);
+
+    /* A line that wraps could not be wiped. */
+    if (bar->is_shown)
+        fprintf(stderr, WIPE "%.*s", count_columns() - 1, line);
+}
+
 void progress_bar_show(struct progress_bar *bar, double fraction, double rate, double amount_done)
 {
     if (!bar->is_shown || fraction <= 0 || rate <= 0 || clock_now_usec() < bar->due_usec)
         return;
     bar->due_usec = clock_now_usec() + REDRAW_USEC;
 
-    int width = sizeof(full) - 1;
     double seconds_left = MIN((amount_done / fraction - amount_done) / rate, SECONDS_SHOWN_MAX);
-    CLEANUP(freep) char *line =
-        xasprintf("[%-*.*s] %3d%%  %.2e %s  %s left", width, (int)(fraction * width), full,
-                  (int)(fraction * 100), rate, bar->rate_unit,
+    CLEANUP(freep) char *text =
+        xasprintf("%.2e %s  %s left", rate, bar->rate_unit,
                   duration_text((uint64_t)(seconds_left + 1) * USEC_PER_SEC).text);
 
-    /* A line that wraps could not be wiped. */
-    fprintf(stderr, WIPE "%.*s", count_columns() - 1, line);
+    progress_bar_draw(bar, fraction, text);
 }
 
 void progress_bar_end(const struct progress_bar *bar)

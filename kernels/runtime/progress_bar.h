@@ -15,5 +15,8 @@ struct progress_bar progress_bar_start(const char *rate_unit);
 /* `amount_done` is `fraction` of the whole, in what `rate` counts. */
 void progress_bar_show(struct progress_bar *bar, double fraction, double rate, double amount_done);
 
+/* The same bar, beside any text, and at once. */
+void progress_bar_draw(const struct progress_bar *bar, double fraction, const char *text);
+
 /* Wipes the line. */
 void progress_bar_end(const struct progress_bar *bar);

@@ -1,6 +1,8 @@
 /* The worker's side of the protocol in catalog.h. */
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
+#include <poll.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -9,8 +11,8 @@
 #include "base/wire.h"
 #include "kernels/runtime/invocation.h"
 #include "kernels/runtime/number.h"
-#include "kernels/runtime/session.h"
 #include "kernels/runtime/stop.h"
+#include "kernels/runtime/tuned.h"
 #include "loop/channel.h"
 
 #define UNIT_SECONDS 60.0
@@ -20,9 +22,18 @@
 /* A rate from less work than this says more about starting than about working. */
 #define RATE_TRUSTED_SECONDS 1.0
 
+/* A stop gives its last test this long, and a few times the usual: the card may have hung. */
+#define LAST_TEST_SECONDS 2.0
+#define LAST_TEST_MAX_SECONDS 30.0
+#define STOP_LOOK_MSEC 50
+
 struct server {
-    struct session *session;
+    struct tuned tuned;
+    json_t *unit;
     uint64_t progress_due_usec; /* Across units, so that tiny ones cost no more messages. */
+    bool has_unchecked;         /* The supervisor has work of ours that no test has followed. */
+    bool is_wrong;
+    bool loses_work_to_tests; /* Its checkpoints set the kernel back, so tests wait for results. */
 };
 
 /* Takes `members`. Any failure means that the supervisor is gone, which reads as -EPIPE. */
@@ -59,25 +70,51 @@ static int make_request(const struct worker_invocation *invocation, struct sessi
     return 0;
 }
 
-static int tell_ready(const struct session *session, const struct session_request *request)
+static int tell_ready(const struct tuned *tuned)
 {
+    const struct session *session = tuned->session;
     const char *notice = session->notice;
+    CLEANUP(freep) char *version = tuned_version(session);
 
-    if (request->choice.rule == CHOOSE_CARD && !session->device)
+    if (tuned->request.choice.rule == CHOOSE_CARD && !session->device)
         notice = "the card is idle, because the job has backend = cpu; remove that, or \"gpus\"";
     return tell("ready",
-                json_pack("{s:s, s:o, s:o}", "backend", backend_name(session->backend), "device",
-                          json_text(session_device_name(session)), "notice", json_text(notice)));
+                json_pack("{s:s, s:o, s:o, s:s, s:b}", "backend", backend_name(session->backend),
+                          "device", json_text(session_device_name(session)), "notice",
+                          json_text(notice), "version", version, "tuned", tuned->classes != NULL));
 }
 
-static int tell_checkpoint(const struct session *session)
+/* Passes on what a test returned. */
+static int take_verdict(struct server *server, int r)
 {
-    return tell("checkpoint", json_pack("{s:o}", "checkpoint", session_checkpoint(session)));
+    if (r == 0)
+        server->has_unchecked = false;
+    server->is_wrong = r == -EBADMSG && server->tuned.session;
+    return r;
+}
+
+static int run_test(struct server *server, char **error)
+{
+    struct tuned *tuned = &server->tuned;
+
+    return take_verdict(server, selftest_run(&tuned->test, tuned->session, SELFTEST_QUICK, error));
+}
+
+static int vouch(struct server *server, char **error)
+{
+    return run_test(server, error) ?: tell("checked", json_object());
+}
+
+static int tell_checkpoint(struct server *server, json_t *checkpoint, bool is_checked)
+{
+    server->has_unchecked = !is_checked;
+    return tell("checkpoint",
+                json_pack("{s:O, s:b}", "checkpoint", checkpoint, "checked", is_checked));
 }
 
 static int tell_progress_if_due(struct server *server)
 {
-    const struct session *session = server->session;
+    const struct session *session = server->tuned.session;
 
     if (clock_now_usec() < server->progress_due_usec)
         return 0;
@@ -86,62 +123,144 @@ static int tell_progress_if_due(struct server *server)
                                       "rate", json_reading(session->rate)));
 }
 
-static int take_unit(struct session *session, char **error)
+/* Fails with -EINTR on a request to stop. */
+static int ask_for_work(struct session *session, json_t **ret)
 {
-    CLEANUP(json_decrefp) json_t *message = NULL;
     double rate = session->recent_seconds >= RATE_TRUSTED_SECONDS ? session->rate : 0;
     u128 size = session->kernel->unit_size(session->engine, rate, UNIT_SECONDS);
+    struct pollfd channel = {CHANNEL_FD, POLLIN, 0};
 
     int r = tell("next", json_pack("{s:o}", "size", number_to_json(size)));
+    while (r == 0 && poll(&channel, 1, STOP_LOOK_MSEC) <= 0)
+        r = stop_requested() ? -EINTR : 0;
     if (r < 0)
         return r;
     do
-        r = wire_receive(CHANNEL_FD, USEC_NEVER, &message);
+        r = wire_receive(CHANNEL_FD, USEC_NEVER, ret);
     while (r == -EINTR);
-    if (r == -EPIPE)
+    return r;
+}
+
+/* The old engine answers for its own work before another takes its place. */
+static int change_class(struct server *server, char **error)
+{
+    int r = server->has_unchecked ? vouch(server, error) : 0;
+    if (r < 0)
         return r;
-    if (r < 0 || !text_same(json_get_text(message, "type"), "unit"))
-        return fail(error, -EBADMSG, "the supervisor sent something other than a unit");
-    return session_begin(session, json_object_get(message, "unit"),
+    stop_allow();
+    return take_verdict(server, tuned_reopen(&server->tuned, server->unit, error));
+}
+
+static int take_unit(struct server *server, const json_t *message, char **error)
+{
+    json_decref(server->unit);
+    server->unit = json_incref(json_object_get(message, "unit"));
+
+    int r = tuned_suits(&server->tuned, server->unit) ? 0 : change_class(server, error);
+    if (r < 0)
+        return r;
+    return session_begin(server->tuned.session, server->unit,
                          json_object_get(message, "checkpoint"), error);
 }
 
-/* Fails with -EINTR on a request to stop. */
-static int finish_unit(struct server *server, char **error)
+/* Sends a checkpoint, after a test if one is due. The checkpoint goes however the test ends. */
+static int keep_place(struct server *server, char **error)
 {
-    struct session *session = server->session;
-    uint64_t checkpoint_due_usec = clock_now_usec() + CHECKPOINT_USEC;
+    struct tuned *tuned = &server->tuned;
+    CLEANUP(json_decrefp) json_t *checkpoint = session_checkpoint(tuned->session);
+    double fraction = tuned->session->fraction;
 
-    for (;;) {
-        int r = session_step(session, error) ?: tell_progress_if_due(server);
-        if (r < 0 || session->finished)
-            return r;
-        if (stop_requested())
-            return -EINTR;
-        if (clock_now_usec() < checkpoint_due_usec)
-            continue;
-        checkpoint_due_usec = clock_now_usec() + CHECKPOINT_USEC;
-        r = tell_checkpoint(session);
-        if (r < 0)
-            return r;
-    }
+    if (server->loses_work_to_tests ||
+        !selftest_is_worth(&tuned->test, tuned->test.unchecked_seconds))
+        return tell_checkpoint(server, checkpoint, false);
+
+    int r = run_test(server, error);
+    int told = tell_checkpoint(server, checkpoint, r == 0);
+    r = r ?: told ?: session_begin(tuned->session, server->unit, checkpoint, error);
+    tuned->session->fraction = fraction;
+    return r;
 }
 
-/* Whatever ends the unit, the supervisor gets what was done of it. */
-static int serve_unit(struct server *server, char **error)
+static int advance(struct server *server, char **error)
 {
-    int r = take_unit(server->session, error);
+    struct session *session = server->tuned.session;
+    double fraction = session->fraction;
+    double seconds = session->seconds;
+
+    int r = session_step(session, error);
+    if (r < 0)
+        return r;
+    server->tuned.test.unchecked_seconds += session->seconds - seconds;
+    server->loses_work_to_tests |= session->fraction < fraction;
+    r = tell_progress_if_due(server);
+    return r == 0 && !session->finished && stop_requested() ? -EINTR : r;
+}
+
+/* Whatever ends the unit, the supervisor gets what was done of it. -EINTR is a request to stop. */
+static int finish_unit(struct server *server, char **error)
+{
+    struct session *session = server->tuned.session;
+    uint64_t checkpoint_due_usec = clock_now_usec() + CHECKPOINT_USEC;
+    int r;
+
+    while ((r = advance(server, error)) == 0 && !session->finished) {
+        if (clock_now_usec() < checkpoint_due_usec)
+            continue;
+        r = keep_place(server, error);
+        if (r < 0)
+            return r;
+        checkpoint_due_usec = clock_now_usec() + CHECKPOINT_USEC;
+    }
+    if (r < 0) {
+        CLEANUP(json_decrefp) json_t *checkpoint = session_checkpoint(session);
+
+        tell_checkpoint(server, checkpoint, false);
+        return r;
+    }
+    server->has_unchecked = true;
+    return tell("result", session_outcome(session));
+}
+
+static int serve_unit(struct server *server, const json_t *message, char **error)
+{
+    const struct selftest *test = &server->tuned.test;
+
+    int r = take_unit(server, message, error);
+    if (r < 0)
+        return r;
+    stop_defer();
+    r = finish_unit(server, error);
     if (r < 0)
         return r;
 
-    stop_defer();
-    r = finish_unit(server, error);
-    if (r == 0)
-        r = tell("result", session_outcome(server->session));
-    else
-        tell_checkpoint(server->session);
-    stop_allow();
-    return r;
+    /* A unit that pays for a test by itself need not wait for the next one's. */
+    double seconds = fmax(test->unchecked_seconds, server->tuned.session->seconds);
+    return selftest_is_worth(test, seconds) ? vouch(server, error) : 0;
+}
+
+static int serve_request(struct server *server, char **error)
+{
+    CLEANUP(json_decrefp) json_t *message = NULL;
+
+    if (!server->has_unchecked)
+        stop_allow();
+
+    int r = stop_requested() ? -EINTR : ask_for_work(server->tuned.session, &message);
+    if (r == -EPIPE || r == -EINTR)
+        return r;
+    if (text_same(json_get_text(message, "type"), "check"))
+        return vouch(server, error);
+    if (!text_same(json_get_text(message, "type"), "unit"))
+        return fail(error, -EBADMSG, "the supervisor sent something other than a unit");
+    return serve_unit(server, message, error);
+}
+
+static int vouch_before_stopping(struct server *server, char **error)
+{
+    double seconds = LAST_TEST_SECONDS + 4 * server->tuned.test.cost_seconds;
+
+    stop_postpone((uint64_t)(fmin(seconds, LAST_TEST_MAX_SECONDS) * USEC_PER_SEC));
+    return vouch(server, error);
 }
 
 static int serve(struct server *server, const struct worker_invocation *invocation, char **error)
@@ -154,14 +273,33 @@ static int serve(struct server *server, const struct worker_invocation *invocati
     r = make_request(invocation, &request, error);
     if (r < 0)
         return r;
-    r = session_new(&request, &server->session, error);
+    r = take_verdict(server, tuned_open(&server->tuned, &request, invocation->tuning, error));
     if (r < 0)
         return r;
 
-    r = tell_ready(server->session, &request);
+    r = tell_ready(&server->tuned);
     while (r == 0)
-        r = serve_unit(server, error);
+        r = serve_request(server, error);
+    if (r == -EINTR && server->has_unchecked)
+        r = vouch_before_stopping(server, error);
+    /* Letting go of a card would wait for it. */
+    if (r == 0 || r == -EINTR)
+        _Exit(EXIT_SUCCESS);
     return r == -EPIPE ? 0 : r;
+}
+
+static void tell_failure(const struct server *server, const char *error)
+{
+    const struct tuned *tuned = &server->tuned;
+    json_t *members = json_pack("{s:o}", "message", json_text(error));
+
+    log_error("%s", error);
+    if (server->is_wrong)
+        json_object_update_new(members, json_pack("{s:s, s:o, s:b}", "backend",
+                                                  backend_name(tuned->session->backend), "variant",
+                                                  json_text(tuned_dropped_in(tuned)), "tuned",
+                                                  tuned->classes != NULL));
+    tell(server->is_wrong ? "wrong" : "error", members);
 }
 
 int worker_serve(const struct worker_invocation *invocation)
@@ -178,10 +316,9 @@ int worker_serve(const struct worker_invocation *invocation)
     fcntl(CHANNEL_FD, F_SETFD, FD_CLOEXEC);
 
     int r = serve(&server, invocation, &error);
-    if (r < 0) {
-        log_error("%s", error);
-        tell("error", json_pack("{s:o}", "message", json_text(error)));
-    }
-    session_free(server.session);
+    if (r < 0)
+        tell_failure(&server, error);
+    tuned_clear(&server.tuned);
+    json_decref(server.unit);
     return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

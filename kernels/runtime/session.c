@@ -6,6 +6,8 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/strv.h"
+#include "base/text.h"
 #include "kernels/runtime/awake.h"
 
 #define STEP_USEC (100 * USEC_PER_MSEC)
@@ -26,6 +28,9 @@ static int open_on(struct session *session, const struct session_request *reques
     int r = backend == BACKEND_CPU ? 0 : device_open(backend, &choice, &device, error);
     if (r < 0)
         return r;
+
+    if (device && text_same(strv_get(request->settings, "wait"), "spin"))
+        device_set_pace(device, PACE_SPIN);
 
     struct kernel_setup setup = {
         .args = request->args,

@@ -13,6 +13,7 @@ static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static sigset_t signals;
 static bool deferred;
 static bool requested;
+static uint64_t hidden_until_usec;
 
 /* Call with the lock held. It runs no exit handlers: a driver's would wait for the card. */
 static void exit_if_due(void)
@@ -63,10 +64,23 @@ void stop_allow(void)
     set_deferred(false);
 }
 
+void stop_postpone(uint64_t usec)
+{
+    pthread_mutex_lock(&lock);
+    hidden_until_usec = clock_now_usec() + usec;
+    pthread_mutex_unlock(&lock);
+}
+
+/* Call with the lock held. */
+static bool is_in_sight(void)
+{
+    return requested && clock_now_usec() >= hidden_until_usec;
+}
+
 bool stop_requested(void)
 {
     pthread_mutex_lock(&lock);
-    bool value = requested;
+    bool value = is_in_sight();
     pthread_mutex_unlock(&lock);
     return value;
 }
@@ -80,7 +94,7 @@ void stop_sleep(uint64_t usec)
     };
 
     pthread_mutex_lock(&lock);
-    while (!requested && pthread_cond_clockwait(&changed, &lock, CLOCK_MONOTONIC, &until) == 0)
+    while (!is_in_sight() && pthread_cond_clockwait(&changed, &lock, CLOCK_MONOTONIC, &until) == 0)
         continue;
     pthread_mutex_unlock(&lock);
 }

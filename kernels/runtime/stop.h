@@ -16,6 +16,9 @@ void stop_defer(void);
 /* The work is saved. If a signal came meanwhile, the process ends here. */
 void stop_allow(void);
 
+/* Hides a request for that long, so that a last piece of work can use a device. */
+void stop_postpone(uint64_t usec);
+
 bool stop_requested(void);
 
 /* Sleeps, but not past a request to stop. */

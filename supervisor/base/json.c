@@ -54,6 +54,13 @@ bool json_get_flag(const json_t *object, const char *key)
     return json_is_true(json_object_get(object, key));
 }
 
+json_t *json_ensure_object(json_t *object, const char *key)
+{
+    if (!json_is_object(json_object_get(object, key)))
+        json_object_set_new(object, key, json_object());
+    return json_object_get(object, key);
+}
+
 char *json_line(const json_t *document)
 {
     char *line = json_dumps(document, DUMP_FLAGS | JSON_COMPACT);

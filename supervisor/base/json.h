@@ -27,6 +27,9 @@ double json_get_reading(const json_t *object, const char *key);
 /* Whether a member is there and true. */
 bool json_get_flag(const json_t *object, const char *key);
 
+/* A member that is an object, borrowed. An empty one takes the place of anything else. */
+json_t *json_ensure_object(json_t *object, const char *key);
+
 /* Allocates the document on one line. */
 char *json_line(const json_t *document);
 

@@ -11,6 +11,7 @@
 #include "hardware/monitor.h"
 #include "plan/plan.h"
 #include "store/settings.h"
+#include "store/tunings.h"
 
 struct check {
     struct problems problems;
@@ -63,12 +64,24 @@ static json_t *recall(const struct invocation *invocation)
                      settings_get(settings, SETTING_SHARES));
 }
 
+static void follow_tunings(struct profile *profile, const struct invocation *invocation)
+{
+    CLEANUP(freep) char *folder = state_folder_choose(invocation->state);
+    CLEANUP(tunings_clear) struct tunings tunings = {0};
+
+    if (invocation->hardware && !invocation->state)
+        return;
+    tunings_load(&tunings, folder);
+    tunings_advise(&tunings, profile);
+}
+
 static void make_plan(struct check *check, const struct invocation *invocation)
 {
     CLEANUP(freep) char *error = NULL;
 
     if (load_profile(check, invocation->operand) < 0)
         return;
+    follow_tunings(check->profile, invocation);
 
     CLEANUP(json_decrefp) json_t *memory = recall(invocation);
     if (monitor_look_once(invocation->hardware, json_object_get(memory, SETTING_HARDWARE),

@@ -21,6 +21,10 @@ enum option_bit {
     OPTION_STRICT = 1 << 14,
     OPTION_UNTIL_DONE = 1 << 15,
     OPTION_LINES = 1 << 16,
+    OPTION_BACKEND = 1 << 17,
+    OPTION_GPUS = 1 << 18,
+    OPTION_SECONDS = 1 << 19,
+    OPTION_KERNELS = 1 << 20,
 };
 
 enum operand_rule {
@@ -69,6 +73,12 @@ static const struct command commands[] = {
       .options = OPTION_HARDWARE | OPTION_JSON, .run = cli_probe },
     { "network", "PROFILE", "Print the host name and [network] as JSON", OPERAND_REQUIRED,
       .run = cli_network },
+    { "selftest", "[KERNEL]", "Check each card and the CPU against known answers", OPERAND_OPTIONAL,
+      .options = OPTION_BACKEND | OPTION_GPUS | OPTION_SECONDS | OPTION_KERNELS | OPTION_JSON,
+      .run = cli_selftest },
+    { "bench", "[KERNEL]", "Find, report and remember the fastest settings", OPERAND_OPTIONAL,
+      .options = OPTION_BACKEND | OPTION_GPUS | OPTION_SECONDS | OPTION_KERNELS | OPTION_STATE |
+                 OPTION_JSON, .run = cli_bench },
     { "compute", "KERNEL [KEY=VALUE...]", "Run one unit in the foreground",
       .program = "crunchbox-worker" },
     { "kernel", "new|build|pack NAME", "Make a drop-in kernel, or get it ready to share",
@@ -92,6 +102,10 @@ static const struct {
     {"task-user", "NAME", OPTION_TASK_USER, "Run tasks as that user"},
     {"web-user", "NAME", OPTION_WEB_USER, "Run the web process as that user"},
     {"lines", "N", OPTION_LINES, "Show the last N, up to 5000 (200)"},
+    {"backend", "NAME", OPTION_BACKEND, "Only cpu, cuda or opencl"},
+    {"gpus", "LIST", OPTION_GPUS, "Only these cards, by index, PCI address or UUID"},
+    {"seconds", "N", OPTION_SECONDS, "The time for each kernel on each device"},
+    {"kernels", "DIR", OPTION_KERNELS, "The folder of drop-in kernels"},
     {"json", NULL, OPTION_JSON, "Print one JSON document"},
     {"strict", NULL, OPTION_STRICT, "Fail on warnings too"},
     {"until-done", NULL, OPTION_UNTIL_DONE, "Exit once no slot has work left"},
@@ -136,6 +150,18 @@ static void set_option(struct invocation *invocation, enum option_bit bit, const
         break;
     case OPTION_LINES:
         invocation->lines = value;
+        break;
+    case OPTION_BACKEND:
+        invocation->backend = value;
+        break;
+    case OPTION_GPUS:
+        invocation->gpus = value;
+        break;
+    case OPTION_SECONDS:
+        invocation->seconds = value;
+        break;
+    case OPTION_KERNELS:
+        invocation->kernels = value;
         break;
     case OPTION_JSON:
         invocation->json = true;

@@ -137,7 +137,7 @@ enum card_state card_state(const struct card *card)
         return CARD_DISABLED;
     if (card->absence)
         return CARD_LOST;
-    if (card->trust.is_quarantined)
+    if (card->trust.is_quarantined || card->wrong_answer)
         return CARD_QUARANTINED;
     return card->heat.is_hot ? CARD_HOT : CARD_OK;
 }
@@ -154,6 +154,8 @@ char *card_reason(const struct card *card)
     case CARD_LOST:
         return xasprintf("GPU %u is lost: %s", card->index, card->absence);
     case CARD_QUARANTINED:
+        if (card->wrong_answer)
+            return xstrdup(card->wrong_answer);
         return xasprintf(
             "different jobs keep failing on GPU %u; check its riser, power and clocks. "
             "It is tried again after an hour, or on \"crunchbox resume gpu:%u\"",

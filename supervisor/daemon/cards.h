@@ -23,6 +23,7 @@ struct card {
     double temp_c;     /* As read, plausible or not. */
     struct heat heat;
     struct trust trust;
+    const char *wrong_answer; /* Why it is in quarantine.h's hands, or NULL. */
 };
 
 /* Zero-initialise it but for `journal` and `monitor`. */

@@ -105,6 +105,8 @@ static const struct command {
     {"preview", profile_command_preview, REACH_PASSWORD},
     {"apply", profile_command_apply, REACH_PASSWORD},
     {"renumber", answer_renumber, REACH_SOCKET},
+    {"borrow", booking_answer_borrow, REACH_SOCKET},
+    {"return", booking_answer_return, REACH_SOCKET},
 };
 
 static const struct command *find(const char *name)

@@ -87,6 +87,8 @@ int config_try(const struct config *config, const char *bytes, size_t size, cons
     int r = profile_parse(bytes, size, folder, &profile, problems);
 
     if (r == 0)
+        tunings_advise(config->tunings, profile);
+    if (r == 0)
         r = plan_build(profile, rig, settings_get(config->settings, SETTING_PLAN),
                        settings_get(config->settings, SETTING_SHARES), ret_plan, problems);
     if (r < 0)

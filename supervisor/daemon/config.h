@@ -3,6 +3,7 @@
 
 #include "plan/plan.h"
 #include "store/settings.h"
+#include "store/tunings.h"
 
 enum config_state {
     CONFIG_OK,
@@ -14,6 +15,7 @@ enum config_state {
 struct config {
     char *path; /* Absolute. */
     struct settings *settings;
+    const struct tunings *tunings; /* Set it before the first plan. */
 
     /* The file as it was last read. */
     unsigned n_reads;

@@ -107,8 +107,10 @@ static json_t *obey(struct supervisor *supervisor, const json_t *request, const 
 
         if (!order_occupant(place, &place->borrower, order, target) && !names_owner)
             continue;
-        if (order->has_event)
+        if (order->has_event) {
             retry_card(&supervisor->cards, place);
+            quarantine_retry(&supervisor->quarantine, place);
+        }
         json_array_append_new(slots, json_string(place->id));
     }
     if (order->has_event)

@@ -27,12 +27,14 @@ struct place {
     struct pci_address gpu;
     bool share_is_auto;
     struct logbook *logbook;
+    const char *wrong_answer; /* Why it is in quarantine.h's hands, or NULL. */
 
     struct occupant owner; /* Empty once the plan has dropped the slot. */
     struct occupant borrower;
     struct tenant **leaving; /* Those that a new plan has replaced, until their tasks are gone. */
     size_t n_leaving;
     bool is_lent;
+    bool is_benching;   /* The bench has its device, and no order holds it. */
     bool has_new_terms; /* A plan has changed what runs here, or its rules. Others clear it. */
 };
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "daemon/state_folder.h"
 #include "daemon/supervisor.h"
+#include "daemon/tuning.h"
 #include "history/recorder.h"
 #include "portal/portal.h"
 
@@ -64,6 +65,7 @@ static void on_readings_changed(void *userdata)
 {
     struct supervisor *supervisor = userdata;
 
+    tuning_pass_on_power(supervisor);
     if (cards_step(&supervisor->cards, clock_now_usec()))
         supervisor_steer(supervisor);
 }
@@ -174,6 +176,10 @@ static int open_services(struct supervisor *supervisor, char **error)
     supervisor->host.userdata = supervisor;
     services->loop = supervisor->loop;
     services->ledgers = &supervisor->ledgers;
+    services->selftests = &supervisor->selftests;
+    services->tunings = &supervisor->tunings;
+    selftests_init(services->selftests, supervisor->settings);
+    tunings_load(services->tunings, options->state_folder);
     services->is_until_done = supervisor->options->until_done;
     services->stations = &supervisor->stations;
     supervisor->stations = (struct stations){
@@ -195,6 +201,7 @@ static void join_parts(struct supervisor *supervisor)
 
     journal->alert = alert_new(supervisor->host.services.confinement, on_alert_failed, supervisor);
     config_init(&supervisor->config, options->profile, supervisor->settings);
+    supervisor->config.tunings = &supervisor->tunings;
     supervisor->cards =
         (struct cards){.journal = journal, .monitor = supervisor->host.services.monitor};
     supervisor->disk = (struct disk){
@@ -240,6 +247,8 @@ static void take_apart(struct supervisor *supervisor)
     portal_free(supervisor->portal);
     recorder_free(supervisor->recorder);
     control_free(supervisor->control);
+    booking_clear(&supervisor->booking);
+    quarantine_clear(&supervisor->quarantine);
     places_clear(&supervisor->places);
     mps_clear(&supervisor->mps);
     stations_clear(&supervisor->stations);
@@ -249,6 +258,8 @@ static void take_apart(struct supervisor *supervisor)
     monitor_free(supervisor->host.services.monitor);
     confinement_free(supervisor->host.services.confinement);
     ledgers_clear(&supervisor->ledgers);
+    selftests_clear(&supervisor->selftests);
+    tunings_clear(&supervisor->tunings);
     settings_free(supervisor->settings);
     store_free(supervisor->store);
     timer_free(supervisor->tick);

@@ -85,6 +85,14 @@ static json_t *slots_of(const struct places *places, uint64_t now_usec)
     return slots;
 }
 
+static json_t *tuning_of(const struct supervisor *supervisor)
+{
+    json_t *tuning = tunings_to_json(&supervisor->tunings);
+
+    json_object_set_new(tuning, "current", booking_to_json(&supervisor->booking));
+    return tuning;
+}
+
 static bool all_is_well(const struct supervisor *supervisor, uint64_t now_usec)
 {
     const struct cards *cards = &supervisor->cards;
@@ -117,6 +125,8 @@ json_t *status_build(const struct supervisor *supervisor)
     json_object_set_new(status, "profile", config_to_json(&supervisor->config));
     json_object_set_new(status, "cores", cores_of(monitor_rig(supervisor->cards.monitor)));
     json_object_set_new(status, "gpus", cards_to_json(&supervisor->cards));
+    json_object_set_new(status, "selftests", selftests_to_json(&supervisor->selftests));
+    json_object_set_new(status, "tuning", tuning_of(supervisor));
     json_object_set_new(status, "slots", slots_of(&supervisor->places, now_usec));
     mps_describe(&supervisor->mps, &supervisor->cards, status, now_usec);
     return status;

@@ -31,6 +31,8 @@ static struct hold hold_by_rig(const struct steering *steering, const struct pla
         return (struct hold){WANT_STOP, "waiting", xstrdup(place->waiting)};
     if (place->has_gpu && !card)
         return (struct hold){WANT_STOP, "waiting", xstrdup("its card is gone; mend the profile")};
+    if (!card && place->wrong_answer)
+        return (struct hold){WANT_STOP, "quarantined", xstrdup(place->wrong_answer)};
     if (card)
         return hold_by_card(card);
     if (steering->cards->cpu_heat.is_hot)
@@ -38,7 +40,7 @@ static struct hold hold_by_rig(const struct steering *steering, const struct pla
     return (struct hold){0};
 }
 
-static void update_hold(const struct steering *steering, const struct place *place,
+static void update_hold(const struct steering *steering, struct place *place,
                         struct occupant *occupant)
 {
     struct gpu_target gpu_name;
@@ -47,6 +49,10 @@ static void update_hold(const struct steering *steering, const struct place *pla
 
     free(occupant->hold.reason);
     occupant->hold = hold_by_rig(steering, place);
+    place->is_benching = occupant->hold.want == WANT_RUN && ordered == WANT_RUN &&
+                         booking_covers(steering->booking, place);
+    if (occupant->hold.want == WANT_RUN)
+        occupant->hold = booking_hold(steering->booking, place, occupant->main->launch);
     if (ordered == WANT_RUN || ordered < occupant->hold.want)
         return;
 

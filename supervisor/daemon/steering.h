@@ -1,6 +1,7 @@
 /* Working out what each job in each slot should be doing now, and telling it. */
 #pragma once
 
+#include "daemon/booking.h"
 #include "daemon/cards.h"
 #include "daemon/mps.h"
 #include "daemon/place.h"
@@ -9,6 +10,7 @@ struct steering {
     struct places *places;
     const struct cards *cards;
     const struct mps *mps;
+    const struct booking *booking;
     const json_t *orders;
     struct journal *journal;
     bool is_stopping;

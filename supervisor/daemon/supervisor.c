@@ -10,6 +10,7 @@
 #include "daemon/commands.h"
 #include "daemon/shares.h"
 #include "daemon/steering.h"
+#include "daemon/tuning.h"
 #include "daemon/view.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:8080"
@@ -30,7 +31,7 @@ static void follow_plan(struct supervisor *supervisor)
     const struct config *config = &supervisor->config;
     CLEANUP(freep) char *worker = path_of_program("crunchbox-worker");
     struct launch_inputs inputs = {config->profile, monitor_rig(monitor_of(supervisor)),
-                                   supervisor->options->state_folder, worker};
+                                   supervisor->options->state_folder, worker, &supervisor->tunings};
     struct cpuset cpus = {0};
 
     places_adopt(&supervisor->places, config->plan, &inputs, &supervisor->host);
@@ -93,6 +94,8 @@ void supervisor_configure(struct supervisor *supervisor)
 
     if (!monitor_rig(monitor) || supervisor->is_stopping)
         return;
+
+    supervisor->tunings.has_changed = false;
 
     bool is_new = config_plan(config, monitor_rig(monitor), is_settled);
     take_name(supervisor);
@@ -205,6 +208,18 @@ static void stop_if_done(struct supervisor *supervisor)
 
 void supervisor_steer(struct supervisor *supervisor)
 {
+    uint64_t now_usec = clock_now_usec();
+
+    booking_watch_loan(supervisor, now_usec);
+    tuning_steer(supervisor, now_usec);
+    quarantine_steer(supervisor, now_usec);
+    /* New settings make new launches, so no worker must start on the old. That steers too. */
+    if (supervisor->tunings.has_changed && monitor_rig(monitor_of(supervisor)) &&
+        !supervisor->is_stopping) {
+        supervisor_configure(supervisor);
+        return;
+    }
+
     struct steering steering = {
         .places = &supervisor->places,
         .cards = &supervisor->cards,
@@ -212,7 +227,8 @@ void supervisor_steer(struct supervisor *supervisor)
         .orders = settings_get(supervisor->settings, SETTING_ORDERS),
         .journal = &supervisor->journal,
         .is_stopping = supervisor->is_stopping,
-        .now_usec = clock_now_usec(),
+        .booking = &supervisor->booking,
+        .now_usec = now_usec,
     };
 
     mps_steer(&supervisor->mps, &supervisor->places, &supervisor->cards, supervisor->is_stopping,

@@ -1,10 +1,12 @@
 /* The supervisor: one thread that joins the parts, and waits for nothing. */
 #pragma once
 
+#include "daemon/booking.h"
 #include "daemon/cards.h"
 #include "daemon/config.h"
 #include "daemon/disk.h"
 #include "daemon/mps.h"
+#include "daemon/quarantine.h"
 #include "daemon/reboot.h"
 #include "daemon/web.h"
 #include "jobs/station.h"
@@ -32,12 +34,16 @@ struct supervisor {
     struct settings *settings;
     struct ledgers ledgers;
     struct stations stations;
+    struct selftests selftests;
+    struct tunings tunings;
     struct journal journal;
     struct config config;
     struct cards cards;
     struct tenant_host host;
     struct places places;
     struct mps mps;
+    struct quarantine quarantine;
+    struct booking booking;
     struct disk disk;
     struct reboot reboot;
     struct control *control;

@@ -128,6 +128,7 @@ json_t *view_to_json(const struct place *place, uint64_t now_usec)
 
     json_object_set_new(slot, "state", json_string(view.tenant->is_haunted ? "stuck" : state));
     json_object_set_new(slot, "reason", json_text(reason));
+    json_object_set_new(slot, "benching", json_boolean(place->is_benching));
     json_object_set_new(slot, "lent_to", json_text(view.is_lent ? launch->job : NULL));
     json_object_set_new(slot, "owner_state",
                         json_text(view.is_lent && place->owner.main

@@ -7,7 +7,9 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "jobs/direct.h"
+#include "jobs/escrow.h"
 #include "jobs/source.h"
+#include "jobs/verdict.h"
 #include "loop/channel.h"
 
 #define MESSAGE_SIZE_MAX ((size_t)1024 * 1024)
@@ -17,7 +19,9 @@ struct kernel_runner {
     struct source source;
     struct channel *channel;
     struct unit *unit; /* The one that the worker holds, or NULL. */
+    struct escrow escrow;
     bool is_stopping;
+    bool is_tuned;
     bool is_distrusted;
     uint64_t reports;
     char *backend;
@@ -54,6 +58,10 @@ static bool take_ready(struct kernel_runner *kernel, json_t *message)
 {
     text_replace(&kernel->backend, json_get_text(message, "backend"));
     text_replace(&kernel->notice, json_get_text(message, "notice"));
+    kernel->is_tuned = json_get_flag(message, "tuned");
+    text_replace(&kernel->direct.runner.untuned_version,
+                 kernel->is_tuned ? NULL : json_get_text(message, "version"));
+    verdict_note_pass(kernel->direct.runner.services, launch_of(kernel), kernel->backend);
     return true;
 }
 
@@ -65,14 +73,17 @@ static bool take_next(struct kernel_runner *kernel, json_t *message)
         return false;
     if (kernel->is_stopping)
         return true;
-    kernel->unit = source_take(&kernel->source, &kernel->direct.runner, size);
-    if (!kernel->unit) {
+    if (kernel->escrow.n_results < ESCROW_RESULTS_MAX)
+        kernel->unit = source_take(&kernel->source, &kernel->direct.runner, size);
+    if (kernel->unit)
+        channel_send(kernel->channel,
+                     json_pack("{s:s, s:o, s:O?}", "type", "unit", "unit",
+                               source_unit_to_json(launch_of(kernel), kernel->unit), "checkpoint",
+                               escrow_begin_unit(&kernel->escrow, kernel->unit->checkpoint)));
+    else if (kernel->escrow.n_results > 0)
+        channel_send(kernel->channel, json_pack("{s:s}", "type", "check"));
+    else
         report(kernel, EVENT_OUT_OF_WORK, NULL);
-        return true;
-    }
-    channel_send(kernel->channel, json_pack("{s:s, s:o, s:O?}", "type", "unit", "unit",
-                                            source_unit_to_json(launch_of(kernel), kernel->unit),
-                                            "checkpoint", kernel->unit->checkpoint));
     return true;
 }
 
@@ -90,13 +101,54 @@ static bool take_progress(struct kernel_runner *kernel, json_t *message)
     return true;
 }
 
+static void store_result(void *unit, json_t *entry, void *userdata)
+{
+    ledger_finish(kernel_of(userdata)->source.ledger, unit, entry);
+}
+
+static void take_back_result(void *unit, json_t *entry, void *userdata)
+{
+    source_take_back(launch_of(userdata), unit);
+}
+
+/* Stores all that waited for a self-test, in one commit. `checkpoint` may be NULL. */
+static void store_checked(struct kernel_runner *kernel, json_t *checkpoint)
+{
+    const struct runner_services *services = kernel->direct.runner.services;
+
+    verdict_note_pass(services, launch_of(kernel), kernel->backend);
+    services->ledgers->is_gathering = true;
+    escrow_hand_over(&kernel->escrow, store_result, kernel);
+    if (checkpoint) {
+        CLEANUP(json_decrefp)
+        json_t *stored = escrow_add_checkpoint(&kernel->escrow, checkpoint, true);
+
+        ledger_checkpoint(kernel->source.ledger, kernel->unit, stored);
+    }
+    ledgers_flush(services->ledgers);
+    kernel->direct.runner.supply_changed(kernel->direct.runner.userdata);
+}
+
+static bool take_checked(struct kernel_runner *kernel, json_t *message)
+{
+    store_checked(kernel, kernel->escrow.unchecked);
+    return true;
+}
+
 static bool take_checkpoint(struct kernel_runner *kernel, json_t *message)
 {
     json_t *checkpoint = json_object_get(message, "checkpoint");
 
     if (!kernel->unit || !json_is_object(checkpoint))
         return false;
-    ledger_checkpoint(kernel->source.ledger, kernel->unit, checkpoint);
+    if (json_get_flag(message, "checked")) {
+        store_checked(kernel, checkpoint);
+        return true;
+    }
+
+    CLEANUP(json_decrefp) json_t *stored =
+        escrow_add_checkpoint(&kernel->escrow, checkpoint, false);
+    ledger_checkpoint(kernel->source.ledger, kernel->unit, stored);
     return true;
 }
 
@@ -129,7 +181,7 @@ static bool take_result(struct kernel_runner *kernel, json_t *message)
 
     if (kernel->unit->name && json_get_text(result, "error"))
         warn_of_damage(kernel, json_get_text(result, "error"));
-    ledger_finish(kernel->source.ledger, TAKE(kernel->unit), entry);
+    escrow_add_result(&kernel->escrow, TAKE(kernel->unit), TAKE(entry));
     runner_observe(&kernel->direct.runner, sample, clock_now_usec());
     report(kernel, EVENT_WORK_DONE, NULL);
     return true;
@@ -148,6 +200,23 @@ static void distrust(struct kernel_runner *kernel, const char *what)
     report(kernel, EVENT_FAULT, what);
 }
 
+static bool take_wrong(struct kernel_runner *kernel, json_t *message)
+{
+    error_set(&kernel->error, "gave %.1000s", json_get_text(message, "message") ?: "");
+    verdict_note_wrong(kernel->direct.runner.services, launch_of(kernel), message);
+    kernel->direct.runner.supply_changed(kernel->direct.runner.userdata);
+    distrust(kernel, kernel->error);
+    return true;
+}
+
+static void check_stamp(struct kernel_runner *kernel)
+{
+    CLEANUP(freep) char *stamp = verdict_stamp(kernel->direct.runner.services, launch_of(kernel));
+
+    if (!kernel->is_distrusted && !text_equal(stamp, kernel->escrow.stamp))
+        distrust(kernel, "shared its card with one that gave a wrong answer");
+}
+
 static void on_message(json_t *message, void *userdata)
 {
     static const struct {
@@ -156,9 +225,11 @@ static void on_message(json_t *message, void *userdata)
     } takers[] = {
         {"ready", take_ready},           {"next", take_next},     {"progress", take_progress},
         {"checkpoint", take_checkpoint}, {"result", take_result}, {"error", take_error},
+        {"checked", take_checked},       {"wrong", take_wrong},
     };
     struct kernel_runner *kernel = userdata;
 
+    check_stamp(kernel);
     for (size_t i = 0; i < ARRAY_SIZE(takers) && !kernel->is_distrusted; i++)
         if (text_same(json_get_text(message, "type"), takers[i].type) &&
             !takers[i].take(kernel, message))
@@ -187,6 +258,9 @@ static void hang_up(struct direct_runner *direct)
     channel_free(TAKE(kernel->channel));
     if (kernel->unit)
         unit_release(TAKE(kernel->unit));
+    escrow_hand_over(&kernel->escrow, take_back_result, kernel);
+    escrow_clear(&kernel->escrow);
+    text_replace(&direct->runner.untuned_version, NULL);
     text_replace(&kernel->error, NULL);
 }
 
@@ -210,6 +284,7 @@ static int kernel_start(struct runner *runner, char **error)
         return fail(error, r, "cannot watch a socket: %s", strerror(-r));
     kernel->is_stopping = false;
     kernel->is_distrusted = false;
+    kernel->escrow.stamp = verdict_stamp(runner->services, runner->launch);
     r = direct_start(&kernel->direct, &hooks, theirs, error);
     if (r < 0)
         hang_up(&kernel->direct);
@@ -230,6 +305,7 @@ static void kernel_describe(struct runner *runner, json_t *slot)
     json_object_set_new(slot, "watch", json_string("worker"));
     json_object_set_new(slot, "rate_unit", json_string(runner->launch->kernel->rate_unit));
     json_object_set_new(slot, "backend", json_text(kernel->backend));
+    json_object_set_new(slot, "tuned", json_boolean(kernel->is_tuned));
     if (kernel->notice)
         json_object_set_new(slot, "hint", json_text(kernel->notice));
     if (kernel->unit)

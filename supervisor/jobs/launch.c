@@ -108,6 +108,22 @@ static void add_worker_folders(struct launch *launch, const struct launch_inputs
     strv_set(&launch->environment, KERNELS_VARIABLE "_STAMP", u128_text(job->dropin_stamp).text);
 }
 
+static void add_tuning(struct launch *launch, const struct launch_inputs *inputs,
+                       const struct job *job)
+{
+    struct pci_text gpu = pci_text(launch->gpu);
+    struct tuning_subject subject = {launch->has_gpu ? gpu.text : TUNING_ON_CPU,
+                                     launch->kernel->name, job->backend};
+    bool may_spin = job->placement.cores_per_task == 0 || job->placement.cores_per_task >= 1;
+    char *tuning = tunings_for_worker(inputs->tunings, subject, may_spin);
+
+    text_replace(&launch->backend, job->backend);
+    if (!tuning)
+        return;
+    strv_add(&launch->argv, "--tuning");
+    strv_take(&launch->argv, tuning);
+}
+
 static void add_worker_command(struct launch *launch, const struct launch_inputs *inputs,
                                const struct job *job)
 {
@@ -131,6 +147,7 @@ static void add_worker_command(struct launch *launch, const struct launch_inputs
     }
     if (launch->has_gpu && inputs->rig->simulated)
         strv_add(&launch->argv, "--simulated");
+    add_tuning(launch, inputs, job);
     strv_add(&launch->argv, "--");
     strv_extend(&launch->argv, job->parameters);
 }
@@ -276,6 +293,7 @@ void launch_free(struct launch *launch)
     strv_free(launch->unsized);
     strv_free(launch->paths);
     strv_free(launch->environment);
+    free(launch->backend);
     free(launch->directory);
     free(launch->profile_folder);
     free(launch->cache_folder);

@@ -7,6 +7,7 @@
 #include "kernels/catalog/catalog.h"
 #include "plan/plan.h"
 #include "process/task.h"
+#include "store/tunings.h"
 
 #define MPS_PIPE_VARIABLE "CUDA_MPS_PIPE_DIRECTORY"
 #define MPS_LOG_VARIABLE "CUDA_MPS_LOG_DIRECTORY"
@@ -25,7 +26,8 @@ struct launch {
     struct pci_address gpu;
     const struct kernel_info *kernel; /* NULL for other kinds. */
     struct kernel_range range;
-    char **paths; /* For a kernel whose units are files: its parameters, as NAME=WHOLE PATH. */
+    char *backend; /* The job's. NULL: the worker chooses. */
+    char **paths;  /* For a kernel whose units are files: its parameters, as NAME=WHOLE PATH. */
     bool is_companion;
     bool uses_mps;
     char **unsized; /* A command's argv and environment, but for {threads} and {cpus}. */
@@ -44,6 +46,7 @@ struct launch_inputs {
     const struct rig *rig;
     const char *state_folder;
     const char *worker_path;
+    const struct tunings *tunings;
 };
 
 /* `job` is the slot's own, or its fallback. */

@@ -8,6 +8,7 @@
 #include "jobs/launch.h"
 #include "logs/logbook.h"
 #include "store/ledger.h"
+#include "store/selftests.h"
 #include "watch/progress.h"
 #include "watch/slot.h"
 #include "watch/usage.h"
@@ -18,6 +19,8 @@ struct runner_services {
     struct confinement *confinement;
     struct monitor *monitor;
     struct ledgers *ledgers;
+    struct selftests *selftests;
+    struct tunings *tunings;
     bool is_until_done; /* No more work is expected than there is now. */
     struct stations *stations;
 };
@@ -29,7 +32,8 @@ struct runner {
     const struct launch *launch;
     struct logbook *logbook;
     struct progress progress;
-    const char *awaiting; /* The runner may say here what a task that is starting waits for. */
+    char *untuned_version; /* A worker's "version", if it runs on defaults. The runner owns it. */
+    const char *awaiting;  /* The runner may say here what a task that is starting waits for. */
 
     /*
      * Tells the slot machine, which may call `stop` or `kill` before it returns, and never frees

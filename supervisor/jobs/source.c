@@ -151,6 +151,15 @@ json_t *source_unit_to_json(const struct launch *launch, const struct unit *unit
     return json;
 }
 
+void source_take_back(const struct launch *launch, struct unit *unit)
+{
+    CLEANUP(json_decrefp) json_t *json = source_unit_to_json(launch, unit);
+
+    if (json_get_text(json, "output"))
+        unlink(json_get_text(json, "output"));
+    unit_release(unit);
+}
+
 json_t *source_unit_to_text(const struct unit *unit)
 {
     if (unit->name)

@@ -152,15 +152,29 @@ static void deal_rest(struct dealer *dealer)
     }
 }
 
+static unsigned tasks_wanted(const struct job *job, const struct card *card)
+{
+    const struct placement *placement = &job->placement;
+
+    for (size_t i = 0; card->gpu && i < placement->n_tuned; i++)
+        if (pci_equal(placement->tuned[i].gpu, card->gpu->pci))
+            return placement->tuned[i].count;
+    return MAX(placement->tasks_per_gpu, 1);
+}
+
 /* How many of the job's tasks a card may have in one of three passes, from the best claim down. */
 static unsigned tasks_allowed(const struct planner *planner, const struct job *job,
                               const struct card *card, int pass)
 {
     bool is_offered = card->gpu && is_enabled(planner, card->gpu);
+    unsigned wanted = tasks_wanted(job, card);
 
-    if (pass == 0)
-        return is_offered ? memory_count(planner, job, card->gpu, card->gpu->absence) : 0;
-    return pass == 2 || (is_offered && !card->gpu->absence) ? job->placement.tasks_per_gpu : 0;
+    if (pass == 0) {
+        unsigned held = is_offered ? memory_count(planner, job, card->gpu, card->gpu->absence) : 0;
+
+        return MIN(held, wanted);
+    }
+    return pass == 2 || (is_offered && !card->gpu->absence) ? wanted : 0;
 }
 
 /* Spreads `max_tasks` evenly: first where they were, then on cards that can work. */
@@ -170,9 +184,13 @@ static void spread_tasks(const struct planner *planner, const struct job *job, s
     CLEANUP(freep) unsigned *allowed = xcalloc(hand->n_cards, sizeof(unsigned));
 
     for (int pass = 0; pass < 3; pass++) {
-        for (size_t i = 0; i < hand->n_cards; i++)
+        unsigned n_rounds = 0;
+
+        for (size_t i = 0; i < hand->n_cards; i++) {
             allowed[i] = tasks_allowed(planner, job, &hand->cards[i], pass);
-        for (unsigned round = 0; round < job->placement.tasks_per_gpu; round++) {
+            n_rounds = MAX(n_rounds, allowed[i]);
+        }
+        for (unsigned round = 0; round < n_rounds; round++) {
             for (size_t i = 0; i < hand->n_cards && n_tasks > 0; i++) {
                 if (hand->cards[i].n_tasks == round && round < allowed[i]) {
                     hand->cards[i].n_tasks++;
@@ -214,7 +232,11 @@ static size_t count_seats_on_cards(const struct job *job, const struct hand *han
         return 0;
     if (hand->n_cards == 0)
         return placement->optional ? 0 : 1;
-    return MIN(hand->n_cards * placement->tasks_per_gpu, placement->max_tasks ?: SIZE_MAX);
+
+    size_t n_tasks = 0;
+    for (size_t i = 0; i < hand->n_cards; i++)
+        n_tasks += tasks_wanted(job, &hand->cards[i]);
+    return MIN(n_tasks, placement->max_tasks ?: SIZE_MAX);
 }
 
 static size_t count_seats_on_cores(const struct planner *planner, const struct job *job,

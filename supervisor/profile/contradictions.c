@@ -94,6 +94,9 @@ static void check_settings(struct parser *parser, const struct job *job)
         !has(job, "progress"))
         PARSER_ERROR(parser, section_line(section, "min_rate"),
                      "\"min_rate\" has no value to measure; add a \"progress\" pattern");
+    if (job->placement.tasks_per_gpu == 0 && job->kind != JOB_KERNEL)
+        PARSER_WARNING(parser, section_line(section, "tasks_per_gpu"),
+                       "only a kernel can be measured, so \"auto\" means 1 here; write a number");
     if (text_same(job->backend, "cuda") && !has(job, "gpus") && !job->standby)
         PARSER_ERROR(parser, section_line(section, "backend"),
                      "cuda needs a card and [job %s] has none; add \"gpus\"", job->name);

@@ -53,10 +53,6 @@ static bool is_refused(const struct key *key, const struct entry *entry, const c
     if (key->flags & KEY_PENDING)
         problems_add(problems, SEVERITY_ERROR, entry->line,
                      "\"%s\" is not supported in this release; remove it", key->name);
-    else if ((key->flags & KEY_AUTO_PENDING) && strcasecmp(text, "auto") == 0)
-        problems_add(problems, SEVERITY_ERROR, entry->line,
-                     "\"%s = auto\" is not supported in this release; write %s", key->name,
-                     key->type->form);
     else if (!*text && !clears)
         problems_add(problems, SEVERITY_ERROR, entry->line,
                      "\"%s\" has no value; write %s, or remove the line", key->name,

@@ -259,6 +259,7 @@ void profile_free(struct profile *profile)
         keys_release("job", &profile->jobs[i]);
         strv_free(profile->jobs[i].parameters);
         manifest_free(profile->jobs[i].manifest);
+        free(profile->jobs[i].placement.tuned);
         free(profile->jobs[i].name);
     }
     for (size_t i = 0; i < profile->n_gpus; i++)

@@ -52,11 +52,18 @@ struct core_amount {
     double percent; /* Of the rig's. */
 };
 
+struct tuned_tasks {
+    struct pci_address gpu;
+    unsigned count;
+};
+
 /* Where a job's own slots go. */
 struct placement {
     struct gpu_choice gpus;
     bool optional;
-    unsigned tasks_per_gpu;
+    unsigned tasks_per_gpu;    /* 0: auto, which is as in `tuned`, or else 1. */
+    struct tuned_tasks *tuned; /* Allocated by whoever knows what the bench has found. */
+    size_t n_tuned;
     double cores_per_task; /* 0: auto. */
     unsigned max_tasks;    /* 0: no limit. */
 
@@ -129,10 +136,11 @@ struct profile {
     char *name;            /* NULL: the host's name. */
     double cpu_max_temp_c; /* NaN: no limit. */
     bool reboot_when_stuck;
-    char **alert;       /* NULL: none. */
-    char *kernels;      /* As written. NULL: none. */
-    char *listen;       /* HOST:PORT */
-    char *web_password; /* Or its hash. NULL: none. */
+    uint64_t tune_time_usec; /* 0: the supervisor never tunes. */
+    char **alert;            /* NULL: none. */
+    char *kernels;           /* As written. NULL: none. */
+    char *listen;            /* HOST:PORT */
+    char *web_password;      /* Or its hash. NULL: none. */
     bool web_private;
     char **web_hosts;
     struct core_amount max_cores;

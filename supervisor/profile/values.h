@@ -26,7 +26,7 @@ struct value_type {
 
 /* By the type of the member that they fill. */
 extern const struct value_type value_flag;                                    /* bool */
-extern const struct value_type value_count;                                   /* unsigned */
+extern const struct value_type value_count, value_task_count;                 /* unsigned */
 extern const struct value_type value_share, value_rate;                       /* double */
 extern const struct value_type value_temperature, value_power;                /* double */
 extern const struct value_type value_duration, value_delay, value_memory;     /* uint64_t */

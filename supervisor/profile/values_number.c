@@ -125,6 +125,14 @@ static int parse_count(struct value *value, void *member, char **error)
     return 0;
 }
 
+static int parse_task_count(struct value *value, void *member, char **error)
+{
+    if (strcasecmp(value->text, "auto") != 0)
+        return parse_count(value, member, error);
+    *(unsigned *)member = 0;
+    return 0;
+}
+
 static int parse_share(struct value *value, void *member, char **error)
 {
     if (strcasecmp(value->text, "auto") != 0)
@@ -238,6 +246,8 @@ static void release_gpus(void *member)
 /* clang-format off */
 const struct value_type value_count =
     NUMBER(parse_count, 1, SLOTS_MAX, "a whole number from 1 to 4096");
+const struct value_type value_task_count =
+    NUMBER(parse_task_count, 1, SLOTS_MAX, "a whole number from 1 to 4096, or auto");
 const struct value_type value_share =
     NUMBER(parse_share, 0.001, CPUS_MAX, "a share of a core such as 0.25, whole cores, or auto");
 const struct value_type value_rate =

@@ -10,6 +10,7 @@
 #include "store/results.h"
 
 struct ledger {
+    const struct ledgers *all;
     struct store *store;
     char *job;
     char *kernel;
@@ -123,6 +124,10 @@ static void write_changes(struct ledger *ledger)
 
 static int commit(struct ledger *ledger)
 {
+    if (ledger->all->is_gathering) {
+        ledger->owes_commit = true;
+        return 0;
+    }
     store_begin(ledger->store, STORE_DURABLE);
     write_changes(ledger);
     ledger->owes_commit = store_commit(ledger->store) < 0;
@@ -150,6 +155,7 @@ int ledgers_find(struct ledgers *ledgers, const char *job, const char *kernel, u
 
     struct ledger *ledger = NEW(struct ledger);
     *ledger = (struct ledger){
+        .all = ledgers,
         .store = ledgers->store,
         .job = xstrdup(job),
         .kernel = xstrdup(kernel),
@@ -170,6 +176,7 @@ int ledgers_find(struct ledgers *ledgers, const char *job, const char *kernel, u
 
 int ledgers_flush(struct ledgers *ledgers)
 {
+    ledgers->is_gathering = false;
     for (size_t i = 0; i < ledgers->count; i++)
         if (ledgers->items[i]->owes_commit && commit(ledgers->items[i]) < 0)
             return -EIO;

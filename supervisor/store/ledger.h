@@ -37,6 +37,7 @@ struct ledgers {
     struct store *store;
     struct ledger **items;
     size_t count;
+    bool is_gathering; /* Changes wait for ledgers_flush(), which then costs one write for all. */
 };
 
 /* A range is known by its job, kernel and start, so its end may move. It lives as long as

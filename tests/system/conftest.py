@@ -4,6 +4,7 @@ import os
 
 from boinc_rig import boinc  # noqa: F401
 from browser import chromium, page  # noqa: F401
+from honesty import cards  # noqa: F401
 from machine import machine  # noqa: F401
 from paths import BUILD
 from rig import rig  # noqa: F401

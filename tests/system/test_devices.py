@@ -15,6 +15,7 @@ from worker import (
     cuda_environment,
     opencl_card_environment,
     pocl_environment,
+    with_environment,
 )
 
 START = 2**71
@@ -40,7 +41,8 @@ def compile_for_real(folder, architecture, nvrtc):
     }
     (folder / "libcuda.so.1").symlink_to(STANDINS / "libcuda.so.1")
     with Worker("--gpu", CARD, environment=environment) as worker:
-        assert worker.hello.get("backend") == "cuda", worker.hello
+        # The stand-in loads real code but cannot run it, so the worker gets as far as its self-test.
+        assert "error 500" in worker.hello["message"], worker.hello
     return cuda_calls(folder)[-1]
 
 
@@ -182,7 +184,7 @@ def test_the_cpu_takes_over_a_launch_that_outgrows_the_card(tmp_path):
     with cuda_worker(tmp_path, "L1", "I5", flags="-DWIDE_LIMBS=4") as worker:
         assert worker.solve(start, 7000) == reference(start, 7000)
         worker.hang_up()
-        assert worker.wait(0).count("the CPU takes them") == 1
+        assert worker.wait(0).count(f"numbers from {start + 2048} is too much") == 1
 
 
 def test_oclgrind_finds_no_bad_access_and_no_race(tmp_path):
@@ -194,13 +196,12 @@ def test_oclgrind_finds_no_bad_access_and_no_race(tmp_path):
         "OCLGRIND_LOG": str(tmp_path / "log"),
     }
     start = table("overflow-starts")[0]["n"] - 150
-    with Worker("--backend", "opencl", environment=environment) as worker:
-        assert "Oclgrind" in worker.hello["device"]
-        assert worker.solve(start, 300) == reference(start, 300)
-        # The least that is worth a memo.
-        assert worker.solve(START, 3300) == reference(START, 3300)
-        worker.hang_up()
-        worker.wait(0)
+    # Not through `serve`, whose self-test would take Oclgrind hours. 3300 are worth a memo.
+    for first, count in (start, 300), (START, 3300):
+        entry = crunchbox_json("compute", "collatz", f"start={first}", f"count={count}",
+                               "--backend", "opencl", env=with_environment(environment))
+        assert "Oclgrind" in entry["device"]
+        assert numbers(entry["result"]) == reference(first, count)
     assert (tmp_path / "log").read_text() == ""
 
 

@@ -72,6 +72,19 @@ def test_findings_are_grouped_and_miss_no_trouble_beside_a_working_task(standin,
     ]
 
 
+def test_tuning_is_no_problem_and_its_results_stand_beside_the_self_tests(standin, page):
+    page.open(standin(web_rigs.benched()).url, "Tuning for speed")
+    assert tone(page) == "plain"
+    page.click("Bench")
+    page.expect("main", "Now tuning GPU 2 for collatz: 40%")
+    card, cpu, passed, wrong = page.texts("tbody tr")
+    assert "GPU 0 collatz 32 G numbers/s 250 W 128 M numbers" in card and "wait spin" in card
+    assert "CPU collatz 900 M numbers/s – –" in cpu
+    assert "GPU 0 collatz cuda Passed" in passed
+    assert "GPU 1 collatz cuda Wrong" in wrong and "should be 497551089" in wrong
+    assert "GPU 1, collatz: the worker ran out of time" in page.texts("main")[0]
+
+
 def test_an_empty_rig_is_not_green(standin, page):
     page.open(standin(web_rigs.empty()).url, "Nothing to do")
     assert tone(page) == "warn"

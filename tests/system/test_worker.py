@@ -27,7 +27,8 @@ def checkpoint_after(start, count, done):
 
 def test_it_says_where_it_runs_and_asks_for_a_first_unit():
     with Worker() as worker:
-        assert worker.hello == {"type": "ready", "backend": "cpu", "device": "CPU", "notice": None}
+        where = {"type": "ready", "backend": "cpu", "device": "CPU", "notice": None}
+        assert where.items() <= worker.hello.items()
         assert worker.receive() == {"type": "next", "size": str(2**32)}
 
 
@@ -174,8 +175,8 @@ def test_threads_follow_the_affinity():
     with Worker() as worker:
 
         def count_threads():
-            """Without the one that waits for signals."""
-            return len(os.listdir(f"/proc/{worker.process.pid}/task")) - 1
+            """Without the one that waits for signals, and the one that notices pauses."""
+            return len(os.listdir(f"/proc/{worker.process.pid}/task")) - 2
 
         os.sched_setaffinity(worker.process.pid, cpus[:1])
         worker.give(START, ENDLESS)

@@ -51,6 +51,8 @@ def empty():
         "cores": [{"cpus": [n, n + 8], "node": 0, "kind": "performance"} for n in range(8)],
         "gpus": [],
         "slots": [],
+        "selftests": [],
+        "tuning": {"reports": [], "failures": [], "current": None},
     }
 
 
@@ -92,6 +94,32 @@ def faulty(n_cards=1):
                                  power_w=None, load=None, memory_used_mib=None)
         for one in status["slots"][6:8]:
             halt(one, "waiting", "its card is lost", cpus=[], progress=None)
+    return status
+
+
+def benched():
+    """The first card is tuned, the second has answered wrongly, and the third is being tuned."""
+    status = {**healthy(3), "healthy": False}
+    first, second, third = (card["pci"] for card in status["gpus"])
+    test = {"slot": None, "kernel": "collatz", "backend": "cuda", "time": NOW}
+    wrong = "a wrong answer to collatz's test: sum_delay is 497551088, but should be 497551089"
+    status["selftests"] = [
+        {**test, "gpu": first, "passed": True, "failure": None},
+        {**test, "gpu": second, "passed": False, "failure": wrong},
+    ]
+    report = {"kernel": "collatz", "time": NOW, "rate_unit": "numbers/s", "tasks": 1}
+    status["tuning"] = {
+        "reports": [
+            {**report, "gpu": first, "backend": "cuda", "score": 3.2e10, "power_w": 250,
+             "work_per_joule": 1.28e8, "classes": [{"name": "all", "settings": {"wait": "spin"}}]},
+            {**report, "gpu": None, "backend": "cpu", "score": 9e8, "power_w": None,
+             "work_per_joule": None, "classes": [{"name": "all", "settings": {}}]},
+        ],
+        "failures": [{"gpu": second, "kernel": "collatz", "message": "the worker ran out of time"}],
+        "current": {"gpu": third, "kernel": "collatz", "started": True, "progress": 0.4,
+                    "trial": "cuda, defaults"},
+    }
+    halt(status["slots"][-2], "paused", "its card is being tuned for collatz", benching=True)
     return status
 
 

@@ -23,6 +23,7 @@ SCENES = {
     "disconnected": (web_rigs.healthy(1), "overview"),
     "history": (web_rigs.healthy(12), "history"),
     "results": (web_rigs.healthy(1), "results"),
+    "bench": (web_rigs.benched(), "bench"),
     "events": (web_rigs.faulty(1), "events"),
     "profile": (web_rigs.faulty(1), "profile"),
 }

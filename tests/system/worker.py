@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import subprocess
+from pathlib import Path
 
 from collatz import numbers
 from paths import BIN, BUILD, ROOT
@@ -58,6 +59,11 @@ class Worker:
     def __init__(self, *arguments, environment=None, kernel="collatz"):
         self.socket, theirs = socket.socketpair()
         command = [BIN / "crunchbox-worker", "serve", kernel, *arguments]
+        # The stand-in for CUDA then leaves the first self-test out of its calls and its faults.
+        folder = (environment or {}).get("STANDIN_CUDA_FOLDER")
+        self.starting = folder and Path(folder) / "starting"
+        if self.starting:
+            self.starting.touch()
         with theirs:
             self.process = subprocess.Popen(
                 ["sh", "-c", 'exec "$@" 3<&0 </dev/null', "sh", *command],
@@ -72,6 +78,8 @@ class Worker:
 
     def __enter__(self):
         self.hello = self.receive()
+        if self.starting:
+            self.starting.unlink(missing_ok=True)
         return self
 
     def __exit__(self, *exception):
@@ -91,7 +99,7 @@ class Worker:
     def expect(self, kind):
         """The next message, which must be of that kind, but for reports on the way."""
         while (message := self.receive())["type"] != kind:
-            assert message["type"] in ("progress", "checkpoint"), message
+            assert message["type"] in ("progress", "checkpoint", "checked"), message
         return message
 
     def give(self, start, count, checkpoint=None):

@@ -31,11 +31,10 @@ static void print_section(const char *type, const char *heading)
 
     printf("\n### `%s`\n", heading);
     KEYS_FOREACH(key, type) {
-        if (key->flags & (KEY_PENDING | KEY_AUTO_PENDING))
-            text_append(&pending, "%s`%s%s`", pending ? ", " : "", key->name,
-                        key->flags & KEY_PENDING ? "" : " = auto");
-        if (key->flags & KEY_PENDING)
+        if (key->flags & KEY_PENDING) {
+            text_append(&pending, "%s`%s`", pending ? ", " : "", key->name);
             continue;
+        }
         if (!has_table)
             puts("\n| Key | Value | Default | Meaning |\n|---|---|---|---|");
         has_table = true;

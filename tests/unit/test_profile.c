@@ -232,7 +232,6 @@ static const char *const mistakes[][2] = {
     {"gpus = first", "3: gpus: \"first\" names no card"},
     {"gpus = all except", "3: gpus: no card is listed"},
     {"gpus = all, 1", "3: gpus: \"1\" is out of place"},
-    {"gpus = 0\ntasks_per_gpu = auto", "4: \"tasks_per_gpu = auto\" is not supported"},
     {"min_rate = 5", "3: \"min_rate\" has no value to measure"},
     {"fallback = a", "3: [job a] falls back on itself"},
     {"standby = yes", "3: warning: [job a] stands by for no job"},

@@ -12,6 +12,7 @@ import {count, grouped, some} from './format.js';
 const SLOT_STATES = {
   working: {tone: 'good', word: 'Working'},
   done: {tone: 'plain', word: 'Done'},
+  tuning: {tone: 'plain', word: 'Tuning', title: 'Making way for the bench'},
   starting: {tone: 'plain', word: 'Starting'},
   stopping: {tone: 'plain', word: 'Stopping'},
   running: {tone: 'warn', word: 'No progress', title: 'Running, with no progress seen',
@@ -64,6 +65,9 @@ export function isWorking(slot) {
 
 /** @param {Slot} slot @returns {Meaning} */
 export function slotMeaning(slot) {
+  if (slot.benching && slot.state === 'paused') {
+    return SLOT_STATES.tuning;
+  }
   return SLOT_STATES[isWorking(slot) ? 'working' : slot.state] ??
     {tone: 'warn', word: slot.state, title: slot.state};
 }
@@ -242,7 +246,9 @@ export function verdict(status) {
     return {tone: 'plain', title: 'All work is done', detail: 'The rig is idle until it gets more'};
   }
   if (working < open.length) {
-    return {tone: 'plain', title: 'Tasks are starting or stopping', detail: tally};
+    const title = open.some((slot) => slot.benching) ? 'Tuning for speed'
+      : 'Tasks are starting or stopping';
+    return {tone: 'plain', title, detail: tally};
   }
   return status.healthy ? {tone: 'good', title: 'Everything is crunching', detail: tally}
     : {tone: 'warn', title: 'Something needs a look', detail: `${tally}; see the events`};

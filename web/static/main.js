@@ -1,5 +1,6 @@
 // The frame of the page: the name, the headline, the tabs, and the view that the address names.
 
+import {bench} from './bench.js';
 import {lockButton, passwordForm, toast} from './controls.js';
 import {verdict} from './diagnosis.js';
 import {h, render} from './dom.js';
@@ -16,6 +17,7 @@ const TABS = [
   {id: 'overview', label: 'Overview', view: overview},
   {id: 'history', label: 'History', view: history},
   {id: 'results', label: 'Results', view: results},
+  {id: 'bench', label: 'Bench', view: bench},
   {id: 'events', label: 'Events', view: events},
   {id: 'profile', label: 'Profile', view: profile},
 ];

@@ -8,6 +8,11 @@
  *   STANDIN_CUDA_INIT      what cuInit() returns
  *   STANDIN_CUDA_FAULT     "hang", "crash" or "skip": what the third launch does
  *   STANDIN_CUDA_DROP      the number of one launch that does nothing
+ *
+ * Files in that folder change it while it runs:
+ *
+ *   starting        launches are neither noted nor counted
+ *   lying-ADDRESS   one bit is flipped in all that is read back from that card
  */
 #include <dlfcn.h>
 #include <elf.h>
@@ -16,6 +21,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
@@ -28,6 +34,7 @@
 
 #define ADDRESS_LENGTH 12
 #define BUSY_LOOKS 3
+#define FLIPPED_BYTE 24 /* In Collatz's sum of delays, where no host can tell. */
 
 static struct {
     void *bytes;
@@ -37,6 +44,7 @@ static size_t n_allocations;
 static _Thread_local void *current_context;
 static int n_launches;
 static int n_looks;
+static char open_card[ADDRESS_LENGTH + 1];
 
 static int setting(const char *name, int usual)
 {
@@ -53,6 +61,14 @@ static const char *cards(void)
 static bool has_fault(const char *fault)
 {
     return n_launches >= 3 && strcmp(getenv("STANDIN_CUDA_FAULT") ?: "", fault) == 0;
+}
+
+static bool has_file(const char *name, const char *suffix)
+{
+    char path[4096];
+
+    snprintf(path, sizeof(path), "%s/%s%s", getenv("STANDIN_CUDA_FOLDER"), name, suffix);
+    return access(path, F_OK) == 0;
 }
 
 __attribute__((format(printf, 1, 2))) static void note(const char *format, ...)
@@ -156,6 +172,7 @@ int cuDevicePrimaryCtxSetFlags_v2(int device, unsigned flags)
 int cuDevicePrimaryCtxRetain(void **context, int device)
 {
     note("context %d", device - 100);
+    cuDeviceGetPCIBusId(open_card, sizeof(open_card), device);
     *context = allocations;
     return 0;
 }
@@ -234,7 +251,11 @@ int cuMemcpyHtoD_v2(void *to, const void *from, size_t size)
 
 int cuMemcpyDtoH_v2(void *to, const void *from, size_t size)
 {
-    return copy(to, from, size, from);
+    int result = copy(to, from, size, from);
+
+    if (size > FLIPPED_BYTE && has_file("lying-", open_card))
+        ((unsigned char *)to)[FLIPPED_BYTE] ^= 1;
+    return result;
 }
 
 int cuLaunchKernel(bool (*function)(unsigned, unsigned, void **), unsigned grid_x, unsigned grid_y,
@@ -243,9 +264,11 @@ int cuLaunchKernel(bool (*function)(unsigned, unsigned, void **), unsigned grid_
 {
     if (grid_x == 0 || block_x > 1024 || grid_y * grid_z * block_y * block_z != 1 || extra)
         return INVALID_VALUE;
-    n_launches++;
     n_looks = 0;
-    note("launch");
+    if (!has_file("starting", "")) {
+        n_launches++;
+        note("launch");
+    }
     if (has_fault("skip") || n_launches == setting("STANDIN_CUDA_DROP", -1))
         return 0;
     return function(grid_x, block_x, arguments) ? 0 : ILLEGAL_ADDRESS;

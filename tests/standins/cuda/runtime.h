@@ -4,7 +4,11 @@
  */
 #pragma once
 
+/* Its longjmp() refuses to change stacks. swapcontext() would cost a system call each time. */
+#undef _FORTIFY_SOURCE
+
 #include <math.h>
+#include <setjmp.h>
 #include <string.h>
 #include <ucontext.h>
 
@@ -21,9 +25,10 @@ static struct {
 
 namespace standin
 {
-static ucontext_t scheduler;
+static jmp_buf scheduler;
 static struct {
-    ucontext_t context;
+    jmp_buf place;
+    bool exists;
     bool ended;
     char stack[32768];
 } threads[1024];
@@ -43,10 +48,37 @@ template <typename... T> void call(void (*kernel)(T...), void **values)
     call(kernel, values, Indexes<__integer_pack(sizeof...(T))...>());
 }
 
+static void yield()
+{
+    if (!_setjmp(threads[threadIdx.x].place))
+        _longjmp(scheduler, 1);
+}
+
+/* A thread serves block after block. */
 static void enter()
 {
-    body(arguments);
-    threads[threadIdx.x].ended = true;
+    for (;;) {
+        threads[threadIdx.x].ended = false;
+        body(arguments);
+        threads[threadIdx.x].ended = true;
+        yield();
+    }
+}
+
+static void resume()
+{
+    static ucontext_t context;
+
+    if (_setjmp(scheduler))
+        return;
+    if (threads[threadIdx.x].exists)
+        _longjmp(threads[threadIdx.x].place, 1);
+    threads[threadIdx.x].exists = true;
+    getcontext(&context);
+    context.uc_stack.ss_sp = threads[threadIdx.x].stack;
+    context.uc_stack.ss_size = sizeof(threads[threadIdx.x].stack);
+    makecontext(&context, enter, 0);
+    setcontext(&context);
 }
 
 /* False if some threads end while others wait at a barrier. */
@@ -54,20 +86,14 @@ static bool run_block(unsigned size)
 {
     unsigned ended = 0;
 
-    for (unsigned i = 0; i < size; i++) {
-        getcontext(&threads[i].context);
-        threads[i].context.uc_stack.ss_sp = threads[i].stack;
-        threads[i].context.uc_stack.ss_size = sizeof(threads[i].stack);
-        threads[i].context.uc_link = &scheduler;
-        threads[i].ended = false;
-        makecontext(&threads[i].context, enter, 0);
-    }
     while (ended == 0) {
         for (threadIdx.x = 0; threadIdx.x < size; threadIdx.x++) {
-            swapcontext(&scheduler, &threads[threadIdx.x].context);
+            resume();
             ended += threads[threadIdx.x].ended;
         }
     }
+    for (unsigned i = 0; i < size; i++)
+        threads[i].exists = threads[i].ended;
     return ended == size;
 }
 
@@ -85,7 +111,7 @@ static bool run(void (*kernel)(void **), unsigned blocks, unsigned size, void **
 
 static void __syncthreads()
 {
-    swapcontext(&standin::threads[threadIdx.x].context, &standin::scheduler);
+    standin::yield();
 }
 
 static unsigned atomicMax(unsigned *at, unsigned value)

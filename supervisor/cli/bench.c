@@ -1,0 +1,181 @@
+/* `crunchbox bench`: tuning each kernel on each device, which a running rig lends for it. */
+#include <errno.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/strv.h"
+#include "base/text.h"
+#include "cli/bench_report.h"
+#include "cli/client.h"
+#include "cli/testbed.h"
+#include "daemon/state_folder.h"
+#include "kernels/runtime/progress_bar.h"
+#include "loop/timer.h"
+#include "store/tunings.h"
+
+#define BUDGET_SECONDS 60
+#define LOAN_WAIT_USEC (2 * USEC_PER_MIN)
+#define LOAN_LOOK_USEC (100 * USEC_PER_MSEC)
+#define RENEWAL_USEC USEC_PER_SEC
+/* The worker keeps its own budget. This is for one that hangs. */
+#define OVERTIME_USEC (10 * USEC_PER_MIN)
+
+struct bench {
+    struct testbed testbed;
+    struct progress_bar bar;
+    struct timer *renewal;
+    struct pci_text device; /* The one in hand, as in a tuning_subject. */
+    json_t *entries;
+    unsigned n_reports;
+    bool has_failed;
+};
+
+/* Returns 1 if the device is ours alone, as it is when no supervisor runs, and 0 if not yet. */
+static int ask_supervisor(const struct bench *bench, const char *command, char **error)
+{
+    CLEANUP(json_decrefp) json_t *data = NULL;
+    CLEANUP(freep) char *why = NULL;
+    json_t *request = json_pack("{s:s, s:s, s:i}", "command", command, "device", bench->device.text,
+                                "pid", (int)getpid());
+
+    int r = client_ask(bench->testbed.invocation, request, &data, &why);
+    if (r == -ESRCH)
+        return 1;
+    if (r < 0)
+        return fail(error, r, "the running rig cannot lend it: %s", why);
+    return json_get_flag(data, "ready");
+}
+
+static int borrow(struct bench *bench, char **error)
+{
+    uint64_t deadline_usec = clock_now_usec() + LOAN_WAIT_USEC;
+    int r;
+
+    while ((r = ask_supervisor(bench, "borrow", error)) == 0) {
+        if (clock_now_usec() > deadline_usec)
+            return fail(error, -EBUSY, "a task will not let go of it; see \"crunchbox status\"");
+        usleep(LOAN_LOOK_USEC);
+    }
+    return MIN(r, 0);
+}
+
+/* So a card that overheats is given up, and a rig that starts meanwhile leaves it to us. */
+static void renew(void *userdata)
+{
+    struct bench *bench = userdata;
+    CLEANUP(freep) char *error = NULL;
+
+    if (ask_supervisor(bench, "borrow", &error) < 0)
+        dialogue_interrupt(bench->testbed.worker, error);
+    else
+        timer_set_after(bench->renewal, RENEWAL_USEC);
+}
+
+static void show_progress(struct bench *bench, const struct testbed_device *device,
+                          const char *kernel, const json_t *message)
+{
+    CLEANUP(freep)
+    char *text =
+        xasprintf("%s on %s: %s", kernel, device->label, json_get_text(message, "text") ?: "");
+
+    progress_bar_draw(&bench->bar, json_get_reading(message, "fraction"), text);
+}
+
+/* Returns the worker's last message. */
+static json_t *run_worker(struct bench *bench, const struct testbed_device *device,
+                          const char *kernel)
+{
+    struct testbed *testbed = &bench->testbed;
+    uint64_t deadline_usec =
+        clock_now_usec() + (uint64_t)(2 * testbed->seconds * USEC_PER_SEC) + OVERTIME_USEC;
+    CLEANUP(freep) char *budget = xasprintf("--seconds=%f", testbed->seconds);
+    json_t *message;
+
+    testbed->metered = device;
+    testbed->worker = testbed_start(testbed, device, "tune", kernel, testbed->backend, budget);
+    timer_set_after(bench->renewal, RENEWAL_USEC);
+    while (message = dialogue_next(testbed->worker, deadline_usec),
+           text_same(json_get_text(message, "type"), "progress")) {
+        show_progress(bench, device, kernel, message);
+        json_decref(message);
+    }
+    timer_set(bench->renewal, USEC_NEVER);
+    dialogue_end(TAKE(testbed->worker));
+    progress_bar_end(&bench->bar);
+    return message;
+}
+
+static void remember(const struct bench *bench, const char *kernel, const json_t *report)
+{
+    CLEANUP(freep) char *folder = state_folder_choose(bench->testbed.invocation->state);
+    CLEANUP(tunings_clear) struct tunings tunings = {0};
+    struct tuning_subject subject = {bench->device.text, kernel, bench->testbed.backend};
+
+    /* A job on cores runs on that back end unless it names another. */
+    if (text_same(subject.backend, "cpu"))
+        subject.backend = NULL;
+    tunings_load(&tunings, folder);
+
+    int r = tunings_keep(&tunings, subject, report);
+    if (r < 0)
+        log_warning("jobs will not use this result: cannot write to %s: %s; name the rig's folder "
+                    "with --state",
+                    tunings.folder, strerror(-r));
+}
+
+static void bench_one(struct bench *bench, const struct testbed_device *device, const char *kernel)
+{
+    CLEANUP(json_decrefp) json_t *outcome = NULL;
+    CLEANUP(freep) char *error = NULL;
+
+    bench->device = device->is_card ? pci_text(device->pci) : (struct pci_text){TUNING_ON_CPU};
+    text_replace(&error, device->absence);
+    if (!error && borrow(bench, &error) == 0)
+        outcome = run_worker(bench, device, kernel);
+
+    json_t *report = json_object_get(outcome, "report");
+    if (report)
+        remember(bench, kernel, report);
+    ask_supervisor(bench, "return", NULL);
+
+    /* A kernel need not run on every kind of device. */
+    bool is_skipped = text_same(json_get_text(outcome, "type"), "absent");
+    const char *failure = error ?: json_get_text(outcome, "message");
+    json_t *entry = json_incref(report) ?: testbed_new_entry(device, kernel);
+
+    json_object_set_new(entry, "failure", json_text(failure));
+    json_array_append_new(bench->entries, entry);
+    bench->has_failed |= !report && !is_skipped;
+    if (!report)
+        log_message(is_skipped ? LOG_WARNING : LOG_ERR, "%s on %s: %s", kernel, device->label,
+                    failure ?: "the worker gave no report");
+    else if (!bench->testbed.invocation->json)
+        bench_report_print(report, device->label, bench->n_reports == 0);
+    bench->n_reports += report != NULL;
+}
+
+static void bench_clear(struct bench *bench)
+{
+    timer_free(bench->renewal);
+    testbed_close(&bench->testbed);
+    json_decref(bench->entries);
+}
+
+int cli_bench(const struct invocation *invocation)
+{
+    CLEANUP(bench_clear)
+    struct bench bench = {.bar = progress_bar_start(NULL), .entries = json_array()};
+
+    int status = testbed_open(&bench.testbed, invocation, BUDGET_SECONDS);
+    if (status != EXIT_SUCCESS)
+        return status;
+    bench.renewal = timer_new(bench.testbed.loop, renew, &bench);
+    STRV_FOREACH(kernel, bench.testbed.kernels)
+        for (size_t i = 0; i < bench.testbed.n_devices; i++)
+            bench_one(&bench, &bench.testbed.devices[i], *kernel);
+
+    CLEANUP(json_decrefp) json_t *document = json_pack("{s:O}", "reports", bench.entries);
+    if (invocation->json)
+        json_print(document);
+    return bench.n_reports > 0 && !bench.has_failed ? EXIT_SUCCESS : EXIT_FAILURE;
+}

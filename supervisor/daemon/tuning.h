@@ -1,0 +1,15 @@
+/* Tuning each real card for its kernel, unasked, once its worker says that it runs on defaults. */
+#pragma once
+
+#include <stdint.h>
+
+struct supervisor;
+
+/* Call before the slots are steered. */
+void tuning_steer(struct supervisor *supervisor, uint64_t now_usec);
+
+/* Gives up the supervisor's own booking: at once, or as soon as its worker is gone. */
+void tuning_interrupt(struct supervisor *supervisor, const char *why);
+
+/* Call when there are new readings. */
+void tuning_pass_on_power(struct supervisor *supervisor);

@@ -1,0 +1,230 @@
+"""Known answers: on command, before work and during it, and what follows a wrong one."""
+
+import json
+import shutil
+import signal
+import sys
+
+import pytest
+from honesty import A, B, gpu_of
+from ledger_checks import assert_exact
+from paths import BIN, crunchbox, crunchbox_json
+from rig import card
+from worker import CARD, Worker, cuda_environment, pocl_environment, with_environment
+
+START = 2**71
+NO_TUNING = "[rig]\ntune_time = 0\n"
+
+
+def job(count, *keys):
+    return "\n".join([f"{NO_TUNING}[job c]\nkernel = collatz\ncount = {count}", *keys, ""])
+
+
+def states(document):
+    return {(test["gpu"], test["backend"]): test["state"] for test in document["tests"]}
+
+
+def test_each_back_end_of_the_cpu_passes(machine):
+    environment = with_environment({**machine.variables, **pocl_environment()})
+    document = crunchbox_json("selftest", "collatz", env=environment, timeout=600)
+    assert document["passed"]
+    assert states(document) == {(None, "cpu"): "passed", (None, "opencl"): "passed"}
+    assert [test["answers"] for test in document["tests"]] == [3, 3]
+
+
+def test_every_built_in_kernel_is_tested():
+    lines = crunchbox("selftest", "--backend", "cpu").stdout.splitlines()[1:]
+    assert [line.split()[:4] for line in lines] == [
+        [kernel, "CPU", "cpu", "passed"] for kernel in ("collatz", "multibeam")
+    ]
+
+
+def test_only_the_lying_card_fails_and_a_missing_back_end_is_skipped(cards):
+    cards.add(A, B)
+    cards.lie(B)
+    document = cards.json("selftest", "collatz", "--gpus", "all", status=1)
+    assert not document["passed"]
+    assert states(document) == {
+        (A, "cuda"): "passed", (A, "opencl"): "skipped",
+        (B, "cuda"): "wrong", (B, "opencl"): "skipped",
+    }
+    assert "sum_delay is" in document["tests"][2]["message"]
+    asked = cards.json("selftest", "collatz", "--backend", "opencl", "--gpus", 0, status=1)
+    assert states(asked) == {(A, "opencl"): "failed"}
+
+
+def test_a_card_that_hangs_fails_at_the_deadline(cards):
+    cards.add(A)
+    cards.environment["STANDIN_CUDA_FAULT"] = "hang"
+    run = cards.run("selftest", "collatz", "--backend", "cuda", "--seconds", 2, status=1)
+    assert "gave no answer in" in run.stdout
+
+
+@pytest.mark.parametrize("command", ["selftest", "bench"])
+@pytest.mark.parametrize(
+    "words, status, complaint",
+    [
+        (["nothing"], 1, 'no kernel "nothing"'),
+        (["--backend", "metal"], 2, "cpu, cuda or opencl"),
+        (["--seconds", "nan"], 2, "for --seconds"),
+        (["--backend", "cpu", "--gpus", "0"], 2, "uses no card"),
+        (["--backend", "cuda"], 1, "no NVIDIA card"),
+        (["--gpus", "7"], 1, "no card 7"),
+    ],
+)
+def test_a_bad_command_line_is_named(machine, command, words, status, complaint):
+    assert complaint in crunchbox(command, *words, status=status, env=machine.environment).stderr
+
+
+def test_a_worker_on_a_lying_card_asks_for_no_work(tmp_path):
+    (tmp_path / f"lying-{CARD}").touch()
+    with Worker("--gpu", CARD, environment=cuda_environment(tmp_path)) as worker:
+        assert worker.hello["type"] == "wrong"
+        worker.wait(1)
+
+
+def test_a_worker_tests_itself_unasked_and_again_when_it_is_stopped():
+    with Worker() as worker:
+        while (message := worker.receive())["type"] != "checked":
+            if message["type"] == "next":
+                worker.send_unit(START, 2**22)
+        worker.give(START, 2**50)
+        worker.expect("progress")
+        worker.process.terminate()
+        assert not worker.expect("checkpoint")["checked"]
+        assert worker.receive()["type"] == "checked"
+        worker.wait(0)
+
+
+def test_a_card_that_turns_bad_is_quarantined_and_another_does_its_units_again(cards, rig):
+    cards.add(A, B)
+    profile = job(2**40, "gpus = all", "cores_per_task = 0.1", "unit_size = 2^20")
+    rig.start(profile)
+    rig.command("pause", "gpu:0")
+    rig.wait(lambda: any(entry["gpu"] == B for entry in rig.results()), timeout=240)
+    cards.lie(B)
+
+    assert "GPU 1 gave a wrong answer" in rig.wait_slot("c/1", "quarantined", timeout=240)["reason"]
+    assert gpu_of(rig, B)["state"] == "quarantined"
+    (test,) = [test for test in rig.status()["selftests"] if test["gpu"] == B]
+    assert not test["passed"] and "sum_delay" in test["failure"]
+
+    rig.command("resume", "gpu:0")
+    rig.stop()
+    count = 2**20 * (len(rig.results()) + 20)
+    assert rig.run_until_done(profile.replace(str(2**40), str(count)), timeout=600) == 0
+    assert_exact(rig.results(), START, count)
+
+
+def test_a_quarantine_outlasts_a_restart_holds_every_job_and_ends_only_on_a_pass(cards, rig):
+    cards.add(A)
+    cards.lie(A)
+    rig.start(job(1000, "gpus = 0", "cores_per_task = 0.1"))
+    rig.wait_slot("c/0", "quarantined", timeout=240)
+    rig.stop(signal.SIGKILL)
+
+    rig.start("[job other]\ncommand = sleep 1000\ngpus = 0\n")
+    rig.wait_slot("other/0", "quarantined", pid=None, restarts=0)
+    rig.command("resume", "gpu:0")
+    rig.wait_slot("other/0", "quarantined", lambda slot: "again: a wrong" in slot["reason"], 240)
+
+    cards.mend(A)
+    rig.command("resume", "gpu:0")
+    rig.wait_slot("other/0", "running", timeout=240)
+    assert gpu_of(rig, A)["state"] == "ok"
+    assert [test["passed"] for test in rig.status()["selftests"]] == [True]
+
+
+SCRIPTED = """#!{python}
+import json, os, sys, time
+script = "{folder}/script"
+if sys.argv[1] != "serve" or not os.path.exists(script):
+    os.execv("{worker}", sys.argv)
+messages = json.load(open(script))
+os.unlink(script)
+channel = open(3, "rb", buffering=0)
+for message in messages:
+    os.write(3, json.dumps(message).encode() + b"\\n")
+    if message["type"] == "next":
+        open("{folder}/units", "ab").write(channel.readline())
+time.sleep(0 if messages[-1]["type"] == "error" else 999)
+sys.exit(1)
+"""
+READY = {"type": "ready", "backend": "cpu"}
+NEXT = {"type": "next", "size": "100"}
+FALSE_RESULT = {"type": "result", "result": {"max_delay": 9999}, "seconds": 1}
+WRONG = {"type": "wrong", "message": "a wrong answer to a test", "backend": "cpu"}
+CRASH = {"type": "error", "message": "it crashed"}
+
+
+def checkpoint(mark, checked=False):
+    return {"type": "checkpoint", "checkpoint": {"mark": mark}, "checked": checked}
+
+
+def script(rig, *messages):
+    """The rig's next worker says these things. Those after it are real."""
+    if rig.programs == BIN:
+        rig.programs = shutil.copytree(BIN, rig.folder / "bin")
+        (rig.programs / "crunchbox-worker").write_text(SCRIPTED.format(
+            python=sys.executable, folder=rig.folder, worker=BIN / "crunchbox-worker"))
+    (rig.folder / "script").write_text(json.dumps([READY, *messages]))
+
+
+def test_a_cpu_that_answers_wrongly_stores_nothing_and_its_slot_waits_for_a_pass(rig):
+    script(rig, NEXT, FALSE_RESULT, NEXT, FALSE_RESULT, NEXT, WRONG)
+    rig.start(job(300, "cores = 1"))
+    assert "the CPU gave a wrong answer" in rig.wait_slot("c/0", "quarantined")["reason"]
+    rig.stop()
+    assert rig.run_until_done() == 1
+    assert rig.results() == []
+
+    rig.start()
+    rig.command("resume", "c/0")
+    rig.wait_slot("c/0", "done")
+    assert_exact(rig.results(), START, 300)
+    assert all(record["value"] < 9999 for record in rig.ask("records")["data"]["records"])
+
+
+def test_the_last_units_of_a_range_wait_for_a_test(rig):
+    script(rig, NEXT, FALSE_RESULT, NEXT)
+    rig.start(job(100, "cores = 1"))
+    rig.wait(lambda: len(rig.lines("units")) == 2)
+    assert json.loads(rig.lines("units")[1]) == {"type": "check"}
+    assert rig.results() == []
+    rig.stop(signal.SIGKILL)
+
+    assert rig.run_until_done() == 0
+    assert_exact(rig.results(), START, 100)
+
+
+@pytest.mark.parametrize(
+    "ending, next_card, mark",
+    [([CRASH], 0, 2), ([CRASH], 1, 1), ([WRONG], 0, 1), ([{"type": "checked"}, CRASH], 1, 2)],
+)
+def test_an_unchecked_checkpoint_serves_only_its_own_card_while_that_is_trusted(
+    rig, ending, next_card, mark
+):
+    rig.write_hardware([card(0), card(1)])
+    script(rig, NEXT, checkpoint(1, checked=True), checkpoint(2), *ending)
+    rig.start(job(100, "gpus = 0", "restart = never"))
+    rig.wait_slot("c/0", "quarantined")
+    rig.stop(signal.SIGKILL)
+
+    script(rig, NEXT)
+    rig.start(job(100, f"gpus = {next_card}"))
+    rig.command("resume")
+    rig.wait(lambda: len(rig.lines("units")) == 2)
+    assert json.loads(rig.lines("units")[1])["checkpoint"] == {"mark": mark}
+
+
+def test_a_file_whose_unit_is_taken_back_leaves_no_output(rig):
+    for name in "in/unit", "out/unit.sah":
+        (rig.folder / name).parent.mkdir()
+        (rig.folder / name).write_text("as a lying worker wrote it")
+    script(rig, NEXT, FALSE_RESULT, WRONG)
+    assert rig.run_until_done("[job m]\nkernel = multibeam\ninput = in\noutput = out\n") == 1
+
+    assert json.loads(rig.lines("units")[0])["unit"]["output"] == f"{rig.folder}/out/unit.sah"
+    assert list((rig.folder / "out").iterdir()) == []
+    assert rig.results() == []
+    assert (rig.folder / "in/unit").exists()

@@ -1,0 +1,187 @@
+"""`crunchbox bench`, the supervisor's own tuning, and what jobs make of the results."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from honesty import A, B
+from paths import BIN, crunchbox_json
+from rig import card, is_alive
+from worker import CARD, Worker, cuda_environment
+
+LONG = 240
+
+
+def profile(tune_time, *keys):
+    return "\n".join([f"[rig]\ntune_time = {tune_time}", "[job c]\nkernel = collatz\ngpus = all",
+                      "cores_per_task = 0.1\nunit_size = 2^20", *keys, ""])
+
+
+def tuning(rig):
+    return rig.status()["tuning"]
+
+
+def wait_for_trials(rig):
+    return rig.wait(lambda: (now := tuning(rig)["current"]) and now["trial"] and now, LONG)
+
+
+def told(rig, words):
+    return [event for event in rig.events() if f"tuning for collatz {words}" in event]
+
+
+def bench_workers(rig):
+    def is_ours(process):
+        try:
+            words = (process / "cmdline").read_text().split("\0")
+            return words[1:2] in (["tune"], ["trial"]) and str(rig.folder) in (
+                process / "environ").read_text()
+        except (OSError, UnicodeError):
+            return False
+
+    return [int(process.name) for process in Path("/proc").glob("[0-9]*") if is_ours(process)]
+
+
+def test_the_cpu_gets_a_score_and_no_made_up_power(rig):
+    words = "bench", "collatz", "--backend", "cpu", "--seconds", 1
+    (report,) = crunchbox_json(*words, "--state", rig.state, timeout=LONG)["reports"]
+    assert report["score"] > 0 and report["rate_unit"] == "numbers/s"
+    assert (report["gpu"], report["power_w"], report["work_per_joule"]) == (None, None, None)
+    text = rig.command(*words, timeout=LONG).stdout
+    assert "Score" in text and "Power" not in text
+
+
+def test_a_lying_card_gets_no_score(cards, rig):
+    cards.add(A)
+    cards.lie(A)
+    (report,) = cards.json("bench", "collatz", "--gpus", 0, "--state", rig.state, status=1)["reports"]
+    assert "a wrong answer" in report["failure"] and "score" not in report
+    assert not (rig.state / "tuning").exists()
+
+
+def test_a_bench_borrows_the_card_and_the_job_then_uses_its_result(cards, rig):
+    cards.add(A)
+    rig.start(profile(0, "tasks_per_gpu = auto"))
+    rig.wait_slot("c/0", "running", advancing=True, tuned=False, timeout=LONG)
+    command = [BIN / "crunchbox", "bench", "collatz", "--gpus=0", "--seconds=2", "--json"]
+    with subprocess.Popen([*command, "--state", rig.state], env=cards.environment,
+                          stdout=subprocess.PIPE) as bench:
+        rig.wait_slot("c/0", "paused", lambda slot: "borrowed" in slot["reason"])
+        (report,) = json.loads(bench.communicate(timeout=600)[0])["reports"]
+    assert (report["gpu"], report["backend"], report["failure"]) == (A, "cuda", None)
+    rig.wait_slot("c/0", "running", tuned=True, timeout=LONG)
+    assert [kept["score"] for kept in tuning(rig)["reports"]] == [report["score"]]
+
+    rig.stop()
+    path = rig.state / f"tuning/collatz-{A}.json"
+    record = json.loads(path.read_text())
+    record["reports"]["cuda"]["tasks"] = 3
+    path.write_text(json.dumps(record))
+    for keys, n_slots in [("tasks_per_gpu = auto", 3), ("", 1),
+                          ("tasks_per_gpu = auto\nbackend = opencl", 1)]:
+        rig.write_profile(profile(0, keys))
+        assert len(cards.json("check", rig.profile, "--state", rig.state)["slots"]) == n_slots
+
+    cards.lie(A)
+    rig.start(profile(0, "tasks_per_gpu = auto"))
+    rig.wait_slot("c/0", "quarantined", timeout=LONG)
+    assert "withdrawn" in tuning(rig)["failures"][0]["message"]
+    assert tuning(rig)["reports"] == []
+
+
+def test_a_loan_is_one_at_a_time_and_not_of_a_hot_card(rig):
+    rig.write_hardware([card(0), card(1, temp_c=99)])
+    rig.start("[job j]\ncommand = sleep 1000\ngpus = all\n")
+    pid = rig.wait_slot("j/0", "running")["pid"]
+    rig.wait_slot("j/1", "paused")
+
+    assert "too hot" in rig.ask("borrow", device=B, pid=1)["error"]
+    assert "PCI address" in rig.ask("borrow", device="../x", pid=1)["error"]
+    assert rig.ask("borrow", device=A, pid=1)["data"] == {"ready": True}
+    assert rig.slot("j/0")["state"] == "paused"
+    assert "another bench" in rig.ask("borrow", device="cpu", pid=2)["error"]
+    rig.ask("return", pid=2)
+    assert rig.slot("j/0")["state"] == "paused"
+    # A borrower that has died never returns it.
+    rig.wait_slot("j/0", "running", pid=pid)
+
+
+def test_the_rig_tunes_one_card_at_a_time_and_again_only_after_a_change(cards, rig):
+    cards.add(A, B)
+    rig.start(profile("1s"))
+    first = wait_for_trials(rig)["gpu"]
+    slots = {slot["gpu"]: slot for slot in rig.slots().values()}
+    if tuning(rig)["current"]["gpu"] == first:
+        assert "being tuned" in slots[first]["reason"] and slots[first]["pid"] is None
+        assert slots[A if first == B else B]["state"] != "paused"
+    for slot in "c/0", "c/1":
+        rig.wait_slot(slot, "running", tuned=True, timeout=2 * LONG)
+    order = [event.split()[4] for event in told(rig, "")]
+    assert order == ["has", "is", "has", "is"]
+    assert {entry["gpu"] for entry in rig.results()} == {A, B}
+
+    rig.stop()
+    only_first = profile("1s").replace("gpus = all", "gpus = 0")
+    rig.start(only_first)
+    rig.wait_slot("c/0", "running", tuned=True, advancing=True, timeout=LONG)
+    assert tuning(rig)["current"] is None
+
+    rig.stop()
+    cards.environment["STANDIN_CUDA_VERSION"] = "13010"
+    rig.start()
+    rig.wait(lambda: "CUDA 13.1" in tuning(rig)["reports"][0]["driver"], 2 * LONG)
+
+
+def test_tuning_yields_to_a_pause_to_heat_and_to_a_shutdown_and_then_gives_up(cards, rig):
+    cards.add(A)
+    rig.start(profile("1h"))
+    wait_for_trials(rig)
+    rig.command("pause")
+    rig.wait(lambda: told(rig, "was stopped: its work was paused"))
+    assert bench_workers(rig) == []
+
+    rig.command("resume")
+    wait_for_trials(rig)
+    cards.machine.change(A, temp_c=95)
+    rig.wait(lambda: told(rig, "was stopped: the card is too hot"))
+
+    cards.machine.change(A, temp_c=50)
+    wait_for_trials(rig)
+    workers = bench_workers(rig)
+    assert workers and rig.stop() == 0
+    rig.wait(lambda: not any(map(is_alive, workers)))
+
+    rig.start()
+    rig.wait_slot("c/0", "running", advancing=True, timeout=LONG)
+    assert tuning(rig)["current"] is None
+
+
+def test_a_failed_tuning_is_told_and_not_repeated(cards, rig):
+    cards.add(A)
+    rig.start(profile("1h"))
+    wait_for_trials(rig)
+    os.kill(min(bench_workers(rig), key=lambda pid: "trial" in Path(
+        f"/proc/{pid}/cmdline").read_text()), 9)
+
+    assert "SIGKILL" in rig.wait(lambda: tuning(rig)["failures"])[0]["message"]
+    rig.wait_slot("c/0", "running", advancing=True, tuned=False, timeout=LONG)
+    assert tuning(rig)["current"] is None
+
+
+def test_a_simulated_rig_is_never_tuned(rig):
+    rig.write_hardware([card(0)])
+    rig.start(profile("1min") + "[job cpu]\nkernel = collatz\ncores = 1\n")
+    for slot in "c/0", "cpu/0":
+        rig.wait_slot(slot, "running", advancing=True)
+    assert tuning(rig) == {"reports": [], "failures": [], "current": None}
+
+
+@pytest.mark.parametrize("change, is_tuned", [({}, True), ({"version": "0"}, False),
+                                              ({"backend": "opencl"}, False)])
+def test_a_worker_takes_a_tuning_only_if_it_fits(tmp_path, change, is_tuned):
+    with Worker("--gpu", CARD, environment=cuda_environment(tmp_path)) as worker:
+        found = {"backend": "cuda", "version": worker.hello["version"], "classes": {}, **change}
+    with Worker("--gpu", CARD, "--tuning", json.dumps(found),
+                environment=cuda_environment(tmp_path)) as worker:
+        assert (worker.hello["backend"], worker.hello["tuned"]) == ("cuda", is_tuned)
