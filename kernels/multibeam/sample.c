@@ -34,19 +34,19 @@ static const struct recipe {
 
 /* A tone that is on in some of the blocks of one length. */
 static const struct tone {
-    uint32_t n_blocks;
     double band;  /* Its frequency, as a share of the sample rate. */
     double drift; /* Hz/s. */
     double power; /* In its bin, in means of the noise. */
+    uint32_t n_blocks;
     uint32_t first;
     uint32_t period;
     uint32_t count;
     double sigma; /* Unless 0, it swells and fades around block `first`, in place of repeating. */
 } tones[] = {
-    {8, 0.125, 1.99840144, 100, 3, 1, 1, 0},     /* A spike. */
-    {64, 0.25, -7.99360578, 27, 20, 1, 1, 3.06}, /* A Gaussian. */
-    {4096, -0.125, 0, 7, 2340, 39, 12, 0},       /* A pulse. */
-    {4096, -0.3125, 0, 20, 1200, 70, 3, 0},      /* A triplet. */
+    {0.125, 1.99840144, 100, 8, 3, 1, 1, 0},     /* A spike. */
+    {0.25, -7.99360578, 27, 64, 20, 1, 1, 3.06}, /* A Gaussian. */
+    {-0.125, 0, 7, 4096, 2340, 39, 12, 0},       /* A pulse. */
+    {-0.3125, 0, 20, 4096, 1200, 70, 3, 0},      /* A triplet. */
 };
 
 /* The sum of four uniform numbers from SplitMix64, scaled to a standard deviation of 1. */

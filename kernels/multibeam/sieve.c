@@ -111,7 +111,8 @@ static int confirm(struct mb_sieve *sieve, struct mb_search *search, const struc
         const char *dispute = find_dispute(scores, &measured, scope, &found);
         if (dispute)
             return fail(error, -EILSEQ,
-                        "the card's %s search of length %u at %.4f Hz/s differs from the CPU's",
+                        "a wrong answer: the card's %s search of length %u at %.4f Hz/s differs "
+                        "from the CPU's",
                         dispute, 1U << plan->pairs[pair].length_bits,
                         plan->pairs[pair].chirp * plan->chirp_quantum);
         mb_findings_merge(&search->findings, &found);
@@ -148,7 +149,9 @@ int mb_sieve_advance(struct mb_sieve *sieve, struct mb_search *search, uint64_t 
     const struct mb_scores *scores;
 
     int r = sieve->n_queued == 0 ? queue(sieve, search, search->n_done, error) : 0;
-    r = r ?: mb_card_finish(sieve->card, &scores, error);
+    if (r < 0)
+        return r;
+    r = mb_card_finish(sieve->card, &scores, error);
     if (r < 0)
         return r;
 

@@ -95,7 +95,8 @@ struct kernel {
 
     /*
      * Does about `budget_usec` of the unit. On failure the unit stays where it was. -EINTR says
-     * that a stop was requested.
+     * that a stop was requested. -EILSEQ says that the kernel has caught its device in a wrong
+     * answer, which counts as a failed self-test, and may have dropped that device's work.
      */
     int (*step)(void *engine, uint64_t budget_usec, struct kernel_step *ret, char **error);
 

@@ -72,6 +72,8 @@ static int solve(struct session *session, const json_t *unit, double allowance_s
             break;
         r = kernel->step(session->engine, STEP_USEC, &step, error);
     }
+    if (r == -EILSEQ)
+        return -EBADMSG;
     if (r < 0)
         return r == -EBADMSG ? -EIO : r;
     *ret = step.finished ? kernel->result(session->engine) ?: json_object() : NULL;

@@ -188,6 +188,7 @@ static int advance(struct server *server, char **error)
     double seconds = session->seconds;
 
     int r = session_step(session, error);
+    server->is_wrong = r == -EILSEQ;
     if (r < 0)
         return r;
     server->tuned.test.unchecked_seconds += session->seconds - seconds;

@@ -39,12 +39,12 @@ def edited(text, **values):
     return text
 
 
-def back_end(name, folder, **cuda_settings):
+def back_end(name, folder):
     """The options and environment that choose it. Its CUDA is the stand-in."""
     options, environment = {
         "cpu": ([], {}),
         "opencl": (["--backend", "opencl"], pocl_environment()),
-        "cuda": (["--backend", "cuda", "--gpus", CARD], cuda_environment(folder, **cuda_settings)),
+        "cuda": (["--backend", "cuda", "--gpus", CARD], cuda_environment(folder)),
     }[name]
     return options, with_environment(environment)
 

@@ -1,5 +1,6 @@
 """The device code, on PoCL, on the stand-in for CUDA, and through the real NVRTC."""
 
+import json
 import os
 
 import pytest
@@ -12,7 +13,7 @@ from multibeam import (
     needs_data,
     sample,
 )
-from paths import crunchbox, crunchbox_json
+from paths import crunchbox_json
 from worker import CARD, STANDINS, Worker, cuda_calls, cuda_environment
 
 
@@ -44,20 +45,34 @@ def test_a_replay_on_opencl_gives_the_stock_result(tmp_path, name):
     check_real_unit(tmp_path, name, replay=True, backend="opencl")
 
 
-@pytest.mark.parametrize(
-    "name, fault, kind",
-    [
-        ("atomicMax", "(at, bits) 0", "spike"),
-        ("__fdividef", "(a, b) ((a) / (b) * 1.01F)", "pulse"),
-    ],
-)
-def test_a_card_that_miscalculates_gives_no_result(tmp_path, name, fault, kind):
-    (tmp_path / "unit").write_text(sample())
-    (tmp_path / "fault.h").write_text(f"#undef {name}\n#define {name}{fault}\n")
-    options, environment = back_end("cuda", tmp_path, flags=f"-include {tmp_path}/fault.h")
-    files = [f"input={tmp_path}/unit", f"output={tmp_path}/result"]
-    run = crunchbox("compute", "multibeam", *files, *options, env=environment, status=1)
-    assert f"the card's {kind} search of length" in run.stderr
+def faulty_cuda(folder, name, definition):
+    """The stand-in's settings, for a card on which one of CUDA's functions is redefined."""
+    text = f"#include <unistd.h>\n#undef {name}\n#define {name}{definition}\n"
+    (folder / "fault.h").write_text(text)
+    return {"flags": f"-include {folder}/fault.h"}
+
+
+def test_a_card_that_divides_badly_fails_the_self_test(tmp_path):
+    fault = faulty_cuda(tmp_path, "__fdividef", "(a, b) ((a) / (b) * 1.01F)")
+    with Worker(
+        "--gpu", CARD, environment=cuda_environment(tmp_path, **fault), kernel="multibeam"
+    ) as worker:
+        assert worker.hello["type"] == "wrong"
+        assert "the card's pulse search of length" in worker.hello["message"]
+
+
+def test_a_card_that_turns_bad_within_a_unit_is_caught_and_leaves_nothing(tmp_path):
+    lie = f'(at, bits) (access("{tmp_path}/lie", F_OK) ? atomicMax(at, bits) : 0)'
+    environment = cuda_environment(tmp_path, **faulty_cuda(tmp_path, "atomicMax", lie))
+    (tmp_path / "unit").write_text(edited(sample(), chirp_resolution=0.5))
+    unit = {"input": f"{tmp_path}/unit", "output": f"{tmp_path}/result"}
+    with Worker("--gpu", CARD, environment=environment, kernel="multibeam") as worker:
+        worker.expect("next")
+        worker.socket.sendall(json.dumps({"type": "unit", "unit": unit}).encode() + b"\n")
+        assert worker.expect("progress")["fraction"] > 0
+        (tmp_path / "lie").touch()
+        assert worker.expect("checkpoint")["checkpoint"]["done"] == 0
+        assert "the card's spike search" in worker.expect("wrong")["message"]
     assert not (tmp_path / "result").exists()
 
 
