@@ -1,4 +1,4 @@
-"""One boot, by UEFI from USB, of a disk whose profile was edited from outside. CI runs these."""
+"""One boot, by UEFI from USB, of a disk whose profile was edited from outside."""
 
 import json
 import re
@@ -162,6 +162,7 @@ def test_a_pause_freezes_the_tasks_cgroup(rig):
         rig.wait(lambda: f"frozen {frozen}" in rig.run(f"cat {TASKS}/mine-0.*/cgroup.events"))
 
 
+@pytest.mark.slow
 def test_a_task_beside_a_feeder_runs_at_idle_priority(rig):
     card = {"pci": "0000:01:00.0", "name": "Stand-in", "vendor": "nvidia", "temp_c": 50}
     rig.run("cat >/run/hardware.json", input=json.dumps({"gpus": [card]}))
@@ -184,6 +185,7 @@ def test_a_task_beside_a_feeder_runs_at_idle_priority(rig):
     rig.run("systemctl stop second")
 
 
+@pytest.mark.slow
 def test_the_service_restarts_though_a_process_outlives_sigkill(rig):
     """A writer to a frozen file system cannot be killed, just as one in a hung driver."""
     rig.run(
@@ -206,12 +208,14 @@ def test_the_service_restarts_though_a_process_outlives_sigkill(rig):
     rig.wait_slot("mine/0", state="running")
 
 
+@pytest.mark.slow
 def test_a_profile_changed_over_ssh_renames_the_rig_and_starts_its_job(rig):
     reload(rig, rig.profile.replace("Test Attic", "Cellar").replace("job search", "job later"))
     rig.wait_slot("later/0", state="done")
     rig.wait(lambda: rig.run("hostname") == "cellar")
 
 
+@pytest.mark.slow
 def test_a_broken_profile_is_on_the_page_and_locks_nobody_out(rig):
     rig.save_profile("[netwrk]\n")
     rig.run("systemctl start crunchbox-network; ! crunchbox reload")
@@ -222,6 +226,7 @@ def test_a_broken_profile_is_on_the_page_and_locks_nobody_out(rig):
     reload(rig, rig.profile)
 
 
+@pytest.mark.slow
 def test_a_profile_saved_beside_the_real_one_is_pointed_out(rig):
     rig.run("cd /etc/crunchbox; cp profile.ini profile.ini.txt")
     rig.wait_notice("profile.ini.txt is not used")
@@ -229,6 +234,7 @@ def test_a_profile_saved_beside_the_real_one_is_pointed_out(rig):
     rig.wait_status(lambda status: not any(".txt" in line for line in status["notices"]))
 
 
+@pytest.mark.slow
 def test_a_fixed_address_takes_the_place_of_dhcp(rig):
     """qemu forwards to this address only."""
     fixed = "[network]\naddress = 10.0.2.15/25\ngateway = 10.0.2.2\n"
@@ -238,6 +244,7 @@ def test_a_fixed_address_takes_the_place_of_dhcp(rig):
     assert "10.0.2.15/24" not in rig.run("ip -4 address")
 
 
+@pytest.mark.slow
 def test_without_its_key_the_profile_ends_logins(rig):
     rig.save_profile(re.sub(r"ssh_key.*\n", "", rig.profile))
     rig.wait(lambda: rig.ssh("true", "-oControlPath=none").returncode == 255)
