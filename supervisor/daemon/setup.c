@@ -52,7 +52,7 @@ static void on_verdict(const struct tenant *tenant, bool is_good, void *userdata
         return;
     if (is_good || card_is_working(&supervisor->places, launch->gpu, now_usec))
         trust_restore(&card->trust);
-    else
+    else if (!launch->kernel || !launch->kernel->manifest) /* A drop-in is no witness against it. */
         cards_note_failure(&supervisor->cards, card, launch->job, &tenant->slot, now_usec);
 }
 
