@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -17,15 +18,34 @@
 #define TICK_USEC (250 * USEC_PER_MSEC)
 #define SIGNAL_STACK_SIZE 65536
 
+/* A thread that has called into a drop-in. It is never freed, since the watcher may be reading it.
+ */
+struct caller {
+    const char *_Atomic action; /* NULL between calls. */
+    _Atomic int64_t ticks_left;
+    struct caller *next;
+    char signal_stack[SIGNAL_STACK_SIZE];
+};
+
+static struct caller *_Atomic callers;
+static _Thread_local struct caller *self;
 static char culprit[64];
-static const char *_Atomic current_action;
-static _Atomic int64_t ticks_left;
 static bool has_channel;
+
+/* A device's own threads crash on behalf of a caller. */
+static const char *find_action(void)
+{
+    const char *action = self ? self->action : NULL;
+
+    for (const struct caller *caller = callers; caller && !action; caller = caller->next)
+        action = caller->action;
+    return action;
+}
 
 /* Safe in a signal handler. None of our words needs an escape in JSON. */
 static void say(int fd, const char *before, const char *what, const char *advice, const char *after)
 {
-    const char *action = current_action;
+    const char *action = find_action();
     const char *const words[] = {
         before,       "the drop-in ", culprit, " ", what, action ? " in " : "",
         action ?: "", advice,         after,
@@ -66,7 +86,7 @@ static void on_signal(int number)
 
 static void on_exiting(void)
 {
-    if (current_action)
+    if (self && self->action)
         give_up("called exit()", "; return an error instead");
 }
 
@@ -75,8 +95,9 @@ static void *watch(void *unused)
 {
     for (;;) {
         usleep(TICK_USEC);
-        if (current_action && --ticks_left < 0)
-            give_up("hung", "; mend it, or raise step_timeout in its manifest");
+        for (struct caller *caller = callers; caller; caller = caller->next)
+            if (caller->action && --caller->ticks_left < 0)
+                give_up("hung", "; mend it, or raise step_timeout in its manifest");
     }
     return NULL;
 }
@@ -85,41 +106,48 @@ static void *watch(void *unused)
 static void catch_signals(void)
 {
     static const int numbers[] = {SIGSEGV, SIGBUS, SIGILL, SIGABRT, SIGFPE};
-    static char stack[SIGNAL_STACK_SIZE];
     struct sigaction ours = {.sa_handler = on_signal, .sa_flags = SA_ONSTACK};
     struct sigaction theirs;
 
-    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof(stack)}, NULL);
+    sigaltstack(&(stack_t){.ss_sp = self->signal_stack, .ss_size = SIGNAL_STACK_SIZE}, NULL);
     for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
         if (sigaction(numbers[i], NULL, &theirs) == 0 &&
             (numbers[i] != SIGFPE || theirs.sa_handler == SIG_DFL))
             sigaction(numbers[i], &ours, NULL);
 }
 
-static void start(void)
+/* A process runs one kernel. */
+static void add_caller(const char *kernel)
 {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_t thread;
 
-    atexit(on_exiting);
-    if (pthread_create(&thread, NULL, watch, NULL) == 0)
-        pthread_detach(thread);
+    pthread_mutex_lock(&lock);
+    if (!callers) {
+        snprintf(culprit, sizeof(culprit), "%s", kernel);
+        atexit(on_exiting);
+        if (pthread_create(&thread, NULL, watch, NULL) == 0)
+            pthread_detach(thread);
+    }
+    self = NEW(struct caller);
+    self->next = callers;
+    callers = self;
+    pthread_mutex_unlock(&lock);
 }
 
 void guard_enter(const char *kernel, const char *action, uint64_t timeout_usec)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-    pthread_once(&once, start);
-    snprintf(culprit, sizeof(culprit), "%s", kernel);
+    if (!self)
+        add_caller(kernel);
     /* A driver's compiler sets handlers of its own whenever it runs. */
     catch_signals();
-    ticks_left = (int64_t)(timeout_usec / TICK_USEC) + 1;
-    current_action = action;
+    self->ticks_left = (int64_t)(timeout_usec / TICK_USEC) + 1;
+    self->action = action;
 }
 
 void guard_leave(void)
 {
-    current_action = NULL;
+    self->action = NULL;
 }
 
 void guard_use_channel(void)

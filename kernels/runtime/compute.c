@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "kernels/dropin/vet.h"
 #include "kernels/runtime/gpu_list.h"
 #include "kernels/runtime/invocation.h"
 #include "kernels/runtime/progress_bar.h"
@@ -66,7 +67,7 @@ static int compute_whole(const struct session_request *request, const json_t *un
 {
     CLEANUP(session_freep) struct session *session = NULL;
 
-    int r = session_new(request, &session, error);
+    int r = vet_new_session(request, &session, error);
     if (r < 0)
         return r;
     if (session->notice)

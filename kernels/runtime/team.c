@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "kernels/dropin/vet.h"
 #include "kernels/runtime/awake.h"
 #include "kernels/runtime/progress_bar.h"
 #include "split/crew.h"
@@ -50,7 +51,7 @@ static struct session *open_member(struct team *team, struct member *member)
     struct session *session = NULL;
 
     request.choice = member->choice;
-    if (team->is_abandoned || session_new(&request, &session, &team->error) < 0) {
+    if (team->is_abandoned || vet_new_session(&request, &session, &team->error) < 0) {
         team->is_abandoned = true;
         return NULL;
     }

@@ -50,6 +50,12 @@ def test_the_installed_programs_run_a_job(prefix, tmp_path):
     check_search_runs(prefix / "bin/crunchbox", tmp_path)
 
 
+def test_the_installed_example_runs_without_a_compiler(prefix):
+    command = ["compute", "nbody", "bodies=8", "--kernels", prefix / "lib/crunchbox/kernels"]
+    assert "energy_error" in output(prefix / "bin/crunchbox", *command, env={"PATH": str(prefix)})
+    assert (prefix / "include/crunchbox_kernel.h").is_file()
+
+
 def test_the_service_names_the_installed_program(prefix):
     service = (prefix / "lib/systemd/system/crunchbox.service").read_text()
     assert "\nExecStart=/opt/rig/bin/crunchbox run " in service

@@ -93,7 +93,7 @@ static int new_variant(const struct tool_request *request, char **error)
     char *variant = copy;
     const char *kernel = strsep(&variant, "/");
     const char *stage = strsep(&variant, "/");
-    const char *source;
+    const char *source = "";
 
     if (!variant || request->with_host)
         return fail(error, -EINVAL, "a variant is device source alone; give KERNEL/STAGE/NAME");
