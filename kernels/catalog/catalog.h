@@ -20,6 +20,14 @@
  *                "tuned"}                                       before it exits with status 1
  *   worker      {"type": "error", "message": TEXT}              before it exits with status 1
  *
+ * A worker whose "ready" has "splits": true may also get one of these in place of a unit:
+ *
+ *   supervisor  {"type": "portion", "unit", "from", "to", "checkpoint"}    shares, as cut() has
+ * them supervisor  {"type": "merge", "unit", "results": those of its portions}
+ *
+ * A portion's "result" is null if it held no work, and has "ends_unit" beside it. If portions do
+ * not fit together, the worker sends {"type": "misfit"} before its error.
+ *
  * A unit that is a file is {"name", "input", "output", "set_aside"} and the job's other parameters,
  * as whole paths. If it is damaged, the worker writes why to `set_aside`, and the result is
  * {"error": why}.

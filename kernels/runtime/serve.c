@@ -29,7 +29,8 @@
 
 struct server {
     struct tuned tuned;
-    json_t *unit;
+    json_t *unit; /* Or a portion. */
+    bool is_portion;
     uint64_t progress_due_usec; /* Across units, so that tiny ones cost no more messages. */
     bool has_unchecked;         /* The supervisor has work of ours that no test has followed. */
     bool is_wrong;
@@ -78,10 +79,11 @@ static int tell_ready(const struct tuned *tuned)
 
     if (tuned->request.choice.rule == CHOOSE_CARD && !session->device)
         notice = "the card is idle, because the job has backend = cpu; remove that, or \"gpus\"";
-    return tell("ready",
-                json_pack("{s:s, s:o, s:o, s:s, s:b}", "backend", backend_name(session->backend),
-                          "device", json_text(session_device_name(session)), "notice",
-                          json_text(notice), "version", version, "tuned", tuned->classes != NULL));
+    return tell("ready", json_pack("{s:s, s:o, s:o, s:s, s:b, s:b}", "backend",
+                                   backend_name(session->backend), "device",
+                                   json_text(session_device_name(session)), "notice",
+                                   json_text(notice), "version", version, "tuned",
+                                   tuned->classes != NULL, "splits", session->kernel->cut != NULL));
 }
 
 /* Passes on what a test returned. */
@@ -153,9 +155,6 @@ static int change_class(struct server *server, char **error)
 
 static int take_unit(struct server *server, const json_t *message, char **error)
 {
-    json_decref(server->unit);
-    server->unit = json_incref(json_object_get(message, "unit"));
-
     int r = tuned_suits(&server->tuned, server->unit) ? 0 : change_class(server, error);
     if (r < 0)
         return r;
@@ -219,7 +218,8 @@ static int finish_unit(struct server *server, char **error)
         return r;
     }
     server->has_unchecked = true;
-    return tell("result", session_outcome(session));
+    return tell("result",
+                server->is_portion ? session_portion_outcome(session) : session_outcome(session));
 }
 
 static int serve_unit(struct server *server, const json_t *message, char **error)
@@ -239,6 +239,46 @@ static int serve_unit(struct server *server, const json_t *message, char **error
     return selftest_is_worth(test, seconds) ? vouch(server, error) : 0;
 }
 
+static int serve_whole(struct server *server, const json_t *message, char **error)
+{
+    server->unit = json_incref(json_object_get(message, "unit"));
+    server->is_portion = false;
+    return serve_unit(server, message, error);
+}
+
+static int serve_portion(struct server *server, const json_t *message, char **error)
+{
+    const struct kernel *kernel = server->tuned.session->kernel;
+    u128 from;
+    u128 to;
+
+    if (!kernel->cut || !number_get(message, "to", KERNEL_SHARES, &to) ||
+        !number_get(message, "from", to, &from))
+        return fail(error, -EPROTO, "the supervisor sent a portion that cannot be cut");
+
+    int r = kernel->cut(json_object_get(message, "unit"), from, to, &server->unit, error);
+    if (r < 0)
+        return r;
+    server->is_portion = true;
+    return server->unit ? serve_unit(server, message, error)
+                        : tell("result", session_portion_outcome(NULL));
+}
+
+static int serve_merge(struct server *server, const json_t *message, char **error)
+{
+    const struct kernel *kernel = server->tuned.session->kernel;
+    json_t *result;
+
+    if (!kernel->merge)
+        return fail(error, -EPROTO, "the supervisor sent portions that cannot be merged");
+
+    int r = kernel->merge(json_object_get(message, "unit"), json_object_get(message, "results"),
+                          &result, error);
+    if (r == -EINVAL)
+        tell("misfit", json_object());
+    return r < 0 ? r : tell("result", json_pack("{s:o}", "result", result));
+}
+
 static int serve_request(struct server *server, char **error)
 {
     CLEANUP(json_decrefp) json_t *message = NULL;
@@ -249,11 +289,19 @@ static int serve_request(struct server *server, char **error)
     int r = stop_requested() ? -EINTR : ask_for_work(server->tuned.session, &message);
     if (r == -EPIPE || r == -EINTR)
         return r;
-    if (text_same(json_get_text(message, "type"), "check"))
+
+    const char *type = json_get_text(message, "type");
+
+    json_decref(TAKE(server->unit));
+    if (text_same(type, "check"))
         return vouch(server, error);
-    if (!text_same(json_get_text(message, "type"), "unit"))
-        return fail(error, -EBADMSG, "the supervisor sent something other than a unit");
-    return serve_unit(server, message, error);
+    if (text_same(type, "unit"))
+        return serve_whole(server, message, error);
+    if (text_same(type, "portion"))
+        return serve_portion(server, message, error);
+    if (text_same(type, "merge"))
+        return serve_merge(server, message, error);
+    return fail(error, -EBADMSG, "the supervisor sent something other than a unit");
 }
 
 static int vouch_before_stopping(struct server *server, char **error)

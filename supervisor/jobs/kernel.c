@@ -6,9 +6,9 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "jobs/claim.h"
 #include "jobs/direct.h"
 #include "jobs/escrow.h"
-#include "jobs/source.h"
 #include "jobs/verdict.h"
 #include "loop/channel.h"
 
@@ -18,7 +18,9 @@ struct kernel_runner {
     struct direct_runner direct;
     struct source source;
     struct channel *channel;
-    struct unit *unit; /* The one that the worker holds, or NULL. */
+    struct claim *claim; /* The one that the worker holds, or NULL. */
+    struct hand hand;
+    bool can_split;
     struct escrow escrow;
     bool is_stopping;
     bool is_tuned;
@@ -58,6 +60,7 @@ static bool take_ready(struct kernel_runner *kernel, json_t *message)
 {
     text_replace(&kernel->backend, json_get_text(message, "backend"));
     text_replace(&kernel->notice, json_get_text(message, "notice"));
+    kernel->can_split = json_get_flag(message, "splits");
     kernel->is_tuned = json_get_flag(message, "tuned");
     text_replace(&kernel->direct.runner.untuned_version,
                  kernel->is_tuned ? NULL : json_get_text(message, "version"));
@@ -69,17 +72,18 @@ static bool take_next(struct kernel_runner *kernel, json_t *message)
 {
     u128 size = launch_of(kernel)->range.unit_size;
 
-    if (kernel->unit || (size == 0 && u128_parse(json_get_text(message, "size") ?: "", &size) < 0))
+    if (kernel->claim || (size == 0 && u128_parse(json_get_text(message, "size") ?: "", &size) < 0))
         return false;
     if (kernel->is_stopping)
         return true;
     if (kernel->escrow.n_results < ESCROW_RESULTS_MAX)
-        kernel->unit = source_take(&kernel->source, &kernel->direct.runner, size);
-    if (kernel->unit)
-        channel_send(kernel->channel,
-                     json_pack("{s:s, s:o, s:O?}", "type", "unit", "unit",
-                               source_unit_to_json(launch_of(kernel), kernel->unit), "checkpoint",
-                               escrow_begin_unit(&kernel->escrow, kernel->unit->checkpoint)));
+        kernel->claim = claim_take(&kernel->source, &kernel->direct.runner, size,
+                                   kernel->can_split ? &kernel->hand : NULL);
+    if (kernel->claim)
+        channel_send(
+            kernel->channel,
+            claim_to_message(kernel->claim, launch_of(kernel),
+                             escrow_begin_unit(&kernel->escrow, claim_checkpoint(kernel->claim))));
     else if (kernel->escrow.n_results > 0)
         channel_send(kernel->channel, json_pack("{s:s}", "type", "check"));
     else
@@ -97,18 +101,19 @@ static bool take_progress(struct kernel_runner *kernel, json_t *message)
         .rate = json_get_reading(message, "rate"),
     };
 
+    kernel->hand.rate = sample.rate;
     runner_observe(&kernel->direct.runner, sample, clock_now_usec());
     return true;
 }
 
-static void store_result(void *unit, json_t *entry, void *userdata)
+static void store_result(void *claim, json_t *entry, void *userdata)
 {
-    ledger_finish(kernel_of(userdata)->source.ledger, unit, entry);
+    claim_finish(claim, entry);
 }
 
-static void take_back_result(void *unit, json_t *entry, void *userdata)
+static void take_back_result(void *claim, json_t *entry, void *userdata)
 {
-    source_take_back(launch_of(userdata), unit);
+    claim_take_back(claim, launch_of(userdata));
 }
 
 /* Stores all that waited for a self-test, in one commit. `checkpoint` may be NULL. */
@@ -123,7 +128,7 @@ static void store_checked(struct kernel_runner *kernel, json_t *checkpoint)
         CLEANUP(json_decrefp)
         json_t *stored = escrow_add_checkpoint(&kernel->escrow, checkpoint, true);
 
-        ledger_checkpoint(kernel->source.ledger, kernel->unit, stored);
+        claim_store_checkpoint(kernel->claim, stored);
     }
     ledgers_flush(services->ledgers);
     kernel->direct.runner.supply_changed(kernel->direct.runner.userdata);
@@ -139,7 +144,7 @@ static bool take_checkpoint(struct kernel_runner *kernel, json_t *message)
 {
     json_t *checkpoint = json_object_get(message, "checkpoint");
 
-    if (!kernel->unit || !json_is_object(checkpoint))
+    if (!kernel->claim || claim_is_merge(kernel->claim) || !json_is_object(checkpoint))
         return false;
     if (json_get_flag(message, "checked")) {
         store_checked(kernel, checkpoint);
@@ -148,25 +153,33 @@ static bool take_checkpoint(struct kernel_runner *kernel, json_t *message)
 
     CLEANUP(json_decrefp) json_t *stored =
         escrow_add_checkpoint(&kernel->escrow, checkpoint, false);
-    ledger_checkpoint(kernel->source.ledger, kernel->unit, stored);
+    claim_store_checkpoint(kernel->claim, stored);
     return true;
 }
 
 static void warn_of_damage(const struct kernel_runner *kernel, const char *why)
 {
-    CLEANUP(freep) char *message = xasprintf("set aside %s: %.1000s", kernel->unit->name, why);
+    CLEANUP(freep) char *message =
+        xasprintf("set aside %s: %.1000s", kernel->claim->unit->name, why);
     CLEANUP(freep) char *printable = text_printable(message, strlen(message));
 
     kernel->direct.runner.warn(printable, kernel->direct.runner.userdata);
 }
 
+static void store_merged(struct kernel_runner *kernel, json_t *entry)
+{
+    claim_finish(TAKE(kernel->claim), entry);
+    kernel->direct.runner.supply_changed(kernel->direct.runner.userdata);
+}
+
 static bool take_result(struct kernel_runner *kernel, json_t *message)
 {
     const struct launch *launch = launch_of(kernel);
+    const struct claim *claim = kernel->claim;
     json_t *result = json_object_get(message, "result");
     double seconds = json_get_reading(message, "seconds");
 
-    if (!kernel->unit || !json_is_object(result))
+    if (!claim || !(json_is_object(result) || (claim->portion && json_is_null(result))))
         return false;
 
     CLEANUP(json_decrefp)
@@ -175,15 +188,29 @@ static bool take_result(struct kernel_runner *kernel, json_t *message)
                   launch->slot, "gpu", launch->has_gpu ? pci_text(launch->gpu).text : NULL,
                   "result", result, "seconds", json_reading(seconds));
     /* A unit may be over before the worker has had reason to report on it. */
+    bool is_counted = claim_is_whole(claim) && !claim->unit->name;
     struct progress_sample sample = {++kernel->reports, NAN, 1,
-                                     kernel->unit->name ? NAN
-                                                        : (double)kernel->unit->count / seconds};
+                                     is_counted ? (double)claim->unit->count / seconds : NAN};
 
-    if (kernel->unit->name && json_get_text(result, "error"))
+    if (claim->portion)
+        json_object_set(entry, "ends_unit", json_object_get(message, "ends_unit"));
+    else if (claim->unit->name && json_get_text(result, "error"))
         warn_of_damage(kernel, json_get_text(result, "error"));
-    escrow_add_result(&kernel->escrow, TAKE(kernel->unit), TAKE(entry));
+    /* A merge uses no card, and only portions that a test has followed. */
+    if (claim_is_merge(claim))
+        store_merged(kernel, entry);
+    else
+        escrow_add_result(&kernel->escrow, TAKE(kernel->claim), TAKE(entry));
     runner_observe(&kernel->direct.runner, sample, clock_now_usec());
     report(kernel, EVENT_WORK_DONE, NULL);
+    return true;
+}
+
+static bool take_misfit(struct kernel_runner *kernel, json_t *message)
+{
+    if (!kernel->claim || !claim_is_merge(kernel->claim))
+        return false;
+    claim_store_checkpoint(kernel->claim, NULL);
     return true;
 }
 
@@ -225,7 +252,7 @@ static void on_message(json_t *message, void *userdata)
     } takers[] = {
         {"ready", take_ready},           {"next", take_next},     {"progress", take_progress},
         {"checkpoint", take_checkpoint}, {"result", take_result}, {"error", take_error},
-        {"checked", take_checked},       {"wrong", take_wrong},
+        {"checked", take_checked},       {"wrong", take_wrong},   {"misfit", take_misfit},
     };
     struct kernel_runner *kernel = userdata;
 
@@ -256,8 +283,9 @@ static void hang_up(struct direct_runner *direct)
     struct kernel_runner *kernel = kernel_of(direct);
 
     channel_free(TAKE(kernel->channel));
-    if (kernel->unit)
-        unit_release(TAKE(kernel->unit));
+    crew_leave(&kernel->hand);
+    if (kernel->claim)
+        claim_release(TAKE(kernel->claim));
     escrow_hand_over(&kernel->escrow, take_back_result, kernel);
     escrow_clear(&kernel->escrow);
     text_replace(&direct->runner.untuned_version, NULL);
@@ -284,6 +312,7 @@ static int kernel_start(struct runner *runner, char **error)
         return fail(error, r, "cannot watch a socket: %s", strerror(-r));
     kernel->is_stopping = false;
     kernel->is_distrusted = false;
+    crew_join(ledger_crew(kernel->source.ledger), &kernel->hand);
     kernel->escrow.stamp = verdict_stamp(runner->services, runner->launch);
     r = direct_start(&kernel->direct, &hooks, theirs, error);
     if (r < 0)
@@ -308,8 +337,12 @@ static void kernel_describe(struct runner *runner, json_t *slot)
     json_object_set_new(slot, "tuned", json_boolean(kernel->is_tuned));
     if (kernel->notice)
         json_object_set_new(slot, "hint", json_text(kernel->notice));
-    if (kernel->unit)
-        json_object_set_new(slot, "task", source_unit_to_text(kernel->unit));
+    else if (kernel->backend && runner->launch->splits && !kernel->can_split)
+        json_object_set_new(
+            slot, "hint",
+            json_string("this kernel has no portions, so its units stay whole; remove \"split\""));
+    if (kernel->claim)
+        json_object_set_new(slot, "task", claim_to_text(kernel->claim));
 }
 
 static void kernel_clear(struct runner *runner)

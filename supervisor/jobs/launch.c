@@ -233,6 +233,7 @@ struct launch *launch_new(const struct launch_inputs *inputs, const struct job *
     launch->limits.idle_priority = slot->idle_priority;
     launch->limits.memory_max_bytes = job->memory_max_bytes;
     launch->cores_planned = slot->cores_planned;
+    launch->splits = job->split;
     launch->rules = rules_of(job, &values);
     add_filled(&launch->locks, job->locks, &values);
     if (job->kind == JOB_KERNEL)

@@ -35,6 +35,7 @@ struct launch {
     /* These reach a task that is running. */
     struct task_limits limits;
     double cores_planned;
+    bool splits;
     struct watch_rules rules;
     char **locks;
     json_t *projects; /* BOINC's, as boinc/host/order.h describes them. NULL for other kinds. */

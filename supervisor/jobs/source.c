@@ -116,7 +116,12 @@ struct unit *source_take(const struct source *source, const struct runner *runne
     if (!source->inbox)
         return ledger_take(source->ledger, end, size);
     while (!inbox_trouble(source->inbox) && (unit = ledger_take(source->ledger, end, 1))) {
-        text_replace(&unit->name, inbox_name(source->inbox, unit->start));
+        const char *name = inbox_name(source->inbox, unit->start);
+
+        /* It stays taken until its portions are back. */
+        if (!name && unit->split)
+            continue;
+        text_replace(&unit->name, name);
         if (!unit->name)
             ledger_drop(source->ledger, unit);
         else if (!is_utf8(unit->name))
@@ -151,13 +156,12 @@ json_t *source_unit_to_json(const struct launch *launch, const struct unit *unit
     return json;
 }
 
-void source_take_back(const struct launch *launch, struct unit *unit)
+void source_remove_output(const struct launch *launch, const struct unit *unit)
 {
     CLEANUP(json_decrefp) json_t *json = source_unit_to_json(launch, unit);
 
     if (json_get_text(json, "output"))
         unlink(json_get_text(json, "output"));
-    unit_release(unit);
 }
 
 json_t *source_unit_to_text(const struct unit *unit)

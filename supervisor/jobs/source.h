@@ -25,8 +25,8 @@ enum slot_supply source_supply(const struct source *source, const struct runner 
 /* NULL if there is none now. `size` is for a range. Give the unit back through its ledger. */
 struct unit *source_take(const struct source *source, const struct runner *runner, u128 size);
 
-/* Releases a unit whose result is not to be trusted, and removes the file that it wrote. */
-void source_take_back(const struct launch *launch, struct unit *unit);
+/* Removes any file that was written for a unit whose result is not to be trusted. */
+void source_remove_output(const struct launch *launch, const struct unit *unit);
 
 /* The unit as a worker is given it. */
 json_t *source_unit_to_json(const struct launch *launch, const struct unit *unit);

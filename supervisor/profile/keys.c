@@ -113,7 +113,8 @@ const struct key profile_keys[] = {
      "The feeder of each slot on a card: see [Placement](placement.md)"},
     {JOB("max_tasks", count, placement.max_tasks), NULL, KEY_FOR_GPUS | KEY_WEB_SAFE,
      "The most slots on all its cards together"},
-    PENDING("job", "split", 0),
+    {JOB("split", flag, split), "no", KEY_FOR_KERNELS | KEY_FOR_GPUS | KEY_WEB_SAFE,
+     "The job's cards [share each unit](sharing.md#one-unit-on-several-cards)"},
 
     {JOB("cores", cores, placement.cores), "rest", KEY_FOR_CORES | KEY_WEB_SAFE,
      "Physical cores, for a job without `gpus`. A BOINC job may have both"},

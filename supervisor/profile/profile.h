@@ -81,6 +81,7 @@ struct job {
     const struct section *section;
     bool enabled;
     bool standby;
+    bool split;
     char *fallback_name;
     const struct job *fallback; /* NULL: none. */
 

@@ -21,6 +21,7 @@ struct ledger {
     json_t *unwritten_results;
     char **retired; /* The starts of units that only the database still has as open. */
     struct inbox *inbox;
+    struct crew crew;
     bool owes_commit;
     bool is_damaged;
 };
@@ -201,6 +202,17 @@ int ledger_inbox(struct ledger *ledger, struct inbox **ret, char **error)
     return r;
 }
 
+struct crew *ledger_crew(struct ledger *ledger)
+{
+    return &ledger->crew;
+}
+
+/* One that a lowered end runs through cannot be cut while any of its portions is out. */
+static bool is_in_use(const struct unit *unit, u128 end)
+{
+    return unit->is_taken || (unit->split && unit->start + unit->count > end);
+}
+
 static struct unit *lowest_unit(const struct ledger *ledger, u128 end, bool is_taken)
 {
     struct unit *lowest = NULL;
@@ -208,7 +220,7 @@ static struct unit *lowest_unit(const struct ledger *ledger, u128 end, bool is_t
     for (size_t i = 0; i < ledger->n_units; i++) {
         struct unit *unit = ledger->units[i];
 
-        if (unit->is_taken == is_taken && unit->start < (lowest ? lowest->start : end))
+        if (is_in_use(unit, end) == is_taken && unit->start < (lowest ? lowest->start : end))
             lowest = unit;
     }
     return lowest;

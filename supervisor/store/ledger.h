@@ -7,6 +7,7 @@
 #pragma once
 
 #include "kernels/catalog/catalog.h"
+#include "split/crew.h"
 #include "store/inbox.h"
 #include "store/store.h"
 
@@ -17,8 +18,9 @@
 struct unit {
     u128 start;
     u128 count;
-    char *name;         /* Of its file, once it has been taken. NULL in a plain range. */
-    json_t *checkpoint; /* NULL: none yet. */
+    char *name;          /* Of its file, once it has been taken. NULL in a plain range. */
+    json_t *checkpoint;  /* NULL: none yet. */
+    struct split *split; /* While workers hold portions of it, and theirs: see claim.h. */
     bool is_taken;
     bool is_unwritten;
 };
@@ -51,6 +53,9 @@ void ledgers_clear(struct ledgers *ledgers);
 
 /* The files that this ledger's numbers stand for. The ledger owns them. */
 int ledger_inbox(struct ledger *ledger, struct inbox **ret, char **error);
+
+/* The workers that take from it. */
+struct crew *ledger_crew(struct ledger *ledger);
 
 enum ledger_supply ledger_supply(const struct ledger *ledger, u128 end);
 
