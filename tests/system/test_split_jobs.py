@@ -30,6 +30,7 @@ def profile(rig, count, unit_size=None, split="yes", backend="opencl"):
         backend = {backend}
         gpus = all
         split = {split}
+        args = L4 I8
         start = {START}
         count = {count}
         unit_size = {unit_size or count}
@@ -71,7 +72,7 @@ def test_unequal_cards_share_each_unit_and_each_unit_has_one_result(rig):
 def test_a_lost_card_and_a_lying_one_cost_only_their_portions(rig):
     count = 96 * BLOCK
     for slot in range(3):
-        tell(rig, slot, 1000)
+        tell(rig, slot, 500)
     rig.start(profile(rig, count))
     for slot in range(3):
         wait_portion(rig, slot)
@@ -83,11 +84,11 @@ def test_a_lost_card_and_a_lying_one_cost_only_their_portions(rig):
 
 
 def test_finished_portions_outlast_a_crash_and_the_end_of_splitting(rig):
-    count = 2**31
-    rig.write_hardware(CARDS[:2])
-    rig.start(profile(rig, count, backend="cpu"))
-    rig.wait(lambda: [slot for slot in rig.slots().values() if slot["advancing"]])
-    rig.command("drain")
+    count = 64 * BLOCK
+    rig.write_hardware(CARDS[:1])
+    tell(rig, 0, 300)
+    rig.start(profile(rig, count))
+    wait_portion(rig, 0)
     done = rig.wait(lambda: [part for part in stored_portions(rig) if "outcome" in part])
     rig.stop(signal.SIGKILL)
 
@@ -97,7 +98,6 @@ def test_finished_portions_outlast_a_crash_and_the_end_of_splitting(rig):
         stored = json.dumps({"split_portions": done})
         database.execute("UPDATE open_units SET checkpoint = ?", [stored])
     rig.start(profile(rig, count, split="no", backend="cpu"))
-    rig.command("resume")
     wait_until_exact(rig, count)
     assert rig.results()[0]["seconds"] > 10**6
 

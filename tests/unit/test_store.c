@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "split/split.h"
 #include "store/events.h"
 #include "store/ledger.h"
 #include "store/results.h"
@@ -76,6 +77,22 @@ TEST(a_restart_goes_on_from_the_checkpoint)
     const struct unit *unit = ledger_take(books.ledger, START + 100, 50);
     assert_true(unit->start == START + 10 && unit->count == 10);
     assert_non_null(unit->checkpoint);
+    books_close(&books);
+}
+
+TEST(a_lowered_end_cuts_no_unit_while_portions_of_it_are_out)
+{
+    struct books books;
+
+    books_open(&books, "a");
+    struct unit *unit = ledger_take(books.ledger, START + 100, 100);
+    unit->split = split_new(NULL);
+    unit_release(unit);
+    assert_int_equal(ledger_supply(books.ledger, START + 100), LEDGER_READY);
+    assert_int_equal(ledger_supply(books.ledger, START + 60), LEDGER_ALL_TAKEN);
+
+    split_free(TAKE(unit->split));
+    assert_true(ledger_take(books.ledger, START + 60, 100)->count == 60);
     books_close(&books);
 }
 
