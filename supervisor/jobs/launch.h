@@ -22,14 +22,14 @@ struct launch {
     char *directory;
     char *profile_folder;
     char *cache_folder; /* Where a worker keeps compiled code. NULL for other kinds. */
+    bool is_companion;
+    bool uses_mps;
     bool has_gpu;
     struct pci_address gpu;
     const struct kernel_info *kernel; /* NULL for other kinds. */
     struct kernel_range range;
-    char *backend; /* The job's. NULL: the worker chooses. */
-    char **paths;  /* For a kernel whose units are files: its parameters, as NAME=WHOLE PATH. */
-    bool is_companion;
-    bool uses_mps;
+    char *backend;  /* The job's. NULL: the worker chooses. */
+    char **paths;   /* For a kernel whose units are files: its parameters, as NAME=WHOLE PATH. */
     char **unsized; /* A command's argv and environment, but for {threads} and {cpus}. */
 
     /* These reach a task that is running. */
