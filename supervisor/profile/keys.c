@@ -28,7 +28,7 @@ const struct key profile_keys[] = {
      "Work on cores pauses at this temperature"},
     {RIG("reboot_when_stuck", flag, reboot_when_stuck), "no", 0,
      "Reboot when a task outlives SIGKILL"},
-    {RIG("tune_time", delay, tune_time_usec), "1min", KEY_WEB_SAFE,
+    {RIG("tune_time", delay, tune_time_usec), "1min", 0,
      "How long the rig may take to [tune](tuning.md) a card for a kernel, unasked. 0 is never"},
     {RIG("alert", command, alert), NULL, 0,
      "Runs when something serious happens"},

@@ -41,7 +41,7 @@ def compile_for_real(folder, architecture, nvrtc):
     }
     (folder / "libcuda.so.1").symlink_to(STANDINS / "libcuda.so.1")
     with Worker("--gpu", CARD, environment=environment) as worker:
-        # The stand-in loads real code but cannot run it, so the worker gets as far as its self-test.
+        # The stand-in loads real code but cannot run it, so the self-test stops the worker.
         assert "error 500" in worker.hello["message"], worker.hello
     return cuda_calls(folder)[-1]
 

@@ -84,6 +84,6 @@ def test_the_real_nvrtc_compiles_it(tmp_path):
     }
     (tmp_path / "libcuda.so.1").symlink_to(STANDINS / "libcuda.so.1")
     with Worker("--gpu", CARD, environment=environment, kernel="multibeam") as worker:
-        # The stand-in loads real code but cannot run it, so the worker gets as far as its self-test.
+        # The stand-in loads real code but cannot run it, so the self-test stops the worker.
         assert "error 500" in worker.hello["message"], worker.hello
     assert "module real sm_90" in cuda_calls(tmp_path)

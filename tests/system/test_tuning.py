@@ -1,15 +1,15 @@
 """`crunchbox bench`, the supervisor's own tuning, and what jobs make of the results."""
 
+import contextlib
 import json
 import os
 import subprocess
 from pathlib import Path
 
-import pytest
 from honesty import A, B
-from paths import BIN, crunchbox_json
+from paths import BIN, ROOT, crunchbox_json, wait_for
 from rig import card, is_alive
-from worker import CARD, Worker, cuda_environment
+from worker import CARD, Worker, cuda_calls, cuda_environment
 
 LONG = 240
 
@@ -29,6 +29,15 @@ def wait_for_trials(rig):
 
 def told(rig, words):
     return [event for event in rig.events() if f"tuning for collatz {words}" in event]
+
+
+@contextlib.contextmanager
+def kept_report(rig):
+    """The first card's, to be changed."""
+    path = rig.state / f"tuning/collatz-{A}.json"
+    record = json.loads(path.read_text())
+    yield record["reports"]["cuda"]
+    path.write_text(json.dumps(record))
 
 
 def bench_workers(rig):
@@ -55,9 +64,46 @@ def test_the_cpu_gets_a_score_and_no_made_up_power(rig):
 def test_a_lying_card_gets_no_score(cards, rig):
     cards.add(A)
     cards.lie(A)
-    (report,) = cards.json("bench", "collatz", "--gpus", 0, "--state", rig.state, status=1)["reports"]
+    document = cards.json("bench", "collatz", "--gpus", 0, "--state", rig.state, status=1)
+    (report,) = document["reports"]
     assert "a wrong answer" in report["failure"] and "score" not in report
     assert not (rig.state / "tuning").exists()
+
+
+def lying_variant(folder):
+    """Returns the folder of drop-ins."""
+    stage = folder / "kernels/collatz/jump"
+    stage.mkdir(parents=True)
+    source = (ROOT / "kernels/collatz/jump.cl").read_text()
+    (stage / "liar.cl").write_text(source.replace("return odd_steps;", "return odd_steps & 7;"))
+    return folder / "kernels"
+
+
+def test_a_variant_that_turns_out_wrong_is_dropped_and_its_card_is_not_blamed(cards, rig):
+    cards.add(A)
+    words = "bench", "collatz", "--gpus=0", "--seconds=1", "--kernels", lying_variant(rig.folder)
+    assert "Driver          CUDA 13.0" in cards.run(*words, "--state", rig.state).stdout
+    with kept_report(rig) as report:
+        report["classes"][0]["settings"] = {"jump": "liar"}
+
+    rig.start(profile(0).replace("[rig]", "[rig]\nkernels = kernels"))
+    rig.wait_slot("c/0", "running", advancing=True, tuned=False, timeout=LONG)
+    assert "withdrawn after a wrong answer" in tuning(rig)["failures"][0]["message"]
+    assert not [event for event in rig.events() if "GPU 0 gave" in event]
+
+
+def test_a_worker_changes_its_settings_with_the_class_of_unit(tmp_path):
+    options = "--gpu", CARD
+    environment = cuda_environment(tmp_path)
+    with Worker(*options, environment=environment, kernel="multibeam") as worker:
+        classes = {"drifting": {}, "tracking": {"batch": "2"}}
+        found = {"backend": "cuda", "version": worker.hello["version"], "classes": classes}
+    with Worker(*options, "--tuning", json.dumps(found), environment=environment,
+                kernel="multibeam") as worker:
+        worker.expect("next")
+        before = cuda_calls(tmp_path).count("context 0")
+        worker.socket.sendall(b'{"type": "unit", "unit": {"sample": "tracking"}}\n')
+        wait_for(lambda: cuda_calls(tmp_path).count("context 0") == before + 1, LONG)
 
 
 def test_a_bench_borrows_the_card_and_the_job_then_uses_its_result(cards, rig):
@@ -74,10 +120,8 @@ def test_a_bench_borrows_the_card_and_the_job_then_uses_its_result(cards, rig):
     assert [kept["score"] for kept in tuning(rig)["reports"]] == [report["score"]]
 
     rig.stop()
-    path = rig.state / f"tuning/collatz-{A}.json"
-    record = json.loads(path.read_text())
-    record["reports"]["cuda"]["tasks"] = 3
-    path.write_text(json.dumps(record))
+    with kept_report(rig) as kept:
+        kept["tasks"] = 3
     for keys, n_slots in [("tasks_per_gpu = auto", 3), ("", 1),
                           ("tasks_per_gpu = auto\nbackend = opencl", 1)]:
         rig.write_profile(profile(0, keys))
@@ -177,11 +221,12 @@ def test_a_simulated_rig_is_never_tuned(rig):
     assert tuning(rig) == {"reports": [], "failures": [], "current": None}
 
 
-@pytest.mark.parametrize("change, is_tuned", [({}, True), ({"version": "0"}, False),
-                                              ({"backend": "opencl"}, False)])
-def test_a_worker_takes_a_tuning_only_if_it_fits(tmp_path, change, is_tuned):
-    with Worker("--gpu", CARD, environment=cuda_environment(tmp_path)) as worker:
-        found = {"backend": "cuda", "version": worker.hello["version"], "classes": {}, **change}
-    with Worker("--gpu", CARD, "--tuning", json.dumps(found),
-                environment=cuda_environment(tmp_path)) as worker:
-        assert (worker.hello["backend"], worker.hello["tuned"]) == ("cuda", is_tuned)
+def test_a_worker_takes_a_tuning_only_if_it_fits(tmp_path):
+    def hello(*options):
+        with Worker("--gpu", CARD, *options, environment=cuda_environment(tmp_path)) as worker:
+            return worker.hello
+
+    found = {"backend": "cuda", "version": hello()["version"], "classes": {}}
+    for change in {}, {"version": "0"}, {"backend": "opencl"}:
+        answer = hello("--tuning", json.dumps({**found, **change}))
+        assert (answer["backend"], answer["tuned"]) == ("cuda", not change)
