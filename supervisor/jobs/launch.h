@@ -16,12 +16,12 @@ struct launch {
     /* A change to these needs a new task. */
     char *slot; /* The slot's id. */
     char *job;
-    enum job_kind kind;
     char **argv;
     char **environment; /* The job's own. */
     char *directory;
     char *profile_folder;
     char *cache_folder; /* Where a worker keeps compiled code. NULL for other kinds. */
+    enum job_kind kind;
     bool is_companion;
     bool uses_mps;
     bool has_gpu;
