@@ -13,8 +13,9 @@ from multibeam import (
     needs_data,
     sample,
 )
-from paths import crunchbox_json
-from worker import CARD, STANDINS, Worker, cuda_calls, cuda_environment
+from paths import crunchbox, crunchbox_json
+from test_devices import compile_for_real
+from worker import CARD, Worker, cuda_environment
 
 
 @pytest.mark.parametrize("backend", ["opencl", "cuda"])
@@ -76,14 +77,24 @@ def test_a_card_that_turns_bad_within_a_unit_is_caught_and_leaves_nothing(tmp_pa
     assert not (tmp_path / "result").exists()
 
 
+def trial_of(chirp):
+    return ["--backend", "cuda", "--settings", json.dumps({"chirp": chirp, "batch": "2"})]
+
+
 def test_the_real_nvrtc_compiles_it(tmp_path):
-    environment = {
-        **cuda_environment(tmp_path, arch=90),
-        "LD_LIBRARY_PATH": str(tmp_path),
-        "CRUNCHBOX_NVRTC": os.environ.get("CRUNCHBOX_NVRTC"),
-    }
-    (tmp_path / "libcuda.so.1").symlink_to(STANDINS / "libcuda.so.1")
-    with Worker("--gpu", CARD, environment=environment, kernel="multibeam") as worker:
-        # The stand-in loads real code but cannot run it, so the self-test stops the worker.
-        assert "error 500" in worker.hello["message"], worker.hello
-    assert "module real sm_90" in cuda_calls(tmp_path)
+    """With the variant that needs the most of CUDA."""
+    nvrtc = os.environ.get("CRUNCHBOX_NVRTC")
+    options = {"kernel": "multibeam", "role": "trial"}
+    module = compile_for_real(tmp_path, 90, nvrtc, *trial_of("native"), **options)
+    assert module == "module real sm_90"
+
+
+@pytest.mark.parametrize("chirp, verdict", [("native", "passed"), ("doubled", "wrong")])
+def test_a_chirp_variant_is_held_to_the_known_answers(tmp_path, chirp, verdict):
+    crunchbox("kernel", "new", "multibeam/chirp/doubled", "--kernels", tmp_path / "kernels")
+    source = tmp_path / "kernels/multibeam/chirp/doubled.cl"
+    source.write_text(source.read_text().replace(">> 32", ">> 31"))
+    arguments = ["--gpu", CARD, *trial_of(chirp)]
+    environment = {**cuda_environment(tmp_path), "CRUNCHBOX_KERNELS": str(tmp_path / "kernels")}
+    with Worker(*arguments, environment=environment, kernel="multibeam", role="trial") as worker:
+        assert worker.hello["type"] == verdict, worker.hello

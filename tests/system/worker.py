@@ -56,9 +56,9 @@ def with_environment(changes):
 class Worker:
     """Use it in a `with`. `hello` is its first message: "ready" or "error"."""
 
-    def __init__(self, *arguments, environment=None, kernel="collatz"):
+    def __init__(self, *arguments, environment=None, kernel="collatz", role="serve"):
         self.socket, theirs = socket.socketpair()
-        command = [BIN / "crunchbox-worker", "serve", kernel, *arguments]
+        command = [BIN / "crunchbox-worker", role, kernel, *arguments]
         # The stand-in for CUDA then leaves the first self-test out of its calls and its faults.
         folder = (environment or {}).get("STANDIN_CUDA_FOLDER")
         self.starting = folder and Path(folder) / "starting"
