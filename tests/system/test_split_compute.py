@@ -21,7 +21,7 @@ def test_unequal_devices_give_one_devices_answer(tmp_path, three):
 
     assert entry["result"] == crunchbox_json(*WINDOW)["result"]
     assert all(device["portions"] > 0 for device in entry["devices"])
-    assert sum(device["share"] for device in entry["devices"]) == 1
+    assert sum(device["share"] for device in entry["devices"]) == pytest.approx(1)
 
 
 def test_the_others_do_the_portion_of_a_device_that_fails(tmp_path, three):

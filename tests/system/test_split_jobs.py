@@ -89,6 +89,7 @@ def test_finished_portions_outlast_a_crash_and_the_end_of_splitting(rig):
     tell(rig, 0, 300)
     rig.start(profile(rig, count))
     wait_portion(rig, 0)
+    rig.command("drain")
     done = rig.wait(lambda: [part for part in stored_portions(rig) if "outcome" in part])
     rig.stop(signal.SIGKILL)
 
@@ -98,6 +99,7 @@ def test_finished_portions_outlast_a_crash_and_the_end_of_splitting(rig):
         stored = json.dumps({"split_portions": done})
         database.execute("UPDATE open_units SET checkpoint = ?", [stored])
     rig.start(profile(rig, count, split="no", backend="cpu"))
+    rig.command("resume")
     wait_until_exact(rig, count)
     assert rig.results()[0]["seconds"] > 10**6
 
