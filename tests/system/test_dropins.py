@@ -140,11 +140,12 @@ def test_wrong_usage(tmp_path, words):
     assert "kernel --help" in crunchbox("kernel", *words, status=2, cwd=tmp_path).stderr
 
 
-def test_the_header_stands_alone_in_c_and_cpp():
+def test_the_header_stands_alone_in_c_and_cpp(tmp_path):
+    environment = with_environment({"XDG_CACHE_HOME": str(tmp_path)})
     for language, standard in [("c", "c99"), ("c++", "c++11")]:
         flags = ["-x", language, f"-std={standard}", "-Wall", "-pedantic", "-Werror"]
         header = KERNELS / "include/crunchbox_kernel.h"
-        subprocess.run(["cc", *flags, "-fsyntax-only", header], check=True)
+        subprocess.run(["cc", *flags, "-fsyntax-only", header], check=True, env=environment)
 
 
 @pytest.mark.parametrize("architecture", [75, 90])
