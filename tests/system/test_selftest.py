@@ -6,6 +6,7 @@ import signal
 import sys
 
 import pytest
+from collatz import numbers
 from honesty import A, B, gpu_of
 from ledger_checks import assert_exact
 from paths import BIN, crunchbox, crunchbox_json
@@ -94,6 +95,20 @@ def test_a_worker_tests_itself_unasked_and_again_when_it_is_stopped():
         assert not worker.expect("checkpoint")["checked"]
         assert worker.receive()["type"] == "checked"
         worker.wait(0)
+
+
+def test_a_test_in_the_middle_of_a_unit_loses_nothing_of_it(tmp_path):
+    """On a card that is mostly slept for, since the first checkpoint comes after 30 s."""
+    environment = cuda_environment(tmp_path)
+    with Worker("--gpu", CARD, "--", "L4", "S2000", environment=environment) as worker:
+        worker.give(START, 2**50)
+        middle = worker.expect("checkpoint")
+        worker.expect("progress")
+        last = worker.stop()
+    assert middle["checked"]
+    assert int(last["done"]) > int(middle["checkpoint"]["done"])
+    with Worker() as worker:
+        assert numbers(last["tally"]) == worker.solve(START, int(last["done"]))
 
 
 def test_a_card_that_turns_bad_is_quarantined_and_another_does_its_units_again(cards, rig):
