@@ -1,4 +1,4 @@
-"""What `make multibeam-whole` runs: too long for CI, at about a quarter of an hour of CPU."""
+"""What `make multibeam-whole` runs, which is far too long for CI."""
 
 import pytest
 from multibeam import NAMES, check_real_unit, needs_data

@@ -42,9 +42,10 @@ static char *noisy_text(void)
     set(&text, "chirp_resolution", 120);
     set(&text, "spike_thresh", 11);
     set(&text, "autocorr_thresh", 9);
-    set(&text, "triplet_thresh", 5.5);
-    set(&text, "pulse_thresh", 11);
-    set(&text, "gauss_null_chi_sq_thresh", 1.5);
+    set(&text, "triplet_thresh", 4.5);
+    set(&text, "pulse_thresh", 9);
+    set(&text, "gauss_null_chi_sq_thresh", 1.3);
+    set(&text, "gauss_peak_power_thresh", 2.4);
     set(&text, "max_signals", 256);
     return text;
 }
