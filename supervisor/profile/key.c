@@ -50,15 +50,10 @@ static bool is_refused(const struct key *key, const struct entry *entry, const c
 {
     bool clears = (key->flags & KEY_CLEARABLE) && *entry->text;
 
-    if (key->flags & KEY_PENDING)
-        problems_add(problems, SEVERITY_ERROR, entry->line,
-                     "\"%s\" is not supported in this release; remove it", key->name);
-    else if (!*text && !clears)
-        problems_add(problems, SEVERITY_ERROR, entry->line,
-                     "\"%s\" has no value; write %s, or remove the line", key->name,
-                     key->type->form);
-    else
+    if (*text || clears)
         return false;
+    problems_add(problems, SEVERITY_ERROR, entry->line,
+                 "\"%s\" has no value; write %s, or remove the line", key->name, key->type->form);
     return true;
 }
 

@@ -10,12 +10,6 @@
 #define GPU(name, type, member) "gpu", name, &value_##type, offsetof(struct gpu_rules, member)
 #define JOB(name, type, member) "job", name, &value_##type, offsetof(struct job, member)
 
-/* To lift the mark, give the key a member and write its row like the others. */
-#define PENDING(section, name, flags)                             \
-    {                                                             \
-        section, name, NULL, 0, NULL, KEY_PENDING | (flags), NULL \
-    }
-
 /* clang-format off */
 const struct key profile_keys[] = {
     {RIG("name", text, name), NULL, 0,

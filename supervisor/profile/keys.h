@@ -5,16 +5,15 @@
 #include "profile/values.h"
 
 enum key_flag {
-    KEY_PENDING = 1 << 0,      /* Its feature is not in this release, so it is refused. */
-    KEY_SECRET = 1 << 1,       /* Never show its value. */
-    KEY_WEB_SAFE = 1 << 2,     /* No value of it can run a program, touch a file or open access. */
-    KEY_CLEARABLE = 1 << 3,    /* "" takes away what a preset gave. */
-    KEY_FILLED = 1 << 4,       /* Takes placeholders. */
-    KEY_FOR_GPUS = 1 << 5,     /* Only in a job with `gpus`. */
-    KEY_FOR_CORES = 1 << 6,    /* Only in a job without. */
-    KEY_FOR_KERNELS = 1 << 7,  /* Only in a job with `kernel`. */
-    KEY_FOR_COMMANDS = 1 << 8, /* Only in a job with `command` or `preset`. */
-    KEY_FOR_BOINC = 1 << 9,    /* Only in a job with `boinc`. */
+    KEY_SECRET = 1 << 0,       /* Never show its value. */
+    KEY_WEB_SAFE = 1 << 1,     /* No value of it can run a program, touch a file or open access. */
+    KEY_CLEARABLE = 1 << 2,    /* "" takes away what a preset gave. */
+    KEY_FILLED = 1 << 3,       /* Takes placeholders. */
+    KEY_FOR_GPUS = 1 << 4,     /* Only in a job with `gpus`. */
+    KEY_FOR_CORES = 1 << 5,    /* Only in a job without. */
+    KEY_FOR_KERNELS = 1 << 6,  /* Only in a job with `kernel`. */
+    KEY_FOR_COMMANDS = 1 << 7, /* Only in a job with `command` or `preset`. */
+    KEY_FOR_BOINC = 1 << 8,    /* Only in a job with `boinc`. */
 };
 
 struct key {

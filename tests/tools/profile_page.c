@@ -26,22 +26,10 @@ static void print_key(const struct key *key)
 
 static void print_section(const char *type, const char *heading)
 {
-    CLEANUP(freep) char *pending = NULL;
-    bool has_table = false;
-
     printf("\n### `%s`\n", heading);
-    KEYS_FOREACH(key, type) {
-        if (key->flags & KEY_PENDING) {
-            text_append(&pending, "%s`%s`", pending ? ", " : "", key->name);
-            continue;
-        }
-        if (!has_table)
-            puts("\n| Key | Value | Default | Meaning |\n|---|---|---|---|");
-        has_table = true;
+    puts("\n| Key | Value | Default | Meaning |\n|---|---|---|---|");
+    KEYS_FOREACH(key, type)
         print_key(key);
-    }
-    if (pending)
-        printf("\nReserved, and refused by this release: %s.\n", pending);
 }
 
 int main(int argc, char **argv)

@@ -282,10 +282,7 @@ TEST(a_key_is_either_built_or_refused_and_no_secret_is_echoed)
                                is_named ? " 0" : "", key->name, key->name);
         CLEANUP(freep) char *problems = problems_of(text);
 
-        if (key->flags & KEY_PENDING)
-            assert_contains(problems, "is not supported in this release");
-        else
-            assert_true(key->type && key->help);
+        assert_true(key->type && key->help);
         if (key->flags & KEY_SECRET)
             assert_null(strstr(problems, "hunter2"));
     }
