@@ -22,7 +22,7 @@ test-build:
 
 test: ## Run the unit tests, under sanitizers, and the system tests (TESTS='-k name' picks some)
 	@$(MAKE) test-build
-	@$(PYTHON) -m pytest -q -n 4 $(TESTS)
+	@$(PYTHON) -m pytest -q -n 6 $(TESTS)
 
 bench: ## Measure the figures in docs/figures.md (BENCH=name picks some)
 	@$(MAKE) $(PARALLEL) test-parts
@@ -42,9 +42,11 @@ lint-format:
 
 lint-c: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(TIDY_FILES))
 
-# The object stands for the headers that the file includes.
-$(BUILD)/tidy/%.ok: $(BUILD)/obj/%.o .clang-tidy
+-include $(shell find $(BUILD)/tidy -name '*.d' 2>/dev/null)
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy
 	@mkdir -p $(@D)
+	@$(CC) $(ALL_CPPFLAGS) -MM -MP -MT $@ -MF $@.d $<
 	@echo "  TIDY $*.c"
 	@clang-tidy --quiet $*.c -- $(ALL_CPPFLAGS) -std=gnu11 >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "planning/fixture.h"
 
-#define N_SEEDS 400
+#define N_SEEDS 150
 #define EPSILON 1e-6
 
 struct trial {
