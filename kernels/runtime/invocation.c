@@ -90,11 +90,15 @@ int invocation_read_operands(struct worker_invocation *invocation, char *const *
 {
     int r = choose_kernel(invocation, words[0], error);
 
+    if (r != 0)
+        return r;
+
+    const struct kernel_info *info = invocation->kernel->info;
     for (char *const *word = words + 1; r == 0 && *word; word++)
         r = add_word(invocation, *word, error);
     if (r == 0 && invocation->dropin)
         r = dropin_complete_parameters(invocation->dropin, &invocation->parameters, error);
-    return r ?: invocation->kernel->info->check_args(invocation->args, error);
+    return r ?: info->check_args(invocation->args, error);
 }
 
 void invocation_clear(struct worker_invocation *invocation)
