@@ -15,11 +15,15 @@
 #define THOROUGH_ALLOWANCE_SECONDS 10.0
 #define PACE_KNOWN_SECONDS 0.25
 
-/* A new worker is tested sooner, while its card warms up. The interval then doubles. */
-#define FIRST_WORK_PER_TEST 25
-#define FIRST_INTERVAL_MIN_SECONDS 1.0
+/*
+ * A new worker is tested sooner: its card is warming up, and a rig that keeps being killed stores
+ * nothing until then. The interval then doubles.
+ */
+#define FIRST_WORK_PER_TEST 2
+#define FIRST_INTERVAL_MIN_SECONDS 0.1
 #define FIRST_INTERVAL_MAX_SECONDS 10.0
 #define WORK_PER_TEST 500
+#define INTERVAL_MIN_SECONDS 1.0
 #define INTERVAL_MAX_SECONDS 3600.0
 
 static double seconds_since(uint64_t began_usec)
@@ -157,7 +161,8 @@ void selftest_note_pass(struct selftest *test, double seconds)
     test->cost_seconds = seconds;
     test->unchecked_seconds = 0;
 
-    double settled = fmin(WORK_PER_TEST * seconds, INTERVAL_MAX_SECONDS);
+    double settled =
+        fmin(fmax(WORK_PER_TEST * seconds, INTERVAL_MIN_SECONDS), INTERVAL_MAX_SECONDS);
     double wanted = is_first ? fmin(FIRST_WORK_PER_TEST * seconds, FIRST_INTERVAL_MAX_SECONDS)
                              : fmin(2 * test->interval_seconds, settled);
     test->interval_seconds = fmax(wanted, FIRST_INTERVAL_MIN_SECONDS);

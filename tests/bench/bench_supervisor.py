@@ -115,7 +115,7 @@ def kills():
         rig.write_profile(profile)
         for _ in range(KILLS):
             rig.spawn()
-            time.sleep(dice.uniform(0, 0.25))
+            time.sleep(dice.uniform(0, 0.6))
             kill_a_worker = dice.random() < 0.3
             with contextlib.suppress(OSError):
                 if kill_a_worker and (pid := dice.choice(rig.status()["slots"])["pid"]):

@@ -133,6 +133,14 @@ TEST(the_budget_is_kept_and_a_short_one_is_owned_up_to)
     }
 }
 
+TEST(a_quick_test_follows_the_first_tenth_of_a_second_of_work)
+{
+    struct selftest test = {0};
+
+    selftest_note_pass(&test, 0.03);
+    assert_true(selftest_is_worth(&test, 0.1));
+}
+
 TEST(spot_checks_start_soon_and_take_under_half_a_percent_of_a_day)
 {
     static const double costs_seconds[] = {0.001, 0.03, 1, 5};
