@@ -200,7 +200,7 @@ def test_a_task_that_always_hangs_is_given_back_and_errors_quarantine_the_slot(b
     [poison] = alpha.add(seconds=9, hangs=99)
     beta.add(9, seconds=0.5, fail=1)
     boinc.start(
-        job("alpha", alpha, gpus=0, start_timeout=2)
+        job("alpha", alpha, gpus=0, start_timeout=2, stall_timeout=2)
         + job("beta", beta, gpus=1, max_failures=2)
     )
     slot = boinc.wait_slot("beta/0", "quarantined")

@@ -16,6 +16,7 @@
  */
 #include <dlfcn.h>
 #include <elf.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -36,11 +37,14 @@
 #define BUSY_LOOKS 3
 #define FLIPPED_BYTE 24 /* In Collatz's sum of delays, where no host can tell. */
 
-static struct {
+/* Each card of a split has a thread and a context of its own. */
+static _Thread_local struct {
     void *bytes;
     size_t size;
 } allocations[64];
-static size_t n_allocations;
+static _Thread_local size_t n_allocations;
+/* The device code's coroutines are static, and two cards may load the same copy. */
+static pthread_mutex_t launching = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local void *current_context;
 static int n_launches;
 static int n_looks;
@@ -271,7 +275,11 @@ int cuLaunchKernel(bool (*function)(unsigned, unsigned, void **), unsigned grid_
     }
     if (has_fault("skip") || n_launches == setting("STANDIN_CUDA_DROP", -1))
         return 0;
-    return function(grid_x, block_x, arguments) ? 0 : ILLEGAL_ADDRESS;
+
+    pthread_mutex_lock(&launching);
+    bool is_sound = function(grid_x, block_x, arguments);
+    pthread_mutex_unlock(&launching);
+    return is_sound ? 0 : ILLEGAL_ADDRESS;
 }
 
 int cuStreamQuery(void *stream)
