@@ -140,7 +140,12 @@ def test_classic_arguments_set_the_size_of_a_launch(tmp_path, args, size, each):
     """A large one has another before it, which fills its memo."""
     with cuda_worker(tmp_path, *args) as on_card, Worker() as on_cpu:
         assert on_card.solve(START, 3 * size) == on_cpu.solve(START, 3 * size)
-    assert cuda_calls(tmp_path).count("launch") == 3 * each
+
+    # A self-test may follow a result, so launches are counted in a unit that loses its last.
+    with cuda_worker(tmp_path, *args, drop=3 * each) as on_card:
+        on_card.give(START, 3 * size)
+        assert on_card.expect("checkpoint")["checkpoint"]["done"] == str(2 * size)
+        assert "impossible answer" in on_card.expect("error")["message"]
 
 
 def count_sleeps(worker):
