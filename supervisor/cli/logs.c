@@ -1,5 +1,4 @@
 /* `crunchbox logs`: from the supervisor, which has the newest, or else from the state folder. */
-#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 
@@ -32,11 +31,7 @@ static int read_events(const char *folder, long limit, json_t **ret, char **erro
 /* Also for a slot that the profile no longer has. */
 static int read_output(const char *folder, const char *slot, long limit, json_t **ret, char **error)
 {
-    CLEANUP(freep) char *id = xstrdup(slot);
-
-    for (char *c = id; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
-
+    CLEANUP(freep) char *id = text_lower(slot);
     struct logbook *logbook = logbook_new(folder, id);
     CLEANUP(json_decrefp) json_t *lines = logbook_tail(logbook, (size_t)limit);
     logbook_free(logbook);

@@ -2,19 +2,16 @@
 #include "daemon/cards.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "daemon/place.h"
 
 #define CPU_RESUME_BELOW_C 10
 
 static void tell(struct cards *cards, const struct card *card, int priority, const char *message)
 {
-    char subject[32];
-
-    snprintf(subject, sizeof(subject), "gpu:%s", pci_text(card->plan.pci).text);
-    journal_add(cards->journal, priority, subject, "%s", message);
+    journal_add(cards->journal, priority, gpu_target(card->plan.pci).text, "%s", message);
 }
 
 static void tell_reason(struct cards *cards, const struct card *card, int priority)

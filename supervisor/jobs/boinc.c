@@ -201,12 +201,9 @@ static void on_lost(struct delegate *delegate, const char *failure)
 
 static void join(struct boinc_runner *boinc)
 {
-    const struct launch *launch = boinc->runner.launch;
-    const char *number = text_after(launch->slot, launch->job);
-
     boinc->delegate = (struct delegate){
         .runner = &boinc->runner,
-        .is_borrower = !number || *number != '/',
+        .is_borrower = launch_is_borrowed(boinc->runner.launch),
         .heard = on_heard,
         .lost = on_lost,
     };

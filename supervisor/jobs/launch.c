@@ -258,6 +258,13 @@ static bool same_setting(const struct launch *a, const struct launch *b)
            (!a->has_gpu || pci_equal(a->gpu, b->gpu));
 }
 
+bool launch_is_borrowed(const struct launch *launch)
+{
+    const char *number = text_after(launch->slot, launch->job);
+
+    return !number || number[0] != '/';
+}
+
 bool launch_same_task(const struct launch *a, const struct launch *b)
 {
     return same_setting(a, b) && strv_equal(a->argv, b->argv) &&

@@ -58,6 +58,9 @@ struct launch *launch_new(const struct launch_inputs *inputs, const struct job *
 void launch_set_mps_folders(struct launch *launch, const char *state_folder,
                             struct pci_address gpu);
 
+/* Whether the slot is another job's, which lends it to this one. */
+bool launch_is_borrowed(const struct launch *launch);
+
 /* Whether a task that was started from one serves for the other. */
 bool launch_same_task(const struct launch *a, const struct launch *b);
 

@@ -12,10 +12,9 @@
 static void tell(struct tenant *tenant, int priority, const char *message)
 {
     const struct launch *launch = tenant->launch;
-    const char *number = text_after(launch->slot, launch->job);
     CLEANUP(freep) char *text = NULL;
 
-    if (!number || number[0] != '/')
+    if (launch_is_borrowed(launch))
         text_append(&text, "%s: ", launch->job);
     text_append(&text, "%s%s", launch->is_companion ? "companion: " : "", message);
     if (priority == LOG_INFO && text_same(tenant->last_event, text))
