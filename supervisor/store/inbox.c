@@ -213,6 +213,19 @@ static int record(struct inbox *inbox, struct listing *listing)
     return r;
 }
 
+void inbox_rewrite(const struct inbox *inbox)
+{
+    store_write(inbox->store, "DELETE FROM files WHERE job = ? AND kernel = ?", "ss", inbox->job,
+                inbox->kernel);
+    for (size_t i = 0; i < inbox->known.count; i++) {
+        const struct file *file = &inbox->known.files[i];
+
+        store_write(inbox->store, "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", "ssisii",
+                    inbox->job, inbox->kernel, file->number, file->name, file->size,
+                    file->modified_usec);
+    }
+}
+
 static void refresh(struct inbox *inbox, bool lets_settle)
 {
     CLEANUP(listing_clear) struct listing listing = {0};

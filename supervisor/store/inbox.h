@@ -22,6 +22,9 @@ void inbox_free(struct inbox *inbox);
  */
 void inbox_look(struct inbox *inbox, const char *folder, bool lets_settle, uint64_t now_usec);
 
+/* Within a transaction: writes every file that it knows. */
+void inbox_rewrite(const struct inbox *inbox);
+
 /* Why the last look found nothing, or NULL if it went well. */
 const char *inbox_trouble(const struct inbox *inbox);
 

@@ -23,6 +23,7 @@ struct ledger {
     struct inbox *inbox;
     struct crew crew;
     bool owes_commit;
+    bool owes_rewrite;
     bool is_damaged;
 };
 
@@ -106,6 +107,12 @@ static void write_changes(struct ledger *ledger)
 
     store_write(ledger->store, "REPLACE INTO ranges VALUES (?, ?, ?, ?)", "ssss", ledger->job,
                 ledger->kernel, start.text, u128_text(ledger->next).text);
+    if (ledger->owes_rewrite)
+        store_write(ledger->store,
+                    "DELETE FROM open_units WHERE job = ? AND kernel = ? AND range_start = ?",
+                    "sss", ledger->job, ledger->kernel, start.text);
+    if (ledger->owes_rewrite && ledger->inbox)
+        inbox_rewrite(ledger->inbox);
     json_array_foreach(ledger->unwritten_results, i, entry)
         results_write(ledger->store, entry);
     STRV_FOREACH(retired, ledger->retired)
@@ -116,7 +123,7 @@ static void write_changes(struct ledger *ledger)
     for (i = 0; i < ledger->n_units; i++) {
         const struct unit *unit = ledger->units[i];
 
-        if (unit->is_unwritten)
+        if (unit->is_unwritten || ledger->owes_rewrite)
             store_write(ledger->store, "REPLACE INTO open_units VALUES (?, ?, ?, ?, ?, ?)",
                         "sssssj", ledger->job, ledger->kernel, start.text,
                         u128_text(unit->start).text, u128_text(unit->count).text, unit->checkpoint);
@@ -134,6 +141,7 @@ static int commit(struct ledger *ledger)
     ledger->owes_commit = store_commit(ledger->store) < 0;
     if (ledger->owes_commit)
         return -EIO;
+    ledger->owes_rewrite = false;
     json_array_clear(ledger->unwritten_results);
     strv_free(TAKE(ledger->retired));
     for (size_t i = 0; i < ledger->n_units; i++)
@@ -182,6 +190,13 @@ int ledgers_flush(struct ledgers *ledgers)
         if (ledgers->items[i]->owes_commit && commit(ledgers->items[i]) < 0)
             return -EIO;
     return 0;
+}
+
+int ledgers_rewrite(struct ledgers *ledgers)
+{
+    for (size_t i = 0; i < ledgers->count; i++)
+        ledgers->items[i]->owes_commit = ledgers->items[i]->owes_rewrite = true;
+    return ledgers_flush(ledgers);
 }
 
 void ledgers_clear(struct ledgers *ledgers)

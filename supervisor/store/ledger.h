@@ -49,6 +49,13 @@ int ledgers_find(struct ledgers *ledgers, const char *job, const char *kernel, u
 
 /* Writes whatever the disk refused before. */
 int ledgers_flush(struct ledgers *ledgers);
+
+/*
+ * For a store whose database has been replaced: writes all that is in memory, in place of any rows
+ * that it has for the same ranges and files. After a failure ledgers_flush() tries again.
+ */
+int ledgers_rewrite(struct ledgers *ledgers);
+
 void ledgers_clear(struct ledgers *ledgers);
 
 /* The files that this ledger's numbers stand for. The ledger owns them. */
