@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "kernels/collatz/landing.h"
+#include "kernels/collatz/path.h"
 
 #define TAIL_BITS 20 /* 2 MiB, which stays in a card's cache. */
 
@@ -235,7 +236,17 @@ int program_launch(struct program *program, struct stretch stretch, char **error
 static bool is_possible(const struct partial *partial, uint64_t serial, struct stretch stretch)
 {
     return partial->serial == serial && partial->first < stretch.count && partial->ties > 0 &&
-           partial->ties <= stretch.count;
+           partial->ties <= stretch.count &&
+           (partial->max_delay == GAVE_UP ||
+            (partial->max_delay <= PATH_LIMITS.steps &&
+             partial->sum_delay <= stretch.count * partial->max_delay));
+}
+
+/* The device's sums have 64 bits, which is enough for any delay below 11,585. */
+static bool is_exact(const struct partial *partial, struct stretch stretch)
+{
+    return partial->max_delay != GAVE_UP &&
+           (u128)stretch.count * partial->max_delay * partial->max_delay <= UINT64_MAX;
 }
 
 int program_read(struct program *program, struct stretch stretch, struct tally *ret, char **error)
@@ -250,9 +261,8 @@ int program_read(struct program *program, struct stretch stretch, struct tally *
         const struct partial *partial = &program->read_back[i];
 
         if (!is_possible(partial, program->serial, stretch))
-            return fail(error, -EIO,
-                        "the device gave an impossible answer; check its clocks and cooling");
-        if (partial->max_delay == GAVE_UP)
+            return fail(error, -EILSEQ, "an impossible answer to a launch of collatz");
+        if (!is_exact(partial, stretch))
             return -EOVERFLOW;
         tally_combine(&all, &(struct tally){
                                 .max_delay = (uint32_t)partial->max_delay,

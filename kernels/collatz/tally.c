@@ -2,6 +2,7 @@
 #include "kernels/collatz/tally.h"
 
 #include <errno.h>
+#include <float.h>
 
 #include "kernels/collatz/path.h"
 #include "kernels/runtime/number.h"
@@ -13,8 +14,8 @@ void tally_add(struct tally *tally, u128 n, uint32_t delay, uint64_t weight)
         .max_delay = delay,
         .first_n = n,
         .ties = weight,
-        .sum_delay = weight * delay,
-        .sum_delay_sq = weight * delay * delay,
+        .sum_delay = (u128)weight * delay,
+        .sum_delay_sq = (u128)weight * delay * delay,
     };
 
     tally_combine(tally, delay == PATH_UNRESOLVED ? &unresolved : &resolved);
@@ -44,38 +45,44 @@ void tally_combine(struct tally *tally, const struct tally *other)
     tally->sum_delay_sq += other->sum_delay_sq;
 }
 
+static json_t *count_to_json(u128 count)
+{
+    return count <= (u128)1 << DBL_MANT_DIG ? json_integer((json_int_t)count)
+                                            : number_to_json(count);
+}
+
 json_t *tally_to_json(const struct tally *tally)
 {
     json_t *json = json_object();
 
     json_object_set_new(json, "max_delay", json_integer(tally->max_delay));
     json_object_set_new(json, "first_n", number_to_json(tally->first_n));
-    json_object_set_new(json, "ties", json_integer((json_int_t)tally->ties));
+    json_object_set_new(json, "ties", count_to_json(tally->ties));
     json_object_set_new(json, "sum_delay", number_to_json(tally->sum_delay));
     json_object_set_new(json, "sum_delay_sq", number_to_json(tally->sum_delay_sq));
     if (tally->unresolved > 0) {
-        json_object_set_new(json, "unresolved", json_integer((json_int_t)tally->unresolved));
+        json_object_set_new(json, "unresolved", count_to_json(tally->unresolved));
         json_object_set_new(json, "first_unresolved", number_to_json(tally->first_unresolved));
     }
     return json;
 }
 
-static bool get_u64(const json_t *json, const char *key, uint64_t *ret)
+/*
+ * The mean of the squares is at least the square of the mean, and for delays it is only a few per
+ * cent more. So this catches the sums of release 0.1, which wrapped at 2^64.
+ */
+bool tally_has_whole_sums(const struct tally *tally, u128 count)
 {
-    u128 value;
-
-    if (!number_get(json, key, UINT64_MAX, &value))
-        return false;
-    *ret = (uint64_t)value;
-    return true;
+    return tally->sum_delay <= count * tally->max_delay &&
+           (count == 0 || tally->sum_delay_sq >= tally->sum_delay / count * tally->sum_delay);
 }
 
 static bool fits(const struct tally *tally, u128 start, u128 count)
 {
-    return (u128)tally->ties + tally->unresolved <= count &&
+    return tally->ties + tally->unresolved <= count &&
            (tally->ties > 0 ? tally->first_n - start < count : tally->unresolved == count) &&
            (tally->unresolved == 0 || tally->first_unresolved - start < count) &&
-           tally->sum_delay <= count * tally->max_delay;
+           tally_has_whole_sums(tally, count);
 }
 
 int tally_from_json(const json_t *json, u128 start, u128 count, struct tally *ret)
@@ -85,11 +92,12 @@ int tally_from_json(const json_t *json, u128 start, u128 count, struct tally *re
 
     if (!number_get(json, "max_delay", PATH_LIMITS.steps, &max_delay) ||
         !number_get(json, "first_n", start + count, &tally.first_n) ||
-        !get_u64(json, "ties", &tally.ties) || !get_u64(json, "sum_delay", &tally.sum_delay) ||
-        !get_u64(json, "sum_delay_sq", &tally.sum_delay_sq))
+        !number_get(json, "ties", count, &tally.ties) ||
+        !number_get(json, "sum_delay", ~(u128)0, &tally.sum_delay) ||
+        !number_get(json, "sum_delay_sq", ~(u128)0, &tally.sum_delay_sq))
         return -EINVAL;
     if (json_object_get(json, "unresolved") &&
-        (!get_u64(json, "unresolved", &tally.unresolved) ||
+        (!number_get(json, "unresolved", count, &tally.unresolved) ||
          !number_get(json, "first_unresolved", start + count, &tally.first_unresolved)))
         return -EINVAL;
     tally.max_delay = (uint32_t)max_delay;

@@ -6,14 +6,14 @@
 #include "base/json.h"
 #include "base/u128.h"
 
-/* All zeros is the tally of no numbers. */
+/* All zeros is the tally of no numbers. 2^96 delays of up to 2^16 fit in each member. */
 struct tally {
     uint32_t max_delay;
     u128 first_n;
-    uint64_t ties;
-    uint64_t sum_delay; /* Both sums wrap at 2^64. */
-    uint64_t sum_delay_sq;
-    uint64_t unresolved; /* Numbers whose delay is unknown. They are in no figure above. */
+    u128 ties;
+    u128 sum_delay;
+    u128 sum_delay_sq;
+    u128 unresolved; /* Numbers whose delay is unknown. They are in no figure above. */
     u128 first_unresolved;
 };
 
@@ -23,6 +23,9 @@ void tally_add(struct tally *tally, u128 n, uint32_t delay, uint64_t weight);
 void tally_combine(struct tally *tally, const struct tally *other);
 
 json_t *tally_to_json(const struct tally *tally);
+
+/* Whether it could be of `count` numbers. One in which a sum has wrapped could not. */
+bool tally_has_whole_sums(const struct tally *tally, u128 count);
 
 /* Fails with -EINVAL unless it could be the tally of the `count` numbers from `start`. */
 int tally_from_json(const json_t *json, u128 start, u128 count, struct tally *ret);

@@ -67,6 +67,8 @@ int window_merge(const json_t *unit, const json_t *results, json_t **ret, char *
             return fail(error, -EINVAL, "the result of a portion is damaged");
         tally_combine(&all, &part);
     }
+    if (!tally_has_whole_sums(&all, window.count))
+        return fail(error, -EINVAL, "the sums of the portions are not exact");
     *ret = tally_to_json(&all);
     return 0;
 }

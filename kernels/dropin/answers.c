@@ -85,10 +85,11 @@ static int convert_integers(json_t *answer, char **error)
 
     json_object_foreach(result, name, value) {
         CLEANUP(freep) char *text = text_of(value);
-        uint64_t integer;
+        u128 integer;
 
-        if (manifest_read_integer(name, text, &integer, error) < 0)
-            return -EINVAL;
+        if (u128_parse(text, &integer) < 0)
+            return fail(error, -EINVAL, "%s must be a whole number from 0, not \"%.40s\"", name,
+                        text);
         json_object_set_new(result, name, json_string(u128_text(integer).text));
     }
     if (json_object_get(answer, "tolerance"))

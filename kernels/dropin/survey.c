@@ -77,8 +77,10 @@ void survey_append_code(char **source)
 struct survey_tally survey_combine(enum combination combination, struct survey_tally a,
                                    struct survey_tally b)
 {
+    uint64_t low = a.value + b.value;
+
     if (combination == COMBINE_SUM)
-        return (struct survey_tally){a.value + b.value, a.at};
+        return (struct survey_tally){low, a.at + b.at + (low < b.value)};
     if (a.value == b.value)
         return a.at < b.at ? a : b;
     return (a.value > b.value) == (combination == COMBINE_MAX) ? a : b;
@@ -157,7 +159,7 @@ static int begin(void *engine, uint64_t start, uint64_t count,
     for (size_t i = 0; i < manifest->n_results; i++)
         survey->standing.tallies[i] = (struct survey_tally){
             .value = manifest->results[i].combination == COMBINE_MIN ? UINT64_MAX : 0,
-            .at = UINT64_MAX,
+            .at = manifest->results[i].combination == COMBINE_SUM ? 0 : UINT64_MAX,
         };
     for (size_t i = 0; i < manifest->n_parameters; i++)
         words[i] = encode(&manifest->parameters[i],
@@ -180,7 +182,7 @@ static int gather(struct survey *survey, unsigned groups, char **error)
         const struct survey_tally *row = answers + group * (manifest->n_results + 1);
 
         if (row[manifest->n_results].value != survey->serial)
-            return fail(error, -EIO, "the device dropped a launch; check its clocks and cooling");
+            return fail(error, -EILSEQ, "the device dropped a launch");
         for (size_t i = 0; i < manifest->n_results; i++)
             next.tallies[i] =
                 survey_combine(manifest->results[i].combination, next.tallies[i], row[i]);
@@ -271,6 +273,11 @@ static int restore(void *engine, const void *from, size_t size, char **error)
     memcpy(&standing, from, MIN(size, sizeof(standing)));
     if (size != saved_size(survey) || standing.done > survey->count)
         return fail(error, -EINVAL, "it has other results");
+    /* Release 0.1 left this in place of the upper half, and no sum can reach it. */
+    for (size_t i = 0; i < survey->manifest->n_results; i++)
+        if (survey->manifest->results[i].combination == COMBINE_SUM &&
+            standing.tallies[i].at == UINT64_MAX)
+            return fail(error, -EINVAL, "its sums may have wrapped");
     survey->standing = standing;
     return 0;
 }

@@ -21,6 +21,7 @@ FUNCTION struct survey_tally survey_combine(int combination, struct survey_tally
 {
     if (combination == SURVEY_SUM) {
         a.value += b.value;
+        a.at += b.at + (a.value < b.value);
         return a;
     }
     if (a.value == b.value)
@@ -52,10 +53,12 @@ FUNCTION void survey_reduce(int combination, struct survey_tally own,
 }
 
 #define SURVEY_NOTHING(combination) ((combination) == SURVEY_MIN ? ~(u64)0 : 0)
-#define SURVEY_START(i, member, how) own[i] = survey_tally_of(SURVEY_NOTHING(how), ~(u64)0);
+#define SURVEY_AT(combination, n) ((combination) == SURVEY_SUM ? 0 : (n))
+#define SURVEY_START(i, member, how) \
+    own[i] = survey_tally_of(SURVEY_NOTHING(how), SURVEY_AT(how, ~(u64)0));
 #define SURVEY_CLEAR(i, member, how) found.member = SURVEY_NOTHING(how);
 #define SURVEY_ADD(i, member, how) \
-    own[i] = survey_combine(how, own[i], survey_tally_of(found.member, n));
+    own[i] = survey_combine(how, own[i], survey_tally_of(found.member, SURVEY_AT(how, n)));
 #define SURVEY_REDUCE(i, member, how) survey_reduce(how, own[i], all, &answers[i]);
 
 /* Each group writes a tally for each result, and one more that holds `serial`. */

@@ -19,7 +19,7 @@ int survey_open(const struct manifest *manifest, struct device *device,
 void survey_append_types(char **source, const struct manifest *manifest);
 void survey_append_code(char **source);
 
-/* As in survey.cl. For a sum, `at` means nothing. */
+/* As in survey.cl. For a sum, `at` holds its upper 64 bits, so that no unit can fill it. */
 struct survey_tally {
     uint64_t value;
     uint64_t at;
@@ -31,6 +31,7 @@ struct survey_tally survey_combine(enum combination combination, struct survey_t
 /* The rest is in portions.c. As the members of struct kernel. */
 int survey_cut(const json_t *unit, unsigned from, unsigned to, json_t **ret, char **error);
 int survey_merge(const json_t *unit, const json_t *results, json_t **ret, char **error);
+int survey_compare(const json_t *answer, const json_t *result, char **error);
 
 /* Adds to a portion's result how its members combine, and the digest of the code that gave it. */
 void survey_mark_portion(json_t *result, const struct manifest *manifest, const char *digest);

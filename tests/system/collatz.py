@@ -34,8 +34,8 @@ def combine(answers):
         "max_delay": longest,
         "first_n": min(answer["first_n"] for answer in tied),
         "ties": sum(answer["ties"] for answer in tied),
-        "sum_delay": sum(answer["sum_delay"] for answer in answers) % 2**64,
-        "sum_delay_sq": sum(answer["sum_delay_sq"] for answer in answers) % 2**64,
+        "sum_delay": sum(answer["sum_delay"] for answer in answers),
+        "sum_delay_sq": sum(answer["sum_delay_sq"] for answer in answers),
     }
 
 

@@ -17,6 +17,6 @@ def assert_exact(results, start, count):
         "max_delay": longest,
         "first_n": min(tally["first_n"] for tally in holders),
         "ties": sum(tally["ties"] for tally in holders),
-        "sum_delay": sum(tally["sum_delay"] for tally in tallies) % 2**64,
-        "sum_delay_sq": sum(tally["sum_delay_sq"] for tally in tallies) % 2**64,
+        "sum_delay": sum(tally["sum_delay"] for tally in tallies),
+        "sum_delay_sq": sum(tally["sum_delay_sq"] for tally in tallies),
     }
