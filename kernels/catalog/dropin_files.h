@@ -10,6 +10,9 @@
 /* Names the folder to a worker, and to all that it starts. */
 #define KERNELS_VARIABLE "CRUNCHBOX_KERNELS"
 
+/* Beside it, from a supervisor: the kernel's dropin_stamp() when the profile was loaded. */
+#define KERNELS_STAMP_VARIABLE KERNELS_VARIABLE "_STAMP"
+
 #define ANSWERS_FILE "answers.json"
 #define HOST_FILE "host.c"
 #define COMMON_FILE "common.h" /* For both host code and device source. */

@@ -243,16 +243,25 @@ struct manifest *manifest_parse(const char *folder, const char *name, const char
     return manifest;
 }
 
-struct manifest *manifest_load(const char *kernels_folder, const char *name)
+struct manifest_file manifest_read_file(const char *kernels_folder, const char *name)
+{
+    CLEANUP(freep) char *path = xasprintf("%s/%s/" MANIFEST_FILE, kernels_folder, name);
+    struct manifest_file file = {.status = -EILSEQ};
+
+    if (manifest_is_name(name))
+        file.status = dropin_read(path, MANIFEST_SIZE_MAX, &file.bytes, &file.size);
+    return file;
+}
+
+struct manifest *manifest_from_file(const char *kernels_folder, const char *name,
+                                    const struct manifest_file *file)
 {
     CLEANUP(freep) char *folder = xasprintf("%s/%s", kernels_folder, name);
     CLEANUP(freep) char *path = path_resolve(folder, MANIFEST_FILE);
-    CLEANUP(freep) char *bytes = NULL;
-    size_t size = 0;
+    int r = file->status;
 
-    int r = manifest_is_name(name) ? dropin_read(path, MANIFEST_SIZE_MAX, &bytes, &size) : -EILSEQ;
     if (r == 0)
-        return manifest_parse(folder, name, bytes, size);
+        return manifest_parse(folder, name, file->bytes, file->size);
 
     struct manifest *manifest = manifest_new(folder, name);
     if (r == -EILSEQ)

@@ -74,10 +74,20 @@ struct manifest {
     char **stages;
 };
 
-/* Never NULL: a kernel that is missing or faulty has a `problem`. */
-struct manifest *manifest_load(const char *kernels_folder, const char *name);
+/* What came of reading a kernel's manifest. Its owner frees `bytes`. */
+struct manifest_file {
+    int status; /* Zero or a negative errno. */
+    char *bytes;
+    size_t size;
+};
 
-/* As manifest_load(), from the bytes of the file in `folder`. */
+struct manifest_file manifest_read_file(const char *kernels_folder, const char *name);
+
+/* Never NULL: a kernel that is missing or faulty has a `problem`. Pure. */
+struct manifest *manifest_from_file(const char *kernels_folder, const char *name,
+                                    const struct manifest_file *file);
+
+/* Likewise, from the bytes of the file in `folder`. */
 struct manifest *manifest_parse(const char *folder, const char *name, const char *bytes,
                                 size_t size);
 

@@ -40,22 +40,27 @@ static char *make_source(const struct content *content, const char *kernel)
                      text_after(text, BYTE_ORDER_MARK) ?: text);
 }
 
+void contents_add(struct contents *contents, const char *name, struct content file)
+{
+    if (fnmatch("*.[ch]", file.path, 0) == 0 || fnmatch("*.cl", file.path, 0) == 0)
+        file.source = make_source(&file, name);
+    *ARRAY_APPEND(contents->items, contents->count) = file;
+}
+
 struct contents contents_read(const char *kernels_folder, const char *name)
 {
     struct contents contents = {.folder = xasprintf("%s/%s", kernels_folder, name)};
     CLEANUP(strv_freep) char **files = dropin_files(contents.folder);
 
     STRV_FOREACH(file, files) {
-        struct content *content = ARRAY_APPEND(contents.items, contents.count);
+        struct content content = {.path = xstrdup(*file)};
         CLEANUP(freep) char *path = path_resolve(contents.folder, *file);
         size_t max_size = is_library(*file) ? LIBRARY_SIZE_MAX : SOURCE_SIZE_MAX;
-        int r = dropin_read(path, max_size, &content->code.bytes, &content->code.size);
+        int r = dropin_read(path, max_size, &content.code.bytes, &content.code.size);
 
-        content->path = xstrdup(*file);
         if (r < 0)
-            content->problem = dropin_explain(path, max_size, r);
-        if (fnmatch("*.[ch]", *file, 0) == 0 || fnmatch("*.cl", *file, 0) == 0)
-            content->source = make_source(content, name);
+            content.problem = dropin_explain(path, max_size, r);
+        contents_add(&contents, name, content);
     }
     return contents;
 }

@@ -23,6 +23,9 @@ struct contents {
 
 struct contents contents_read(const char *kernels_folder, const char *name);
 
+/* Takes a file that has no `source` yet. `name` is the kernel's. */
+void contents_add(struct contents *contents, const char *name, struct content file);
+
 /* NULL if there is no such file. */
 const struct content *contents_get(const struct contents *contents, const char *path);
 

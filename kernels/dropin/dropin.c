@@ -8,6 +8,7 @@
 #include "base/strv.h"
 #include "kernels/dropin/answers.h"
 #include "kernels/dropin/engine.h"
+#include "kernels/dropin/loaded.h"
 #include "kernels/dropin/stages.h"
 #include "kernels/dropin/survey.h"
 #include "kernels/dropin/unit.h"
@@ -19,15 +20,37 @@ static void take_digest(struct dropin *dropin)
     dropin->kernel.stages = dropin->stages;
 }
 
+static enum loaded_origin read_files(struct dropin *dropin, const char *folder, const char *name)
+{
+    enum loaded_origin origin = loaded_read(folder, name, &dropin->contents);
+
+    switch (origin) {
+    case LOADED_FROM_FOLDER:
+        break;
+    case LOADED_FROM_COPY:
+        dropin->notice =
+            xasprintf("%s has changed, and runs as it was loaded; \"crunchbox reload\" "
+                      "takes up the change",
+                      dropin->contents.folder);
+        break;
+    case LOADED_LOST:
+        dropin->notice = xasprintf("%s is not used: it has changed since it was loaded, or cannot "
+                                   "be read; let every user read it, and run \"crunchbox reload\"",
+                                   dropin->contents.folder);
+        break;
+    }
+    return origin;
+}
+
 struct dropin *dropin_extend(const struct kernel *builtin, const char *folder)
 {
     struct dropin *dropin = NEW(struct dropin);
     CLEANUP(freep) char *excess = NULL;
 
     dropin->kernel = *builtin;
-    dropin->contents = contents_read(folder, builtin->info->name);
     /* The kernel itself needs none of them. */
-    if (dropin_check_count(dropin->contents.folder, &excess) < 0)
+    if (read_files(dropin, folder, builtin->info->name) == LOADED_FROM_FOLDER &&
+        dropin_check_count(dropin->contents.folder, &excess) < 0)
         log_warning("some variants are left out: %s", excess);
     dropin->stages = stages_extend(builtin->stages, &dropin->contents);
     take_digest(dropin);
@@ -70,12 +93,14 @@ static void make_kernel(struct dropin *dropin)
     struct kernel *kernel = &dropin->kernel;
 
     dropin->stages = stages_from_manifest(manifest, &dropin->contents);
+    dropin->code_digest = contents_digest(&dropin->contents, false);
     dropin->tunables = make_tunables(manifest);
     dropin->trial_unit = make_trial_unit(manifest);
     dropin->classes[0] = (struct kernel_class){"all", dropin->trial_unit};
 
     *kernel = dropin_engine;
     kernel->info = &manifest->info;
+    kernel->code_digest = dropin->code_digest;
     kernel->backends = ON_DEVICES | (manifest->runs_on_cpu ? ON_CPU : 0);
     kernel->answers = copy_answers;
     kernel->tunables = dropin->tunables;
@@ -83,20 +108,47 @@ static void make_kernel(struct dropin *dropin)
     if (!manifest->has_host) {
         kernel->cut = survey_cut;
         kernel->merge = survey_merge;
+        kernel->compare = survey_compare;
     }
     take_digest(dropin);
+}
+
+static int why_no_manifest(const char *folder, const char *name)
+{
+    struct manifest_file file = manifest_read_file(folder, name);
+
+    free(file.bytes);
+    return file.status ?: -ESTALE;
+}
+
+/* From the very bytes that the digests are of. */
+static int parse_manifest(struct dropin *dropin, const char *folder, const char *name, char **error)
+{
+    const struct content *content = contents_get(&dropin->contents, MANIFEST_FILE);
+    struct manifest_file file = {
+        .status = content && !content->problem && content->code.size <= MANIFEST_SIZE_MAX
+                      ? 0
+                      : why_no_manifest(folder, name),
+        .bytes = content ? content->code.bytes : NULL,
+        .size = content ? content->code.size : 0,
+    };
+
+    dropin->manifest = manifest_from_file(folder, name, &file);
+    return dropin->manifest->problem ? fail(error, -EINVAL, "%s", dropin->manifest->problem) : 0;
 }
 
 int dropin_load(const char *folder, const char *name, struct dropin **ret, char **error)
 {
     CLEANUP(dropin_freep) struct dropin *dropin = NEW(struct dropin);
+    enum loaded_origin origin =
+        manifest_is_name(name) ? read_files(dropin, folder, name) : LOADED_FROM_FOLDER;
 
-    dropin->manifest = manifest_load(folder, name);
-    if (dropin->manifest->problem)
-        return fail(error, -EINVAL, "%s", dropin->manifest->problem);
-    dropin->contents = contents_read(folder, name);
+    if (origin == LOADED_LOST)
+        return fail(error, -ESTALE, "%s", dropin->notice);
 
-    int r = dropin_check_count(dropin->contents.folder, error)
+    bool is_listed = origin == LOADED_FROM_FOLDER && dropin->contents.folder;
+    int r = (is_listed ? dropin_check_count(dropin->contents.folder, error) : 0)
+                ?: parse_manifest(dropin, folder, name, error)
                 ?: answers_read(dropin->manifest, &dropin->contents, &dropin->answers, error);
     if (r < 0)
         return r;
@@ -134,6 +186,8 @@ void dropin_free(struct dropin *dropin)
     manifest_free(dropin->manifest);
     json_decref(dropin->answers);
     free(dropin->digest);
+    free(dropin->code_digest);
+    free(dropin->notice);
     free(dropin->tunables);
     free(dropin->trial_unit);
     free(dropin);

@@ -10,9 +10,11 @@ struct dropin {
     struct contents contents;
     struct kernel_stage *stages;
     char *digest;
+    char *notice; /* That the folder is not as it was loaded, or NULL. */
 
     /* Only for a kernel that is not built in. */
     struct manifest *manifest;
+    char *code_digest;
     json_t *answers;
     struct kernel_tunable *tunables;
     struct kernel_class classes[2];
@@ -22,7 +24,8 @@ struct dropin {
 /* A built-in kernel with its variants from `folder`. One that is faulty fails when it is chosen. */
 struct dropin *dropin_extend(const struct kernel *builtin, const char *folder);
 
-/* Reads a kernel's files. None of its code is compiled or run before an engine opens. */
+/* Reads a kernel's files, as loaded.h has them. None of its code is compiled or run before an
+ * engine opens. */
 int dropin_load(const char *folder, const char *name, struct dropin **ret, char **error);
 
 /* Checks a list of NAME=VALUE as a whole, and fills in what single_unit() needs. */

@@ -26,7 +26,7 @@ struct engine {
     const struct crunchbox_kernel *host;
     void *inner;
     json_t *job_parameters;
-    char *digest; /* Of its own code. */
+    const char *digest; /* Of its own code. */
 
     /* Of the current unit. */
     json_t *subject;   /* {"unit", "parameters", "code"} */
@@ -58,6 +58,9 @@ static int leave(const struct engine *engine, int r, char **fault, char **error)
     guard_leave();
     if (r == 0 || (r == -EINTR && stop_requested()))
         return r;
+    /* Host code may mean anything by its numbers. */
+    if (r == -EILSEQ && !engine->manifest->has_host)
+        return fail(error, r, "an impossible answer to %s: %s", engine->manifest->name, message);
     return fail(error, -EIO, "%s: %s", engine->manifest->name,
                 message ?: "it failed, and gave no reason");
 }
@@ -116,7 +119,6 @@ static int open_inner(struct engine *engine, const struct kernel_setup *setup, c
 
 static void engine_free(struct engine *engine)
 {
-    free(engine->digest);
     json_decref(engine->job_parameters);
     json_decref(engine->subject);
     json_decref(engine->result);
@@ -131,7 +133,7 @@ static int engine_open(const struct kernel_setup *setup, void **ret_engine, char
     CLEANUP(engine_freep) struct engine *engine = NEW(struct engine);
 
     engine->manifest = dropin->manifest;
-    engine->digest = contents_digest(&dropin->contents, false);
+    engine->digest = dropin->kernel.code_digest;
 
     int r = read_job_parameters(engine, setup->parameters, error)
                 ?: compile(engine, setup, error) ?: open_inner(engine, setup, error);

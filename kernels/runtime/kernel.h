@@ -92,8 +92,9 @@ struct kernel {
 
     /*
      * Does about `budget_usec` of the unit. On failure the unit stays where it was. -EINTR says
-     * that a stop was requested. -EILSEQ says that the kernel has caught its device in a wrong
-     * answer, which counts as a failed self-test, and may have dropped that device's work.
+     * that a stop was requested. -EILSEQ says that the kernel has caught its device in a wrong or
+     * impossible answer, which counts as a failed self-test. It writes no file, and never tries
+     * again after its device has failed: only the worker knows what work that failure spoils.
      */
     int (*step)(void *engine, uint64_t budget_usec, struct kernel_step *ret, char **error);
 
@@ -110,6 +111,13 @@ struct kernel {
     /* Where it runs. 0: everywhere. */
     unsigned backends;
 
+    /*
+     * For a kernel that writes files. hold() puts the finished unit aside, so that a self-test can
+     * use the engine. deliver() then writes its files, and gives what stands for result().
+     */
+    void (*hold)(void *engine);
+    int (*deliver)(void *engine, json_t **ret_result, char **error);
+
     /* Set unless step() checks some of its device's work on the host, as it goes. */
     bool trusts_device;
 
@@ -118,6 +126,9 @@ struct kernel {
 
     /* Set by the worker. It changes with any file that was dropped in, and is NULL with none. */
     const char *dropin_digest;
+
+    /* Likewise, but it changes only with a drop-in kernel's own code, and not with its variants. */
+    const char *code_digest;
 
     /*
      * A new array of known answers, from a source other than this code. Each is an object:

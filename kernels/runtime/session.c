@@ -9,6 +9,7 @@
 #include "base/strv.h"
 #include "base/text.h"
 #include "kernels/runtime/awake.h"
+#include "kernels/runtime/provenance.h"
 
 #define STEP_USEC (100 * USEC_PER_MSEC)
 #define RATE_WINDOW_SECONDS 2.0
@@ -45,6 +46,7 @@ static int open_on(struct session *session, const struct session_request *reques
     if (r < 0)
         return r;
     session->backend = backend;
+    session->code = provenance_of_setup(&setup);
     session->device = TAKE(device);
     if (request->kernel->notice)
         text_replace(&session->notice, request->kernel->notice(session->engine));
@@ -105,14 +107,28 @@ int session_begin(struct session *session, const json_t *unit, const json_t *che
     session->amount_done = 0;
     session->seconds = 0;
     session->finished = false;
+    json_decref(session->unit_code);
+    session->unit_code = json_copy(session->code);
 
     if (!checkpoint || json_is_null(checkpoint))
         return 0;
-    if (session->kernel->restore(session->engine, checkpoint, &fault) < 0)
+    if (session->kernel->restore(session->engine, checkpoint, &fault) < 0) {
         log_warning("the checkpoint %s; the unit starts from its beginning", fault);
-    else
-        session->seconds = fmax(json_get_reading(checkpoint, "seconds"), 0);
+        return 0;
+    }
+    session->seconds = fmax(json_get_reading(checkpoint, "seconds"), 0);
+    provenance_gather(session->unit_code, checkpoint);
     return 0;
+}
+
+int session_resume(struct session *session, const json_t *unit, const json_t *checkpoint,
+                   char **error)
+{
+    double fraction = session->fraction;
+    int r = session_begin(session, unit, checkpoint, error);
+
+    session->fraction = fraction;
+    return r;
 }
 
 /* Older steps fade by their time. */
@@ -155,13 +171,40 @@ json_t *session_checkpoint(const struct session *session)
     json_t *checkpoint = session->kernel->save(session->engine);
 
     json_object_set_new(checkpoint, "seconds", seconds_to_json(session));
+    provenance_mark(checkpoint, session->unit_code);
     return checkpoint;
 }
 
 json_t *session_outcome(const struct session *session)
 {
-    return json_pack("{s:o, s:o}", "result", session->kernel->result(session->engine), "seconds",
-                     seconds_to_json(session));
+    json_t *result = session->kernel->result(session->engine);
+
+    provenance_mark(result, session->unit_code);
+    return json_pack("{s:o, s:o}", "result", result, "seconds", seconds_to_json(session));
+}
+
+json_t *session_hold(struct session *session)
+{
+    json_t *outcome = session_outcome(session);
+
+    if (session->kernel->hold)
+        session->kernel->hold(session->engine);
+    return outcome;
+}
+
+int session_deliver(struct session *session, json_t *outcome, char **error)
+{
+    json_t *result;
+
+    if (!session->kernel->deliver)
+        return 0;
+
+    int r = session->kernel->deliver(session->engine, &result, error);
+    if (r < 0)
+        return r;
+    provenance_mark(result, session->unit_code);
+    json_object_set_new(outcome, "result", result);
+    return 0;
 }
 
 json_t *session_portion_outcome(const struct session *session)
@@ -177,6 +220,22 @@ json_t *session_portion_outcome(const struct session *session)
     return outcome;
 }
 
+int session_merge(const struct kernel *kernel, const json_t *unit, const json_t *results,
+                  json_t **ret, char **error)
+{
+    CLEANUP(json_decrefp) json_t *code = json_array();
+    const json_t *result;
+    size_t i;
+
+    int r = kernel->merge(unit, results, ret, error);
+    if (r < 0)
+        return r;
+    json_array_foreach(results, i, result)
+        provenance_gather(code, result);
+    provenance_mark(*ret, code);
+    return 0;
+}
+
 void session_free(struct session *session)
 {
     if (!session)
@@ -184,6 +243,8 @@ void session_free(struct session *session)
     if (session->engine)
         session->kernel->close(session->engine);
     device_free(session->device);
+    json_decref(session->code);
+    json_decref(session->unit_code);
     free(session->notice);
     free(session);
 }

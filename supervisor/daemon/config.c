@@ -71,6 +71,7 @@ void config_read(struct config *config)
     CLEANUP(problems_clear) struct problems problems = {0};
 
     config->n_reads++;
+    loaded_dropins_clear(&config->dropins);
     free(TAKE(config->bytes));
     json_decref(TAKE(config->told_problems));
     config->is_missing =
@@ -79,12 +80,13 @@ void config_read(struct config *config)
     config->read_problems = problems_to_json(&problems);
 }
 
-int config_try(const struct config *config, const char *bytes, size_t size, const struct rig *rig,
-               struct profile **ret_profile, struct plan **ret_plan, struct problems *problems)
+static int plan_text(const struct config *config, struct loaded_dropins *dropins, const char *bytes,
+                     size_t size, const struct rig *rig, struct profile **ret_profile,
+                     struct plan **ret_plan, struct problems *problems)
 {
     CLEANUP(profile_freep) struct profile *profile = NULL;
     CLEANUP(freep) char *folder = path_folder(config->path);
-    int r = profile_parse(bytes, size, folder, &profile, problems);
+    int r = profile_parse_with(bytes, size, folder, dropins, &profile, problems);
 
     if (r == 0)
         tunings_advise(config->tunings, profile);
@@ -98,6 +100,14 @@ int config_try(const struct config *config, const char *bytes, size_t size, cons
     return 0;
 }
 
+int config_try(const struct config *config, const char *bytes, size_t size, const struct rig *rig,
+               struct profile **ret_profile, struct plan **ret_plan, struct problems *problems)
+{
+    CLEANUP(loaded_dropins_clear) struct loaded_dropins dropins = {0};
+
+    return plan_text(config, &dropins, bytes, size, rig, ret_profile, ret_plan, problems);
+}
+
 /* Puts a text in force if it can be. `ret_problems` may be NULL. */
 static bool try_text(struct config *config, const char *bytes, size_t size, const struct rig *rig,
                      json_t **ret_problems)
@@ -105,7 +115,7 @@ static bool try_text(struct config *config, const char *bytes, size_t size, cons
     CLEANUP(problems_clear) struct problems problems = {0};
     struct profile *profile;
     struct plan *plan;
-    int r = config_try(config, bytes, size, rig, &profile, &plan, &problems);
+    int r = plan_text(config, &config->dropins, bytes, size, rig, &profile, &plan, &problems);
 
     if (ret_problems)
         *ret_problems = problems_to_json(&problems);
@@ -172,6 +182,7 @@ void config_clear(struct config *config)
     free(config->path);
     free(config->bytes);
     free(config->good_bytes);
+    loaded_dropins_clear(&config->dropins);
     json_decref(config->read_problems);
     json_decref(config->problems);
     json_decref(config->told_problems);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/plan.h"
+#include "profile/loaded_dropins.h"
 #include "store/settings.h"
 #include "store/tunings.h"
 
@@ -23,6 +24,7 @@ struct config {
     size_t size;
     bool is_missing;
     json_t *read_problems;
+    struct loaded_dropins dropins; /* They too hold until the next reading. */
 
     /* The last text that could be planned. NULL: none. */
     char *good_bytes;
@@ -38,7 +40,7 @@ struct config {
 /* Reads the file, and recalls the last good one at that path. `settings` is borrowed for good. */
 void config_init(struct config *config, const char *path, struct settings *settings);
 
-/* Reads the file again. Nothing changes until config_plan(). */
+/* Reads the file again, and the drop-ins with it. Nothing changes until config_plan(). */
 void config_read(struct config *config);
 
 /*
@@ -47,7 +49,7 @@ void config_read(struct config *config);
  */
 bool config_plan(struct config *config, const struct rig *rig, bool is_settled);
 
-/* What would come of a text. Changes nothing. `ret_profile` may be NULL. */
+/* What a reload of a text would come to. Changes nothing. `ret_profile` may be NULL. */
 int config_try(const struct config *config, const char *bytes, size_t size, const struct rig *rig,
                struct profile **ret_profile, struct plan **ret_plan, struct problems *problems);
 

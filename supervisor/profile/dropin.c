@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "base/strv.h"
 #include "base/text.h"
-#include "kernels/catalog/dropin_files.h"
 #include "kernels/catalog/manifest.h"
 #include "profile/parser.h"
 
@@ -71,7 +70,8 @@ bool parser_read_dropin_job(struct parser *parser, struct job *job)
     parser_apply_section(parser, job->section, own_keys, job);
     job->kind = JOB_KERNEL;
     job->kernel = text_lower(name);
-    job->manifest = manifest_load(folder, job->kernel);
+    job->manifest = manifest_from_file(
+        folder, job->kernel, &loaded_dropins_find(parser->dropins, folder, job->kernel)->manifest);
     if (manifest_check_args(job->args, &error) < 0)
         PARSER_ERROR(parser, section_line(job->section, "args"), "args: %s", error);
     if (job->manifest->problem)
@@ -88,8 +88,7 @@ void parser_stamp_dropins(struct parser *parser, struct job *job)
     if (!folder || !job->kernel || !manifest_is_name(job->kernel))
         return;
 
-    CLEANUP(freep) char *own = path_resolve(folder, job->kernel);
-    job->dropin_stamp = dropin_stamp(own);
+    job->dropin_stamp = loaded_dropins_find(parser->dropins, folder, job->kernel)->stamp;
     if (job->manifest && job->manifest->problem)
         job->dropin_stamp ^= text_hash(job->manifest->problem);
 }

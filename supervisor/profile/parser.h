@@ -2,11 +2,13 @@
 #pragma once
 
 #include "profile/keys.h"
+#include "profile/loaded_dropins.h"
 #include "profile/profile.h"
 
 struct parser {
     struct profile *profile;
     struct problems *problems;
+    struct loaded_dropins *dropins;
 };
 
 #define PARSER_ERROR(parser, line, ...) \

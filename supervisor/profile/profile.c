@@ -201,11 +201,11 @@ static void read_document(struct parser *parser)
     parser_link_jobs(parser);
 }
 
-struct profile *profile_salvage(const char *bytes, size_t size, const char *folder,
-                                struct problems *problems)
+static struct profile *salvage(const char *bytes, size_t size, const char *folder,
+                               struct loaded_dropins *dropins, struct problems *problems)
 {
     struct profile *profile = NEW(struct profile);
-    struct parser parser = {profile, problems};
+    struct parser parser = {profile, problems, dropins};
     size_t n_errors = problems->n_errors;
 
     if (size > PROFILE_SIZE_MAX) {
@@ -231,16 +231,34 @@ struct profile *profile_salvage(const char *bytes, size_t size, const char *fold
     return profile;
 }
 
-int profile_parse(const char *bytes, size_t size, const char *folder, struct profile **ret,
-                  struct problems *problems)
+struct profile *profile_salvage(const char *bytes, size_t size, const char *folder,
+                                struct problems *problems)
+{
+    CLEANUP(loaded_dropins_clear) struct loaded_dropins dropins = {0};
+
+    return salvage(bytes, size, folder, &dropins, problems);
+}
+
+int profile_parse_with(const char *bytes, size_t size, const char *folder,
+                       struct loaded_dropins *dropins, struct profile **ret,
+                       struct problems *problems)
 {
     size_t n_errors = problems->n_errors;
-    CLEANUP(profile_freep) struct profile *profile = profile_salvage(bytes, size, folder, problems);
+    CLEANUP(profile_freep) struct profile *profile =
+        salvage(bytes, size, folder, dropins, problems);
 
     if (problems->n_errors > n_errors)
         return -EINVAL;
     *ret = TAKE(profile);
     return 0;
+}
+
+int profile_parse(const char *bytes, size_t size, const char *folder, struct profile **ret,
+                  struct problems *problems)
+{
+    CLEANUP(loaded_dropins_clear) struct loaded_dropins dropins = {0};
+
+    return profile_parse_with(bytes, size, folder, &dropins, ret, problems);
 }
 
 const struct job *profile_find_job(const struct profile *profile, const char *name)

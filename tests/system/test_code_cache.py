@@ -62,5 +62,5 @@ def test_tasks_of_another_user_share_a_cache_in_the_state_folder():
             assert rig.process.wait(120) == 0, rig.log()
         finally:
             rig.close()
-        [entry] = (rig.state / "cache/crunchbox/code").iterdir()
+        entry, *_ = (rig.state / "cache/crunchbox/code").iterdir()
         assert entry.stat().st_uid == pwd.getpwnam("nobody").pw_uid

@@ -19,7 +19,7 @@ def new(folder, *words):
 def residues(start, count, modulus, scale):
     values = {n: n % modulus * int(2 * scale) // 2 for n in range(start, start + count)}
     most, least = max(values, key=values.get), min(values, key=values.get)
-    result = {"sum": sum(values.values()) % 2**64, "most": values[most], "most_at": most}
+    result = {"sum": sum(values.values()), "most": values[most], "most_at": most}
     result.update(least=values[least], least_at=least)
     return {name: str(value) for name, value in result.items()}
 
@@ -46,7 +46,7 @@ def test_device_source_alone_gives_exact_sums_and_extremes(tmp_path, backend):
         for start, count in [(1, 1), (2**62 - 100, 129), (2**64 - 5001, 5000)]:
             worker.give(start, count)
             result = worker.expect("result")["result"]
-            del result["parameters"]
+            del result["parameters"], result["dropped_in"]
             assert result == residues(start, count, 2**62 + 1, 1.5)
 
 
@@ -181,5 +181,5 @@ def test_a_unit_that_is_shared_among_devices_gives_the_same_result(tmp_path):
     drop_in(tmp_path, "faulty_survey", "residues")
     environment = {**ON_POCL, "POCL_DEVICES": "pthread pthread"}
     entry = compute(tmp_path, "residues", "count=50000", "--gpus", "cpu:0,cpu:1", env=environment)
-    del entry["result"]["parameters"]
+    del entry["result"]["parameters"], entry["result"]["dropped_in"]
     assert (entry["result"], len(entry["devices"])) == (residues(1, 50000, 1000, 1), 2)
