@@ -113,9 +113,9 @@ int collatz_card_step(struct collatz_card *card, u128 next, u128 end, uint64_t b
     if (r < 0)
         return r;
     learn(card, stretch, budget_usec);
-    /* If this fails, the next step tries again and says why. */
-    if (stretch.count < end - next)
-        queue(card, next + stretch.count, end, NULL);
+    r = stretch.count < end - next ? queue(card, next + stretch.count, end, error) : 0;
+    if (r < 0)
+        return r;
     tally_combine(tally, &found);
     return 0;
 }

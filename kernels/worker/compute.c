@@ -8,7 +8,7 @@
 #include "kernels/worker/invocation.h"
 #include "kernels/worker/progress_bar.h"
 #include "kernels/worker/team.h"
-#include "kernels/worker/vet.h"
+#include "kernels/worker/vetted.h"
 
 static int finish(struct session *session, const json_t *unit, char **error)
 {
@@ -65,18 +65,19 @@ static void print_for_people(const struct kernel *kernel, const json_t *entry)
 static int compute_whole(const struct session_request *request, const json_t *unit, json_t **ret,
                          char **error)
 {
-    CLEANUP(session_freep) struct session *session = NULL;
+    CLEANUP(vetted_clear) struct vetted vetted = {0};
 
-    int r = vet_new_session(request, &session, error);
+    int r = vetted_open(&vetted, request, error);
     if (r < 0)
         return r;
+
+    struct session *session = vetted.session;
     if (session->notice)
         log_warning("%s", session->notice);
-    r = finish(session, unit, error);
+    r = finish(session, unit, error) ?: vetted_finish(&vetted, ret, error);
     if (r < 0)
         return r;
 
-    *ret = session_outcome(session);
     json_object_set_new(*ret, "rate", json_reading(round(session->amount_done / session->seconds)));
     json_object_set_new(*ret, "backend", json_string(backend_name(session->backend)));
     json_object_set_new(*ret, "device", json_text(session_device_name(session)));

@@ -12,18 +12,19 @@
 #include "kernels/runtime/number.h"
 #include "kernels/runtime/stop.h"
 #include "kernels/worker/invocation.h"
+#include "kernels/worker/setback.h"
 #include "kernels/worker/tuned.h"
 #include "loop/channel.h"
 
 #define UNIT_SECONDS 60.0
 #define PROGRESS_USEC (450 * USEC_PER_MSEC) /* It goes at the end of the step that passes this. */
-#define CHECKPOINT_USEC (30 * USEC_PER_SEC)
+#define CHECKPOINT_USEC (30 * USEC_PER_SEC) /* At the soonest: it waits until a test is due. */
 
 /* A rate from less work than this says more about starting than about working. */
 #define RATE_TRUSTED_SECONDS 1.0
 
 /* A stop gives its last test this long, and a few times the usual: the card may have hung. */
-#define LAST_TEST_SECONDS 2.0
+#define LAST_TEST_SECONDS 5.0
 #define LAST_TEST_MAX_SECONDS 30.0
 #define LAST_LAUNCH_USEC USEC_PER_SEC
 #define STOP_LOOK_MSEC 50
@@ -33,9 +34,12 @@ struct server {
     json_t *unit; /* Or a portion. */
     bool is_portion;
     uint64_t progress_due_usec; /* Across units, so that tiny ones cost no more messages. */
-    bool has_unchecked;         /* The supervisor has work of ours that no test has followed. */
+    struct setback setback;
     bool is_wrong;
-    bool loses_work_to_tests; /* Its checkpoints set the kernel back, so tests wait for results. */
+    bool has_device_failed;
+
+    bool has_unchecked; /* There is work that no test has followed, here or in the supervisor. */
+    json_t *checkpoint; /* It waits for a test. Or NULL. */
 };
 
 /* Takes `members`. Any failure means that the supervisor is gone, which reads as -EPIPE. */
@@ -72,10 +76,10 @@ static int make_request(const struct worker_invocation *invocation, struct sessi
     return 0;
 }
 
-static int tell_ready(const struct tuned *tuned)
+static int tell_ready(const struct tuned *tuned, const struct dropin *dropin)
 {
     const struct session *session = tuned->session;
-    const char *notice = session->notice;
+    const char *notice = dropin && dropin->notice ? dropin->notice : session->notice;
     CLEANUP(freep) char *version = tuned_version(session);
 
     if (tuned->request.choice.rule == CHOOSE_CARD && !session->device)
@@ -87,6 +91,16 @@ static int tell_ready(const struct tuned *tuned)
                                    tuned->classes != NULL, "splits", session->kernel->cut != NULL));
 }
 
+/* Passes on what a step or a test returned. A drop-in is no witness against its device. */
+static int judge_device(struct server *server, int r)
+{
+    const struct session *session = server->tuned.session;
+
+    server->has_device_failed =
+        r == -EIO && session && session->device && !session->kernel->info->manifest;
+    return r;
+}
+
 /* Passes on what a test returned. */
 static int take_verdict(struct server *server, int r)
 {
@@ -96,23 +110,18 @@ static int take_verdict(struct server *server, int r)
     return r;
 }
 
-static int run_test(struct server *server, char **error)
-{
-    struct tuned *tuned = &server->tuned;
-
-    return take_verdict(server, selftest_run(&tuned->test, tuned->session, SELFTEST_QUICK, error));
-}
-
+/* The only way by which work comes to be stored. */
 static int vouch(struct server *server, char **error)
 {
-    return run_test(server, error) ?: tell("checked", json_object());
-}
+    struct tuned *tuned = &server->tuned;
+    int r = selftest_run(&tuned->test, tuned->session, SELFTEST_QUICK, error);
 
-static int tell_checkpoint(struct server *server, json_t *checkpoint, bool is_checked)
-{
-    server->has_unchecked = !is_checked;
+    if (take_verdict(server, judge_device(server, r)) < 0)
+        return r;
+    if (!server->checkpoint)
+        return tell("checked", json_object());
     return tell("checkpoint",
-                json_pack("{s:O, s:b}", "checkpoint", checkpoint, "checked", is_checked));
+                json_pack("{s:o, s:b}", "checkpoint", TAKE(server->checkpoint), "checked", true));
 }
 
 static int tell_progress_if_due(struct server *server)
@@ -163,22 +172,16 @@ static int take_unit(struct server *server, const json_t *message, char **error)
                          json_object_get(message, "checkpoint"), error);
 }
 
-/* Sends a checkpoint, after a test if one is due. The checkpoint goes however the test ends. */
+/* Tests the engine in the middle of a unit, so that a checkpoint can go. */
 static int keep_place(struct server *server, char **error)
 {
-    struct tuned *tuned = &server->tuned;
-    CLEANUP(json_decrefp) json_t *checkpoint = session_checkpoint(tuned->session);
-    double fraction = tuned->session->fraction;
+    struct session *session = server->tuned.session;
+    CLEANUP(json_decrefp) json_t *checkpoint = session_checkpoint(session);
 
-    if (server->loses_work_to_tests ||
-        !selftest_is_worth(&tuned->test, tuned->test.unchecked_seconds))
-        return tell_checkpoint(server, checkpoint, false);
-
-    int r = run_test(server, error);
-    int told = tell_checkpoint(server, checkpoint, r == 0);
-    r = r ?: told ?: session_begin(tuned->session, server->unit, checkpoint, error);
-    tuned->session->fraction = fraction;
-    return r;
+    if (!setback_allows_test(&server->setback, checkpoint, session->fraction))
+        return 0;
+    server->checkpoint = json_incref(checkpoint);
+    return vouch(server, error) ?: session_resume(session, server->unit, checkpoint, error);
 }
 
 static int advance(struct server *server, char **error)
@@ -187,40 +190,59 @@ static int advance(struct server *server, char **error)
     double fraction = session->fraction;
     double seconds = session->seconds;
 
-    int r = session_step(session, error);
+    server->has_unchecked = true;
+
+    int r = judge_device(server, session_step(session, error));
     server->is_wrong = r == -EILSEQ;
     if (r < 0)
         return r;
     server->tuned.test.unchecked_seconds += session->seconds - seconds;
-    server->loses_work_to_tests |= session->fraction < fraction;
+    if (session->fraction < fraction)
+        setback_note(&server->setback, session->fraction);
     r = tell_progress_if_due(server);
     return r == 0 && !session->finished && stop_requested() ? -EINTR : r;
 }
 
-/* Whatever ends the unit, the supervisor gets what was done of it. -EINTR is a request to stop. */
+/* -EINTR is a request to stop, and leaves a checkpoint to wait for the last test. */
 static int finish_unit(struct server *server, char **error)
 {
     struct session *session = server->tuned.session;
-    uint64_t checkpoint_due_usec = clock_now_usec() + CHECKPOINT_USEC;
+    const struct selftest *test = &server->tuned.test;
+    uint64_t due_usec = clock_now_usec() + CHECKPOINT_USEC;
     int r;
 
+    setback_begin_unit(&server->setback);
     while ((r = advance(server, error)) == 0 && !session->finished) {
-        if (clock_now_usec() < checkpoint_due_usec)
+        if (clock_now_usec() < due_usec || !selftest_is_worth(test, test->unchecked_seconds))
             continue;
         r = keep_place(server, error);
         if (r < 0)
             return r;
-        checkpoint_due_usec = clock_now_usec() + CHECKPOINT_USEC;
+        due_usec = clock_now_usec() + (server->has_unchecked ? SETBACK_LOOK_USEC : CHECKPOINT_USEC);
     }
-    if (r < 0) {
-        CLEANUP(json_decrefp) json_t *checkpoint = session_checkpoint(session);
+    if (r == -EINTR)
+        server->checkpoint = session_checkpoint(session);
+    return r;
+}
 
-        tell_checkpoint(server, checkpoint, false);
-        return r;
-    }
-    server->has_unchecked = true;
-    return tell("result",
-                server->is_portion ? session_portion_outcome(session) : session_outcome(session));
+/* The files are drafts, which the supervisor names once a test has followed them. */
+static int tell_result(struct server *server, char **error)
+{
+    struct session *session = server->tuned.session;
+
+    if (server->is_portion)
+        return tell("result", session_portion_outcome(session));
+
+    CLEANUP(json_decrefp)
+    json_t *checkpoint = session->kernel->deliver ? session_checkpoint(session) : NULL;
+    CLEANUP(json_decrefp) json_t *outcome = session_hold(session);
+
+    int r = session_deliver(session, outcome, error);
+    if (r == 0)
+        return tell("result", TAKE(outcome));
+    /* A full disk is no reason to do the unit again. */
+    server->checkpoint = TAKE(checkpoint);
+    return vouch(server, error) ?: r;
 }
 
 static int serve_unit(struct server *server, const json_t *message, char **error)
@@ -231,7 +253,7 @@ static int serve_unit(struct server *server, const json_t *message, char **error
     if (r < 0)
         return r;
     stop_defer();
-    r = finish_unit(server, error);
+    r = finish_unit(server, error) ?: tell_result(server, error);
     if (r < 0)
         return r;
 
@@ -273,8 +295,8 @@ static int serve_merge(struct server *server, const json_t *message, char **erro
     if (!kernel->merge)
         return fail(error, -EPROTO, "the supervisor sent portions that cannot be merged");
 
-    int r = kernel->merge(json_object_get(message, "unit"), json_object_get(message, "results"),
-                          &result, error);
+    int r = session_merge(kernel, json_object_get(message, "unit"),
+                          json_object_get(message, "results"), &result, error);
     if (r == -EINVAL)
         tell("misfit", json_object());
     return r < 0 ? r : tell("result", json_pack("{s:o}", "result", result));
@@ -333,7 +355,7 @@ static int serve(struct server *server, const struct worker_invocation *invocati
     if (r < 0)
         return r;
     r = take_verdict(server, tuned_open(&server->tuned, &request, invocation->tuning, error));
-    r = r ?: tell_ready(&server->tuned);
+    r = r ?: tell_ready(&server->tuned, invocation->dropin);
     while (r == 0)
         r = serve_request(server, error);
     if (r == -EINTR && server->has_unchecked)
@@ -349,7 +371,8 @@ static int serve(struct server *server, const struct worker_invocation *invocati
 static void tell_failure(const struct server *server, const char *error)
 {
     const struct tuned *tuned = &server->tuned;
-    json_t *members = json_pack("{s:o}", "message", json_text(error));
+    json_t *members = json_pack("{s:o, s:b}", "message", json_text(error), "device_failed",
+                                server->has_device_failed);
 
     log_error("%s", error);
     if (server->is_wrong)
@@ -378,5 +401,7 @@ int worker_serve(const struct worker_invocation *invocation)
         tell_failure(&server, error);
     tuned_clear(&server.tuned);
     json_decref(server.unit);
+    json_decref(server.checkpoint);
+    setback_clear(&server.setback);
     return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -10,14 +10,23 @@
 #include "base/log.h"
 #include "kernels/runtime/awake.h"
 #include "kernels/worker/progress_bar.h"
-#include "kernels/worker/vet.h"
+#include "kernels/worker/vetted.h"
 #include "split/crew.h"
 #include "split/split.h"
+
+/* It stays taken until a test of its device has followed it. */
+struct unverified_portion {
+    struct portion *portion;
+    json_t *outcome;
+};
 
 struct member {
     struct team *team;
     struct device_choice choice;
     pthread_t thread;
+    struct vetted vetted;
+    struct unverified_portion *unverified;
+    size_t n_unverified;
     struct hand hand;
     json_t *description; /* NULL until it is open. */
     double shares;       /* Done, with a fraction of the portion in hand. */
@@ -45,16 +54,17 @@ struct team {
 };
 
 /* With the lock held: drivers read and set the environment as they start. */
-static struct session *open_member(struct team *team, struct member *member)
+static void open_member(struct team *team, struct member *member)
 {
     struct session_request request = *team->request;
-    struct session *session = NULL;
 
     request.choice = member->choice;
-    if (team->is_abandoned || vet_new_session(&request, &session, &team->error) < 0) {
+    if (team->is_abandoned || vetted_open(&member->vetted, &request, &team->error) < 0) {
         team->is_abandoned = true;
-        return NULL;
+        return;
     }
+
+    const struct session *session = member->vetted.session;
     if (session->notice)
         log_warning("%s", session->notice);
     member->description = json_pack("{s:s, s:o}", "backend", backend_name(session->backend),
@@ -62,7 +72,6 @@ static struct session *open_member(struct team *team, struct member *member)
     crew_join(&team->crew, &member->hand);
     team->n_open++;
     team->began_usec = awake_usec();
-    return session;
 }
 
 static void note_step(struct team *team, struct member *member, const struct session *session,
@@ -103,63 +112,109 @@ static int do_portion(struct team *team, struct member *member, struct session *
     return r;
 }
 
-static void drop_member(struct team *team, struct member *member, int code, const char *error)
+/* Its unverified portions count as done, or else go back to be done again. */
+static void settle_portions(struct team *team, struct member *member, bool are_verified)
 {
+    for (size_t i = 0; i < member->n_unverified; i++) {
+        struct unverified_portion *each = &member->unverified[i];
+
+        if (are_verified) {
+            member->n_portions++;
+            portion_finish(each->portion, each->outcome);
+        } else {
+            member->shares_finished -= each->portion->to - each->portion->from;
+            split_release(team->split, each->portion);
+        }
+        json_decref(each->outcome);
+    }
+    free(TAKE(member->unverified));
+    member->n_unverified = 0;
+    member->shares = member->shares_finished;
+    pthread_cond_broadcast(&team->changed);
+}
+
+static void drop_member(struct team *team, struct member *member, bool is_wrong, const char *error)
+{
+    settle_portions(team, member, false);
     crew_leave(&member->hand);
     if (team->is_abandoned)
         return;
     error_set(&team->error, "%s", error);
-    /* A device that was caught in a wrong answer may have spoilt its earlier portions too. */
-    team->is_abandoned = code == -EILSEQ;
+    team->is_abandoned = is_wrong;
     if (team->is_abandoned || !team->crew.first)
         return;
     progress_bar_end(&team->bar);
-    log_warning("%s has failed, and the others take its portion: %s",
+    log_warning("%s has failed, and the others take its portions: %s",
                 json_get_text(member->description, "device"), error);
 }
 
 /* With the lock held, which it lets go of meanwhile. Returns whether the member can go on. */
-static bool take_turn(struct team *team, struct member *member, struct session *session)
+static bool take_turn(struct team *team, struct member *member)
 {
     unsigned size = crew_portion_size(&member->hand, split_open_shares(team->split), true);
     struct portion *portion = split_take(team->split, size);
-    CLEANUP(json_decrefp) json_t *outcome = NULL;
+    CLEANUP(freep) char *error = NULL;
+    json_t *outcome = NULL;
+
+    pthread_mutex_unlock(&team->lock);
+    int r = do_portion(team, member, member->vetted.session, portion, &outcome, &error);
+    pthread_mutex_lock(&team->lock);
+
+    *ARRAY_APPEND(member->unverified, member->n_unverified) =
+        (struct unverified_portion){portion, outcome};
+    member->shares_finished += portion->to - portion->from;
+    member->shares = member->shares_finished;
+    if (r < 0)
+        drop_member(team, member, r == -EILSEQ, error);
+    return r == 0;
+}
+
+/* Likewise. */
+static bool take_test(struct team *team, struct member *member)
+{
     CLEANUP(freep) char *error = NULL;
 
     pthread_mutex_unlock(&team->lock);
-    int r = do_portion(team, member, session, portion, &outcome, &error);
+    int r = vetted_test(&member->vetted, &error);
     pthread_mutex_lock(&team->lock);
 
-    if (r == 0) {
-        member->shares_finished += portion->to - portion->from;
-        member->n_portions++;
-        portion_finish(portion, outcome);
-    } else {
-        split_release(team->split, portion);
-        drop_member(team, member, r, error);
-    }
-    member->shares = member->shares_finished;
-    pthread_cond_broadcast(&team->changed);
+    if (r < 0)
+        drop_member(team, member, r == -EBADMSG, error);
+    else
+        settle_portions(team, member, true);
     return r == 0;
+}
+
+/* A portion that makes the later ones needless can do so only once it is verified. */
+static bool is_test_due(const struct team *team, const struct member *member)
+{
+    return member->n_unverified > 0 &&
+           (split_open_shares(team->split) == 0 ||
+            json_get_flag(member->unverified[member->n_unverified - 1].outcome, "ends_unit"));
 }
 
 static void *work(void *argument)
 {
     struct member *member = argument;
     struct team *team = member->team;
+    bool is_sound = true;
 
     pthread_mutex_lock(&team->lock);
-    CLEANUP(session_freep) struct session *session = open_member(team, member);
+    open_member(team, member);
     pthread_cond_broadcast(&team->changed);
 
     /* One with nothing to take stays until the end, in case another fails. */
-    while (!team->is_abandoned && !split_is_complete(team->split)) {
-        if (team->n_open < team->n_members || split_open_shares(team->split) == 0)
+    while (is_sound && !team->is_abandoned && !split_is_complete(team->split)) {
+        if (is_test_due(team, member))
+            is_sound = take_test(team, member);
+        else if (team->n_open < team->n_members || split_open_shares(team->split) == 0)
             pthread_cond_wait(&team->changed, &team->lock);
-        else if (!take_turn(team, member, session))
-            break;
+        else
+            is_sound = take_turn(team, member);
     }
+    settle_portions(team, member, false);
     pthread_mutex_unlock(&team->lock);
+    vetted_clear(&member->vetted);
     return NULL;
 }
 
@@ -206,7 +261,7 @@ static int conclude(const struct team *team, json_t **ret, char **error)
     CLEANUP(json_decrefp) json_t *results = split_results(team->split);
     json_t *result;
 
-    int r = team->request->kernel->merge(team->unit, results, &result, error);
+    int r = session_merge(team->request->kernel, team->unit, results, &result, error);
     if (r < 0)
         return r;
 

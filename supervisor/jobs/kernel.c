@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "jobs/claim.h"
 #include "jobs/direct.h"
-#include "jobs/escrow.h"
+#include "jobs/unverified.h"
 #include "jobs/verdict.h"
 #include "watch/duty.h"
 
@@ -17,7 +17,9 @@ struct kernel_runner {
     struct claim *claim; /* The one that the worker holds, or NULL. */
     struct hand hand;
     bool can_split;
-    struct escrow escrow;
+    struct unverified_results unverified;
+    char *stamp;         /* As verdict_stamp() was when the worker started. */
+    uint64_t heard_usec; /* Its last report of work. USEC_NEVER before one, and while frozen. */
     bool is_stopping;
     bool is_tuned;
     bool is_distrusted;
@@ -76,15 +78,15 @@ static bool take_next(struct kernel_runner *kernel, json_t *message)
         return false;
     if (kernel->is_stopping)
         return true;
-    if (kernel->escrow.n_results < ESCROW_RESULTS_MAX)
+    if (kernel->unverified.count < UNVERIFIED_RESULTS_MAX)
         kernel->claim = claim_take(&kernel->source, &kernel->direct.runner, size,
                                    kernel->can_split ? &kernel->hand : NULL);
     if (kernel->claim)
         channel_send(
             kernel->direct.channel,
             claim_to_message(kernel->claim, launch_of(kernel),
-                             escrow_begin_unit(&kernel->escrow, claim_checkpoint(kernel->claim))));
-    else if (kernel->escrow.n_results > 0)
+                             unverified_strip_checkpoint(claim_checkpoint(kernel->claim))));
+    else if (kernel->unverified.count > 0)
         channel_send(kernel->direct.channel, json_pack("{s:s}", "type", "check"));
     else
         report(kernel, EVENT_OUT_OF_WORK, NULL);
@@ -99,8 +101,10 @@ static void observe(struct kernel_runner *kernel, double fraction)
         .fraction = fraction >= 0 && fraction <= 1 ? fraction : NAN,
         .rate = kernel->hand.rate * duty_share(&kernel->duty),
     };
+    uint64_t now_usec = clock_now_usec();
 
-    runner_observe(&kernel->direct.runner, sample, clock_now_usec());
+    kernel->heard_usec = now_usec;
+    runner_observe(&kernel->direct.runner, sample, now_usec);
 }
 
 static bool take_progress(struct kernel_runner *kernel, json_t *message)
@@ -127,20 +131,16 @@ static void store_checked(struct kernel_runner *kernel, json_t *checkpoint)
 
     verdict_note_pass(services, launch_of(kernel), kernel->backend);
     services->ledgers->is_gathering = true;
-    escrow_hand_over(&kernel->escrow, store_result, kernel);
-    if (checkpoint) {
-        CLEANUP(json_decrefp)
-        json_t *stored = escrow_add_checkpoint(&kernel->escrow, checkpoint, true);
-
-        claim_store_checkpoint(kernel->claim, stored);
-    }
+    unverified_hand_over(&kernel->unverified, store_result, kernel);
+    if (checkpoint)
+        claim_store_checkpoint(kernel->claim, checkpoint);
     ledgers_flush(services->ledgers);
     kernel->direct.runner.supply_changed(kernel->direct.runner.userdata);
 }
 
 static bool take_checked(struct kernel_runner *kernel, json_t *message)
 {
-    store_checked(kernel, kernel->escrow.unchecked);
+    store_checked(kernel, NULL);
     return true;
 }
 
@@ -150,14 +150,8 @@ static bool take_checkpoint(struct kernel_runner *kernel, json_t *message)
 
     if (!kernel->claim || claim_is_merge(kernel->claim) || !json_is_object(checkpoint))
         return false;
-    if (json_get_flag(message, "checked")) {
+    if (json_get_flag(message, "checked"))
         store_checked(kernel, checkpoint);
-        return true;
-    }
-
-    CLEANUP(json_decrefp) json_t *stored =
-        escrow_add_checkpoint(&kernel->escrow, checkpoint, false);
-    claim_store_checkpoint(kernel->claim, stored);
     return true;
 }
 
@@ -200,7 +194,7 @@ static bool take_result(struct kernel_runner *kernel, json_t *message)
     if (claim_is_merge(claim))
         store_merged(kernel, entry);
     else
-        escrow_add_result(&kernel->escrow, TAKE(kernel->claim), TAKE(entry));
+        unverified_add(&kernel->unverified, TAKE(kernel->claim), TAKE(entry));
     duty_add(&kernel->duty, seconds, clock_now_usec());
     observe(kernel, 1);
     report(kernel, EVENT_WORK_DONE, NULL);
@@ -237,12 +231,13 @@ static bool take_wrong(struct kernel_runner *kernel, json_t *message)
     return true;
 }
 
+/* The stamp changes when any worker finds the device at fault. */
 static void check_stamp(struct kernel_runner *kernel)
 {
     CLEANUP(freep) char *stamp = verdict_stamp(kernel->direct.runner.services, launch_of(kernel));
 
-    if (!kernel->is_distrusted && !text_equal(stamp, kernel->escrow.stamp))
-        distrust(kernel, "shared its card with one that gave a wrong answer");
+    if (!kernel->is_distrusted && !text_equal(stamp, kernel->stamp))
+        distrust(kernel, "shared its card with one that saw it fail or answer wrongly");
 }
 
 static void on_message(json_t *message, void *userdata)
@@ -286,8 +281,8 @@ static void hang_up(struct direct_runner *direct)
     crew_leave(&kernel->hand);
     if (kernel->claim)
         claim_release(TAKE(kernel->claim));
-    escrow_hand_over(&kernel->escrow, take_back_result, kernel);
-    escrow_clear(&kernel->escrow);
+    unverified_hand_over(&kernel->unverified, take_back_result, kernel);
+    free(TAKE(kernel->stamp));
     text_replace(&direct->runner.untuned_version, NULL);
     text_replace(&kernel->error, NULL);
 }
@@ -305,24 +300,35 @@ static int kernel_start(struct runner *runner, char **error)
 
     kernel->is_stopping = false;
     kernel->is_distrusted = false;
+    kernel->heard_usec = USEC_NEVER;
     kernel->duty = (struct duty){0};
     crew_join(ledger_crew(kernel->source.ledger), &kernel->hand);
-    kernel->escrow.stamp = verdict_stamp(runner->services, runner->launch);
+    kernel->stamp = verdict_stamp(runner->services, runner->launch);
     r = direct_start(&kernel->direct, &hooks, error);
     if (r < 0)
         hang_up(&kernel->direct);
     return r;
 }
 
+static bool has_stalled(const struct kernel_runner *kernel, uint64_t now_usec)
+{
+    return now_usec >= usec_add(kernel->heard_usec, launch_of(kernel)->rules.stall_timeout_usec);
+}
+
+/* A device that hung may come back to pass a last test, which says nothing of its earlier work. */
 static void kernel_stop(struct runner *runner)
 {
-    kernel_of(runner)->is_stopping = true;
+    struct kernel_runner *kernel = kernel_of(runner);
+
+    kernel->is_stopping = true;
+    kernel->is_distrusted |= has_stalled(kernel, clock_now_usec());
     direct_stop(runner);
 }
 
 static void kernel_set_frozen(struct runner *runner, bool frozen)
 {
     kernel_of(runner)->duty = (struct duty){0};
+    kernel_of(runner)->heard_usec = frozen ? USEC_NEVER : clock_now_usec();
     direct_set_frozen(runner, frozen);
 }
 

@@ -152,10 +152,11 @@ def test_classic_arguments_set_the_size_of_a_launch(tmp_path, args, size, each):
         assert on_card.solve(START, 3 * size) == on_cpu.solve(START, 3 * size)
 
     # A self-test may follow a result, so launches are counted in a unit that loses its last.
+    before = cuda_calls(tmp_path).count("launch")
     with cuda_worker(tmp_path, *args, drop=3 * each) as on_card:
         on_card.give(START, 3 * size)
-        assert on_card.expect("checkpoint")["checkpoint"]["done"] == str(2 * size)
-        assert "impossible answer" in on_card.expect("error")["message"]
+        assert "impossible answer" in on_card.expect("wrong")["message"]
+    assert cuda_calls(tmp_path).count("launch") - before == 3 * each
 
 
 def count_sleeps(worker):
@@ -164,16 +165,16 @@ def count_sleeps(worker):
 
 
 @pytest.mark.parametrize("args, sleeps", [([], True), (["S1"], True), (["S0"], False)])
-def test_a_hung_card_is_waited_for_as_asked_and_a_stop_still_saves(tmp_path, args, sleeps):
+def test_a_hung_card_is_waited_for_as_asked_and_a_stop_still_ends_it(tmp_path, args, sleeps):
     with cuda_worker(tmp_path, "L1", "I5", *args, fault="hang") as worker:
         worker.expect("next")
         before = count_sleeps(worker)
         worker.send_unit(START, BLOCK)
         wait_for(lambda: cuda_calls(tmp_path).count("look") >= 500)
         assert (count_sleeps(worker) - before > 250) == sleeps
-        checkpoint = worker.stop()
-    assert checkpoint["done"] == "4096"
-    assert numbers(checkpoint["tally"]) == reference(START, 4096)
+        worker.process.terminate()
+        worker.wait(0)
+        assert "checkpoint" not in worker.lines.read()
 
 
 def test_a_stop_ends_the_longest_sleep(tmp_path):
@@ -184,13 +185,15 @@ def test_a_stop_ends_the_longest_sleep(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "fault, words", [("crash", "illegal memory access"), ("skip", "impossible answer")]
+    "fault, kind, words",
+    [("crash", "error", "illegal memory access"), ("skip", "wrong", "impossible answer")],
 )
-def test_a_failing_card_is_reported_after_its_good_work_is_saved(tmp_path, fault, words):
+def test_a_failing_card_is_reported_and_none_of_its_work_is_sent(tmp_path, fault, kind, words):
     with cuda_worker(tmp_path, "L1", "I5", fault=fault) as worker:
         worker.give(START, BLOCK)
-        assert worker.expect("checkpoint")["checkpoint"]["done"] == "4096"
-        assert words in worker.expect("error")["message"]
+        while (message := worker.receive())["type"] == "progress":
+            pass
+        assert message["type"] == kind and words in message["message"]
         worker.wait(1)
 
 

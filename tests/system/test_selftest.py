@@ -92,8 +92,7 @@ def test_a_worker_tests_itself_unasked_and_again_when_it_is_stopped():
         worker.give(START, 2**50)
         worker.expect("progress")
         worker.process.terminate()
-        assert not worker.expect("checkpoint")["checked"]
-        assert worker.receive()["type"] == "checked"
+        assert worker.expect("checkpoint")["checked"]
         worker.wait(0)
 
 
@@ -212,24 +211,19 @@ def test_the_last_units_of_a_range_wait_for_a_test(rig):
     assert_exact(rig.results(), START, 100)
 
 
-@pytest.mark.parametrize(
-    "ending, next_card, mark",
-    [([CRASH], 0, 2), ([CRASH], 1, 1), ([WRONG], 0, 1), ([{"type": "checked"}, CRASH], 1, 2)],
-)
-def test_an_unchecked_checkpoint_serves_only_its_own_card_while_that_is_trusted(
-    rig, ending, next_card, mark
-):
-    rig.write_hardware([card(0), card(1)])
+@pytest.mark.parametrize("ending", [[CRASH], [WRONG], [{"type": "checked"}, CRASH]])
+def test_only_a_checkpoint_that_follows_a_test_is_stored(rig, ending):
+    rig.write_hardware([card(0)])
     script(rig, NEXT, checkpoint(1, checked=True), checkpoint(2), *ending)
     rig.start(job(100, "gpus = 0", "restart = never"))
     rig.wait_slot("c/0", "quarantined")
     rig.stop(signal.SIGKILL)
 
     script(rig, NEXT)
-    rig.start(job(100, f"gpus = {next_card}"))
+    rig.start()
     rig.command("resume")
     rig.wait(lambda: len(rig.lines("units")) == 2)
-    assert json.loads(rig.lines("units")[1])["checkpoint"] == {"mark": mark}
+    assert json.loads(rig.lines("units")[1])["checkpoint"] == {"mark": 1}
 
 
 def test_a_file_whose_unit_is_taken_back_leaves_no_output(rig):

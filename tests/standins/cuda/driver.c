@@ -15,12 +15,16 @@
  *
  *   starting        launches are neither noted nor counted
  *   lying-ADDRESS   one bit is flipped in all that is read back from that card
+ *   adding-ADDRESS  1 is added there instead, so that no two lies cancel. Each is noted as "lie"
+ *   failing-ADDRESS its next launch faults. That removes this file and the one above
+ *   hanging-ADDRESS its launches do not end
  */
 #include <dlfcn.h>
 #include <elf.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -95,6 +99,14 @@ static bool has_file(const char *name, const char *suffix)
 
     snprintf(path, sizeof(path), "%s/%s%s", getenv("STANDIN_CUDA_FOLDER"), name, suffix);
     return access(path, F_OK) == 0;
+}
+
+static bool take_file(const char *name, const char *suffix)
+{
+    char path[4096];
+
+    snprintf(path, sizeof(path), "%s/%s%s", getenv("STANDIN_CUDA_FOLDER"), name, suffix);
+    return unlink(path) == 0;
 }
 
 __attribute__((format(printf, 1, 2))) static void note(const char *format, ...)
@@ -334,6 +346,10 @@ int cuMemcpyDtoH_v2(void *to, const void *from, size_t size)
 
     if (size > FLIPPED_BYTE && has_file("lying-", open_card))
         ((unsigned char *)to)[FLIPPED_BYTE] ^= 1;
+    if (size >= FLIPPED_BYTE + sizeof(uint64_t) && has_file("adding-", open_card)) {
+        ++*(uint64_t *)((char *)to + FLIPPED_BYTE);
+        note("lie");
+    }
     return result;
 }
 
@@ -356,6 +372,10 @@ int cuLaunchKernel(const struct function *function, unsigned grid_x, unsigned gr
         return 0;
 
     pthread_mutex_lock(&launching);
+    if (take_file("failing-", open_card)) {
+        take_file("adding-", open_card);
+        sticky_error = ILLEGAL_ADDRESS;
+    }
     if (has_fault("crash") || !function->run(grid_x, block_x, arguments))
         sticky_error = ILLEGAL_ADDRESS;
     pthread_mutex_unlock(&launching);
@@ -366,7 +386,9 @@ int cuStreamQuery(void *stream)
 {
     if (context_status())
         return context_status();
-    if (has_fault("hang") && n_looks < 1000)
+
+    bool is_hung = has_fault("hang") || has_file("hanging-", open_card);
+    if (is_hung && n_looks < 1000)
         note("look");
-    return n_looks++ < BUSY_LOOKS || has_fault("hang") ? NOT_READY : 0;
+    return n_looks++ < BUSY_LOOKS || is_hung ? NOT_READY : 0;
 }
