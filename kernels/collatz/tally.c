@@ -73,8 +73,12 @@ json_t *tally_to_json(const struct tally *tally)
  */
 bool tally_has_whole_sums(const struct tally *tally, u128 count)
 {
-    return tally->sum_delay <= count * tally->max_delay &&
-           (count == 0 || tally->sum_delay_sq >= tally->sum_delay / count * tally->sum_delay);
+    u128 sum = tally->sum_delay;
+    u128 mean = count > 0 ? sum / count : 0;
+    u128 least_sum_sq = mean * sum + (mean + 1) * (sum - mean * count); /* Of the most even. */
+
+    return sum <= count * tally->max_delay && tally->sum_delay_sq >= least_sum_sq &&
+           tally->sum_delay_sq <= sum * tally->max_delay;
 }
 
 static bool fits(const struct tally *tally, u128 start, u128 count)

@@ -82,7 +82,7 @@ def test_a_checkpoint_goes_on_under_another_back_end(tmp_path, first, second):
 @pytest.mark.parametrize("done", [60, 100])
 def test_a_stored_checkpoint_is_built_on_and_not_redone(done):
     checkpoint = checkpoint_after(START, 100, done)
-    checkpoint["tally"]["sum_delay_sq"] = "77777777"
+    checkpoint["tally"]["sum_delay_sq"] = str(int(checkpoint["tally"]["sum_delay_sq"]) + 7)
     parts = [numbers(checkpoint["tally"])]
     if done < 100:
         parts.append(reference(START + done, 100 - done))

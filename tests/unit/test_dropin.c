@@ -108,7 +108,7 @@ TEST(integers_are_exact_at_their_bounds)
 /* What a survey of n % 7 gives, worked out one number after another. */
 static json_t *survey_by_hand(const struct manifest *manifest, const json_t *unit)
 {
-    struct survey_tally sum = {0};
+    u128 sum = 0;
     json_t *result = json_object();
     uint64_t start = 0;
     uint64_t count = 0;
@@ -118,13 +118,14 @@ static json_t *survey_by_hand(const struct manifest *manifest, const json_t *uni
     struct survey_tally most = {start % 7, start};
     struct survey_tally least = most;
     for (uint64_t n = start; n < start + count; n++) {
-        sum.value += n;
+        sum += n;
         if (n % 7 > most.value)
             most = (struct survey_tally){n % 7, n};
         if (n % 7 < least.value)
             least = (struct survey_tally){n % 7, n};
     }
-    survey_set_result(result, "sum", COMBINE_SUM, sum);
+    survey_set_result(result, "sum", COMBINE_SUM,
+                      (struct survey_tally){(uint64_t)sum, (uint64_t)(sum >> 64)});
     survey_set_result(result, "most", COMBINE_MAX, most);
     survey_set_result(result, "least", COMBINE_MIN, least);
     if (json_get_flag(unit, "portion"))
