@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "cli/cli.h"
+#include "portal/listing.h"
 #include "profile/profile.h"
 
 #define LABEL_MAX 63
@@ -54,6 +55,7 @@ int cli_network(const struct invocation *invocation)
         CLEANUP(profile_freep)
         struct profile *profile = profile_salvage(bytes, size, folder, &problems);
 
+        listing_mask_problems(bytes, size, &problems);
         print_settings(profile);
     }
 

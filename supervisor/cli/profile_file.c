@@ -2,6 +2,7 @@
 #include "cli/profile_file.h"
 
 #include "base/file.h"
+#include "portal/listing.h"
 
 int profile_file_load(const char *path, struct profile **ret, struct problems *problems)
 {
@@ -10,5 +11,9 @@ int profile_file_load(const char *path, struct profile **ret, struct problems *p
     size_t size;
     int r = profile_read(path, &bytes, &size, problems);
 
-    return r < 0 ? r : profile_parse(bytes, size, folder, ret, problems);
+    if (r < 0)
+        return r;
+    r = profile_parse(bytes, size, folder, ret, problems);
+    listing_mask_problems(bytes, size, problems);
+    return r;
 }

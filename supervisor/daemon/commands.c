@@ -6,6 +6,7 @@
 #include "daemon/profile_commands.h"
 #include "daemon/recorder.h"
 #include "daemon/status.h"
+#include "portal/public_log.h"
 #include "store/records.h"
 #include "store/results.h"
 
@@ -54,6 +55,19 @@ static json_t *answer_events(struct supervisor *supervisor, const json_t *reques
     return control_success(json_pack("{s:o}", "events", events));
 }
 
+static void withhold_old_quotations(struct supervisor *supervisor, json_t *data)
+{
+    json_t *events = json_object_get(data, "events");
+
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        json_t *event = json_copy(json_array_get(events, i));
+        CLEANUP(freep) char *message = scrub_old_event(json_get_text(event, "message"));
+
+        json_object_set_new(event, "message", json_text(message));
+        json_array_set_new(events, i, event);
+    }
+}
+
 static json_t *answer_logs(struct supervisor *supervisor, const json_t *request)
 {
     const char *id = json_get_text(request, "slot") ?: "";
@@ -61,8 +75,18 @@ static json_t *answer_logs(struct supervisor *supervisor, const json_t *request)
 
     if (!place)
         return control_failure("there is no slot \"%s\"; \"crunchbox status\" lists them", id);
-    return control_success(json_pack("{s:s, s:o}", "slot", place->id, "lines",
-                                     logbook_tail(place->logbook, limit_of(request))));
+    return control_success(json_pack("{s:s, s:s, s:o, s:b}", "slot", place->id, "job", place->job,
+                                     "lines", logbook_tail(place->logbook, limit_of(request)),
+                                     "withheld", false));
+}
+
+static void withhold_log(struct supervisor *supervisor, json_t *log)
+{
+    const struct profile *profile = supervisor->config.profile;
+    const struct job *job = profile ? profile_find_job(profile, json_get_text(log, "job")) : NULL;
+
+    json_object_set_new(log, "lines", public_log(json_object_get(log, "lines"), job));
+    json_object_set_new(log, "withheld", json_true());
 }
 
 static json_t *answer_reload(struct supervisor *supervisor, const json_t *request)
@@ -89,24 +113,26 @@ static const struct command {
     const char *name;
     json_t *(*answer)(struct supervisor *supervisor, const json_t *request);
     enum command_reach reach;
+    /* Takes the output of programs out of `data`, where that is more than marked quotations. */
+    void (*withhold)(struct supervisor *supervisor, json_t *data);
 } commands[] = {
-    {"status", answer_status, REACH_READERS},
-    {"results", answer_results, REACH_READERS},
-    {"records", answer_records, REACH_READERS},
-    {"events", answer_events, REACH_READERS},
-    {"logs", answer_logs, REACH_READERS},
-    {"history", recorder_answer, REACH_READERS},
-    {"profile", profile_command_show, REACH_READERS},
-    {"pause", obey_pause, REACH_PASSWORD},
-    {"resume", obey_resume, REACH_PASSWORD},
-    {"drain", obey_drain, REACH_PASSWORD},
-    {"restart", obey_restart, REACH_PASSWORD},
-    {"reload", answer_reload, REACH_PASSWORD},
-    {"preview", profile_command_preview, REACH_PASSWORD},
-    {"apply", profile_command_apply, REACH_PASSWORD},
-    {"renumber", answer_renumber, REACH_SOCKET},
-    {"borrow", booking_answer_borrow, REACH_SOCKET},
-    {"return", booking_answer_return, REACH_SOCKET},
+    {"status", answer_status, REACH_OUTPUT, NULL},
+    {"results", answer_results, REACH_READERS, NULL},
+    {"records", answer_records, REACH_READERS, NULL},
+    {"events", answer_events, REACH_OUTPUT, withhold_old_quotations},
+    {"logs", answer_logs, REACH_OUTPUT, withhold_log},
+    {"history", recorder_answer, REACH_READERS, NULL},
+    {"profile", profile_command_show, REACH_READERS, NULL},
+    {"pause", obey_pause, REACH_PASSWORD, NULL},
+    {"resume", obey_resume, REACH_PASSWORD, NULL},
+    {"drain", obey_drain, REACH_PASSWORD, NULL},
+    {"restart", obey_restart, REACH_PASSWORD, NULL},
+    {"reload", answer_reload, REACH_PASSWORD, NULL},
+    {"preview", profile_command_preview, REACH_PASSWORD, NULL},
+    {"apply", profile_command_apply, REACH_PASSWORD, NULL},
+    {"renumber", answer_renumber, REACH_SOCKET, NULL},
+    {"borrow", booking_answer_borrow, REACH_SOCKET, NULL},
+    {"return", booking_answer_return, REACH_SOCKET, NULL},
 };
 
 static const struct command *find(const char *name)
@@ -117,14 +143,30 @@ static const struct command *find(const char *name)
     return NULL;
 }
 
-json_t *commands_answer(const json_t *request, void *supervisor)
+json_t *commands_answer_for(struct supervisor *supervisor, const json_t *request,
+                            enum audience audience)
 {
     const char *name = json_get_text(request, "command") ?: "";
     const struct command *command = find(name);
 
     if (!command)
         return control_failure("there is no command \"%s\" here", name);
-    return command->answer(supervisor, request);
+
+    json_t *answer = command->answer(supervisor, request);
+    json_t *data = json_object_get(answer, "data");
+    if (!data)
+        return answer;
+    if (command->withhold && audience == AUDIENCE_VISITOR)
+        command->withhold(supervisor, data);
+    /* Not the error: it repeats the request, so a mask there would confirm a guess. */
+    json_object_set_new(answer, "data",
+                        scrub_document(supervisor->host.services.secrets, data, audience));
+    return answer;
+}
+
+json_t *commands_answer(const json_t *request, void *supervisor)
+{
+    return commands_answer_for(supervisor, request, AUDIENCE_OWNER);
 }
 
 enum command_reach commands_reach(const char *name)

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "portal/scrub.h"
 #include "store/events.h"
 
 #define UNWRITTEN_MAX 500
@@ -21,9 +22,10 @@ void journal_add(struct journal *journal, int priority, const char *subject, con
     va_list arguments;
 
     va_start(arguments, format);
-    CLEANUP(freep) char *message = xvasprintf(format, arguments);
+    CLEANUP(freep) char *raw = xvasprintf(format, arguments);
     va_end(arguments);
 
+    CLEANUP(freep) char *message = scrub_message(journal->secrets, raw, AUDIENCE_VISITOR);
     json_t *event = json_pack("{s:f, s:s, s:o, s:o}", "time", usec_to_seconds(clock_wall_usec()),
                               "severity", severity_of(priority), "subject", json_text(subject),
                               "message", json_text(message));

@@ -5,16 +5,21 @@
 #include <syslog.h>
 
 #include "daemon/alert.h"
+#include "logs/secrets.h"
 #include "store/store.h"
 
-/* Zero-initialise it but for `store`. */
+/* Zero-initialise it but for `store` and `secrets`. */
 struct journal {
     struct store *store;
+    const struct secrets *secrets;
     struct alert *alert;
     json_t *unwritten;
 };
 
-/* `priority` is syslog's; LOG_ERR and worse are serious. `subject` is a slot, a card or "rig". */
+/*
+ * `priority` is syslog's; LOG_ERR and worse are serious. `subject` is a slot, a card or "rig".
+ * Events leave the rig, so the message loses its secrets and what it quotes from a program.
+ */
 void journal_add(struct journal *journal, int priority, const char *subject, const char *format,
                  ...) PRINTF(4, 5);
 

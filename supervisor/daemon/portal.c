@@ -6,8 +6,8 @@
 #include "daemon/commands.h"
 #include "daemon/supervisor.h"
 #include "portal/hosts.h"
+#include "portal/listing.h"
 #include "portal/lock.h"
-#include "portal/secrets.h"
 #include "profile/keys.h"
 
 struct portal {
@@ -16,7 +16,6 @@ struct portal {
 
     /* These follow the file. */
     unsigned n_reads;
-    struct secrets *secrets;
     struct portal_listings listings;
     struct profile broken; /* Only [web], for when no profile is in force. */
 };
@@ -63,9 +62,8 @@ static void follow_file(struct portal *portal)
         return;
     forget_file(portal);
     portal->n_reads = config->n_reads;
-    portal->listings.file = secrets_mask_profile(portal->secrets, config->bytes, config->size);
-    portal->listings.good =
-        secrets_mask_profile(portal->secrets, config->good_bytes, config->good_size);
+    portal->listings.file = listing_lines(config->bytes, config->size, config->profile);
+    portal->listings.good = listing_lines(config->good_bytes, config->good_size, config->profile);
     if (!config->profile && config->bytes)
         read_web_keys(&portal->broken, config->bytes, config->size);
 }
@@ -126,13 +124,25 @@ static json_t *answer_access(struct portal *portal, const struct profile *rules,
                                      "private", rules->web_private, "unlocked", tries));
 }
 
+/* The page is open to all, so a wrong password only leaves its sender a visitor. */
+static json_t *answer_with_output(struct portal *portal, const struct profile *rules,
+                                  const json_t *request)
+{
+    CLEANUP(json_decrefp) json_t *refusal =
+        demand_password(portal, rules->web_password, json_object_get(request, "visitor"));
+
+    if (text_same(json_get_text(refusal, "code"), "later"))
+        return TAKE(refusal);
+    return commands_answer_for(portal->supervisor, request,
+                               refusal ? AUDIENCE_VISITOR : AUDIENCE_OWNER);
+}
+
 static json_t *judge(struct portal *portal, const json_t *request)
 {
     const struct profile *rules = portal->supervisor->config.profile ?: &portal->broken;
     const json_t *visitor = json_object_get(request, "visitor");
     const char *command = json_get_text(request, "command") ?: "";
     enum command_reach reach = commands_reach(command);
-    json_t *refusal = NULL;
 
     if (!hosts_allow(json_get_text(visitor, "host"), rules->web_hosts))
         return portal_refusal("forbidden", "the rig does not answer to this name; open it by its "
@@ -142,8 +152,11 @@ static json_t *judge(struct portal *portal, const json_t *request)
     if (reach == REACH_SOCKET)
         return portal_refusal("forbidden", "the page has no such command");
     if (reach == REACH_PASSWORD || rules->web_private)
-        refusal = demand_password(portal, rules->web_password, visitor);
-    return refusal ?: commands_answer(request, portal->supervisor);
+        return demand_password(portal, rules->web_password, visitor)
+                   ?: commands_answer_for(portal->supervisor, request, AUDIENCE_OWNER);
+    if (reach == REACH_OUTPUT)
+        return answer_with_output(portal, rules, request);
+    return commands_answer_for(portal->supervisor, request, AUDIENCE_VISITOR);
 }
 
 json_t *portal_answer(const json_t *request, void *userdata)
@@ -151,9 +164,7 @@ json_t *portal_answer(const json_t *request, void *userdata)
     struct portal *portal = userdata;
 
     follow_file(portal);
-    json_t *answer = judge(portal, request);
-    follow_file(portal); /* The request may have been a reload. */
-    return secrets_scrub(portal->secrets, answer);
+    return judge(portal, request);
 }
 
 static void on_guessing(const char *address, void *userdata)
@@ -169,7 +180,6 @@ struct portal *portal_new(struct supervisor *supervisor)
 
     portal->supervisor = supervisor;
     portal->lock = lock_new(supervisor->loop, on_guessing, &supervisor->journal);
-    portal->secrets = secrets_new();
     return portal;
 }
 
@@ -179,6 +189,5 @@ void portal_free(struct portal *portal)
         return;
     forget_file(portal);
     lock_free(portal->lock);
-    secrets_free(portal->secrets);
     free(portal);
 }

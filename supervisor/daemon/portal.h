@@ -1,7 +1,7 @@
 /*
  * The supervisor's door for the web process, which faces the network and so is not trusted. Through
  * it, that process can do no more than a browser could: it never learns the password or its hash,
- * and gets no secret of the profile.
+ * and gets no secret of the profile. Without the password it gets no output of a program.
  */
 #pragma once
 

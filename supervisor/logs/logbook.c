@@ -25,6 +25,7 @@ struct record {
 struct logbook {
     char *path;
     char *older_path;
+    const struct secrets *secrets;
     char *pending; /* NULL while nothing waits. */
     size_t pending_size;
     size_t pending_room;
@@ -55,6 +56,11 @@ struct logbook *logbook_new(const char *state_folder, const char *slot_id)
     logbook->path = xasprintf("%s/logs/%s.log", state_folder, name);
     logbook->older_path = xasprintf("%s.1", logbook->path);
     return logbook;
+}
+
+void logbook_set_secrets(struct logbook *logbook, const struct secrets *secrets)
+{
+    logbook->secrets = secrets;
 }
 
 static struct record record_at(const struct logbook *logbook, size_t offset)
@@ -111,8 +117,8 @@ static char *format_pending(const struct logbook *logbook, size_t *ret_size)
         abort();
     for (size_t offset = 0; offset < logbook->pending_size;) {
         struct record record = record_at(logbook, offset);
-        CLEANUP(freep)
-        char *line = text_printable(logbook->pending + offset + sizeof(record), record.size);
+        const char *raw = logbook->pending + offset + sizeof(record);
+        CLEANUP(freep) char *line = secrets_mask_output(logbook->secrets, raw, record.size);
         struct tm parts;
 
         if (record.time != stamped && gmtime_r(&record.time, &parts))
@@ -209,6 +215,28 @@ static void collect_file(json_t *lines, size_t max_lines, const char *path)
         collect_text(lines, max_lines, text, size);
 }
 
+size_t logbook_stamp_size(const char *line, size_t size)
+{
+    static const char form[] = "0000-00-00T00:00:00Z ";
+
+    for (size_t i = 0; form[i]; i++)
+        if (i == size || (form[i] == '0' ? !isdigit((unsigned char)line[i]) : line[i] != form[i]))
+            return 0;
+    return strlen(form);
+}
+
+/* A file may be older than a secret, or from a release that wrote lines as they came. */
+static json_t *mask_again(const struct logbook *logbook, const json_t *stored)
+{
+    const char *line = json_string_value(stored);
+    size_t size = json_string_length(stored);
+    size_t stamp_size = logbook_stamp_size(line, size);
+    CLEANUP(freep) char *masked =
+        secrets_mask_output(logbook->secrets, line + stamp_size, size - stamp_size);
+
+    return json_sprintf("%.*s%s", (int)stamp_size, line, masked);
+}
+
 json_t *logbook_tail(struct logbook *logbook, size_t max_lines)
 {
     size_t size;
@@ -220,7 +248,7 @@ json_t *logbook_tail(struct logbook *logbook, size_t max_lines)
     collect_file(newest_first, max_lines, logbook->path);
     collect_file(newest_first, max_lines, logbook->older_path);
     for (size_t i = json_array_size(newest_first); i > 0; i--)
-        json_array_append(lines, json_array_get(newest_first, i - 1));
+        json_array_append_new(lines, mask_again(logbook, json_array_get(newest_first, i - 1)));
     json_decref(newest_first);
     return lines;
 }

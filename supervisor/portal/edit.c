@@ -6,6 +6,8 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "logs/secrets.h"
+#include "portal/safe.h"
 #include "portal/splice.h"
 #include "profile/gpu_id.h"
 #include "profile/keys.h"
@@ -165,6 +167,8 @@ static void offer(json_t *offers, const struct document *document, const char *t
             continue;
 
         CLEANUP(freep) char *value = entry ? key_value(key, entry) : NULL;
+        if (entry && !safe_value(document, section, entry, NULL))
+            text_replace(&value, SECRETS_MASK);
         json_array_append_new(settings, json_pack("{s:s, s:o, s:s, s:s}", "key", key->name, "value",
                                                   json_text(value), "form", key->type->form, "help",
                                                   key->help));
@@ -191,7 +195,7 @@ static void offer_named(json_t *offers, const struct document *document, const c
     for (size_t i = 0; i < document->n_sections && json_array_size(offers) < OFFERS_MAX; i++) {
         const struct section *section = &document->sections[i];
 
-        if (text_equal(section->type, type) &&
+        if (text_equal(section->type, type) && safe_header(section) &&
             find_section(document, type, section->name) == section)
             offer(offers, document, type, section->name);
     }

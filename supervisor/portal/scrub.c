@@ -1,88 +1,111 @@
-/* Masking secrets. */
+/* Scrubbing the messages in a document. */
 #include "portal/scrub.h"
 
 #include "base/alloc.h"
-#include "base/strv.h"
 #include "base/text.h"
+#include "logs/quote.h"
 
-/* Messages cut long values short, so this much of a secret's start counts as the secret. */
-#define TELLING_LENGTH 12
+/* The members that hold sentences. */
+static const char *const message_members[] = {"failure", "hint",    "idle_reason", "last_failure",
+                                              "message", "notices", "reason",      "task"};
 
-/* The members that can quote a profile or a task. Names, states and results stay exact. */
-static const char *const free_text[] = {"error",   "hint",   "last_failure",  "lines", "message",
-                                        "notices", "reason", "running_lines", "task",  "value"};
+struct scrubbing {
+    const struct secrets *secrets;
+    enum audience audience;
+};
 
-char *scrub_hidden(const char *text, const bool *hidden)
+static char *unmark(const char *text, enum audience audience)
 {
-    char *masked;
-    size_t size;
-    FILE *stream = xopen_memstream(&masked, &size);
-
-    for (size_t i = 0; text[i]; i++) {
-        if (!hidden[i])
-            fputc(text[i], stream);
-        else if (i == 0 || !hidden[i - 1])
-            fputs(SCRUB_MASK, stream);
-    }
-    fclose(stream);
-    return masked;
+    return audience == AUDIENCE_OWNER ? quotes_show(text) : quotes_drop(text);
 }
 
-static void hide_secret(const char *text, const char *secret, bool *hidden)
+char *scrub_message(const struct secrets *secrets, const char *message, enum audience audience)
 {
-    const char *end = text + strlen(text);
-    size_t telling = strnlen(secret, TELLING_LENGTH);
+    CLEANUP(freep) char *unmarked = unmark(message, audience);
 
-    for (const char *at = text; (at = memmem(at, (size_t)(end - at), secret, telling)); at++)
-        for (size_t i = 0; secret[i] && at[i] == secret[i]; i++)
-            hidden[at - text + i] = true;
+    return secrets_mask_message(secrets, unmarked);
 }
 
-static void scrub_string(char *const *secrets, json_t *string)
+static bool is_message_member(const char *name)
 {
-    const char *text = json_string_value(string);
-    size_t length = strlen(text);
-    CLEANUP(freep) bool *hidden = xcalloc(length, sizeof(bool));
-
-    STRV_FOREACH(secret, secrets)
-        hide_secret(text, *secret, hidden);
-    if (!memchr(hidden, true, length))
-        return;
-
-    CLEANUP(freep) char *masked = scrub_hidden(text, hidden);
-    CLEANUP(freep) char *printable = text_printable(masked, strlen(masked));
-    json_string_set(string, printable);
-}
-
-static bool is_free_text(const char *name)
-{
-    for (size_t i = 0; i < ARRAY_SIZE(free_text); i++)
-        if (text_equal(free_text[i], name))
+    for (size_t i = 0; i < ARRAY_SIZE(message_members); i++)
+        if (text_equal(message_members[i], name))
             return true;
     return false;
 }
 
-static void scrub_value(char *const *secrets, json_t *value, bool is_free)
-{
-    const char *name;
-    json_t *member;
+/* Each of these returns a new value, or NULL if the old one will do. */
+static json_t *scrub_value(const struct scrubbing *scrubbing, json_t *value, bool is_message);
 
-    if (is_free && json_is_string(value))
-        scrub_string(secrets, value);
-    for (size_t i = 0; i < json_array_size(value); i++)
-        scrub_value(secrets, json_array_get(value, i), is_free);
-    json_object_foreach(value, name, member)
-        scrub_value(secrets, member, is_free_text(name));
+/* A quotation is dealt with in any member, so that a new one cannot let it out. */
+static json_t *scrub_string(const struct scrubbing *scrubbing, const char *text, bool is_message)
+{
+    CLEANUP(freep) char *scrubbed =
+        is_message ? scrub_message(scrubbing->secrets, text, scrubbing->audience)
+                   : unmark(text, scrubbing->audience);
+
+    return text_equal(scrubbed, text) ? NULL : json_text(scrubbed);
 }
 
-json_t *scrub_document(char *const *secrets, json_t *document)
+static json_t *scrub_array(const struct scrubbing *scrubbing, json_t *array, bool is_message)
 {
-    if (!secrets)
-        return document;
+    json_t *copy = NULL;
 
-    /* Parts of it may be shared with the supervisor's own state. */
-    json_t *copy = json_deep_copy(document);
-    json_decref(document);
-    scrub_value(secrets, copy, false);
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        json_t *item = scrub_value(scrubbing, json_array_get(array, i), is_message);
+
+        if (!item)
+            continue;
+        copy = copy ?: json_copy(array);
+        json_array_set_new(copy, i, item);
+    }
     return copy;
+}
+
+static json_t *scrub_object(const struct scrubbing *scrubbing, json_t *object)
+{
+    json_t *copy = NULL;
+    const char *name;
+    json_t *old;
+
+    json_object_foreach(object, name, old) {
+        json_t *member = scrub_value(scrubbing, old, is_message_member(name));
+
+        if (!member)
+            continue;
+        copy = copy ?: json_copy(object);
+        json_object_set_new(copy, name, member);
+    }
+    return copy;
+}
+
+static json_t *scrub_value(const struct scrubbing *scrubbing, json_t *value, bool is_message)
+{
+    if (json_is_string(value))
+        return scrub_string(scrubbing, json_string_value(value), is_message);
+    if (json_is_array(value))
+        return scrub_array(scrubbing, value, is_message);
+    return json_is_object(value) ? scrub_object(scrubbing, value) : NULL;
+}
+
+json_t *scrub_document(const struct secrets *secrets, json_t *document, enum audience audience)
+{
+    struct scrubbing scrubbing = {secrets, audience};
+
+    return scrub_value(&scrubbing, document, false) ?: json_incref(document);
+}
+
+/* Nothing marks where such a quotation ends, so the rest of the message goes with it. */
+char *scrub_old_event(const char *message)
+{
+    static const char *const openings[] = {" after printing \"", ": it said \""};
+    size_t length = strlen(message);
+
+    for (size_t i = 0; i < ARRAY_SIZE(openings); i++) {
+        const char *opening = strstr(message, openings[i]);
+
+        if (opening)
+            length = MIN(length, (size_t)(opening - message));
+    }
+    return xstrndup(message, length);
 }

@@ -58,7 +58,7 @@ def test_an_edit_is_previewed_and_then_applied(rig, page):
     page.fill("job count.cores", "plenty")
     assert not any("](" in text for text in page.each(".fields", "e.textContent"))
     page.click("Preview")
-    page.expect("#outcome", '"plenty"')
+    page.expect("#outcome", "is not valid")
     assert page.texts("#outcome button") == []
 
     page.fill("job count.cores", "2")

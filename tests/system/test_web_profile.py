@@ -22,9 +22,9 @@ def send(client, action, *edits, revision=None):
 
 def test_no_route_gives_a_secret_away(rig):
     client = serve(rig, WITH_PASSWORD, f"cores = 1\nargs = --token={TOKEN}\n")
-    rig.wait(lambda: TOKEN in "".join(rig.ask("logs", slot="count/0")["data"]["lines"]))
+    rig.wait(lambda: "--token=" in "".join(rig.ask("logs", slot="count/0")["data"]["lines"]))
     rig.profile.write_text(rig.profile.read_text() + f"tasks = {TOKEN}\npasword = hunter22\n")
-    assert TOKEN in rig.command("reload", status=1).stderr
+    assert TOKEN not in rig.command("reload", status=1).stderr
 
     paths = ["profile", "status", "events", "logs?slot=count/0"]
     shown = "".join(client.get(f"/api/{path}").text for path in paths)
@@ -32,7 +32,7 @@ def test_no_route_gives_a_secret_away(rig):
     assert [secret for secret in (PASSWORD, TOKEN, "hunter22") if secret in shown] == []
     view = client.data("/api/profile")
     assert view["state"] == "last-good"
-    assert view["running_lines"][-1] == "args = --token=••••••"
+    assert view["running_lines"][-1] == "args = ••••••"
     assert [view["lines"][problem["line"] - 1] for problem in view["problems"]] == [
         "tasks = ••••••", "pasword = ••••••"]
 

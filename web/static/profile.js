@@ -36,7 +36,7 @@ function content(view) {
   return [
     unlocked && view.sections.length > 0 && editor(view),
     section(view.state === 'ok' ? 'The profile in force' : 'The profile file', reloadButton(),
-      note(view.path, ' · secrets are masked',
+      note(view.path, ' · all that could hold a secret is masked',
         controls && !unlocked && ' · unlock the controls to edit it'),
       listing(view.lines, view.problems)),
     view.running_lines && section('The last good profile, which is in force', null,

@@ -7,6 +7,7 @@ import {h} from './dom.js';
 import {
   ABSENT, digits, duration, grouped, known, moment, percent, ranges, speed, sum, whole,
 } from './format.js';
+import {session} from './session.js';
 import {badge, gpuName, loaded, meter, note, section} from './widgets.js';
 
 const LOG_LINES = 40;
@@ -29,10 +30,19 @@ const opened = new Set();
 /** @param {Slot} slot */
 function logTail(slot) {
   const answer = latest(`logs?slot=${encodeURIComponent(slot.id)}&limit=${LOG_LINES}`, 1.5);
-  return loaded(answer, (/** @type {{lines: string[]}} */ {lines}) => (lines.length
-    ? h('div.log', {'tabindex': 0, 'role': 'region', 'aria-label': `Log of ${slot.id}`},
-      h('pre', {}, lines.join('\n')))
-    : note('It has printed nothing yet.')));
+  return loaded(answer, (/** @type {{lines: string[], withheld?: boolean}} */ log) => {
+    if (log.lines.length === 0) {
+      return note('It has printed nothing yet.');
+    }
+    return [
+      h('div.log', {'tabindex': 0, 'role': 'region', 'aria-label': `Log of ${slot.id}`},
+        h('pre', {}, log.lines.join('\n'))),
+      log.withheld && note('Programs can print secrets, so only their progress is shown. ',
+        session.access.controls ? 'To read all of it, unlock the controls'
+          : 'To read all of it, set [web] password in the profile',
+        `, or run "crunchbox logs ${slot.id}" on the rig.`),
+    ];
+  });
 }
 
 /** @param {Project} project */
