@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "portal/listing.h"
 
 static void keep_good(struct config *config, const char *bytes, size_t size)
 {
@@ -88,6 +89,7 @@ static int plan_text(const struct config *config, struct loaded_dropins *dropins
     CLEANUP(freep) char *folder = path_folder(config->path);
     int r = profile_parse_with(bytes, size, folder, dropins, &profile, problems);
 
+    listing_mask_problems(bytes, size, problems);
     if (r == 0)
         tunings_advise(config->tunings, profile);
     if (r == 0)

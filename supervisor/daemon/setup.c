@@ -10,6 +10,7 @@
 #include "daemon/supervisor.h"
 #include "daemon/tuning.h"
 #include "jobs/station.h"
+#include "portal/given.h"
 
 static void on_tenant_changed(void *userdata)
 {
@@ -176,6 +177,9 @@ static int open_services(struct supervisor *supervisor, char **error)
 
     supervisor->host.handlers = &tenant_handlers;
     supervisor->host.userdata = supervisor;
+    services->secrets = secrets_new();
+    given_add_inherited(services->secrets, environ);
+    supervisor->journal.secrets = services->secrets;
     services->loop = supervisor->loop;
     services->ledgers = &supervisor->ledgers;
     services->selftests = &supervisor->selftests;
@@ -270,6 +274,7 @@ static void take_apart(struct supervisor *supervisor)
     user_free(supervisor->task_user);
     free(supervisor->disk.trouble);
     free(supervisor->name);
+    secrets_free(supervisor->host.services.secrets);
     if (supervisor->lock_fd >= 0)
         state_folder_unlisten(supervisor->options->state_folder);
     closep(&supervisor->listen_fd);

@@ -14,6 +14,7 @@
 #include "daemon/tuning.h"
 #include "daemon/view.h"
 #include "jobs/errand.h"
+#include "portal/given.h"
 
 /* How much longer systemd is asked to wait, again and again, while we stop. */
 #define STOP_LEASE_USEC USEC_PER_MIN
@@ -44,6 +45,7 @@ static void follow_plan(struct supervisor *supervisor)
                                    supervisor->options->state_folder, worker, &supervisor->tunings};
     struct cpuset cpus = {0};
 
+    given_add_profile(supervisor->host.services.secrets, config->profile);
     supervisor->host.services.expects_cards = needs_cards(config->profile);
     places_adopt(&supervisor->places, config->plan, &inputs, &supervisor->host);
     attendants_adopt(supervisor->attendants, config->plan, inputs.state_folder);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "jobs/direct.h"
 #include "jobs/progress_file.h"
+#include "logs/quote.h"
 #include "profile/pattern.h"
 
 /* The CPU time of a program's loading is no sign that it works. */
@@ -83,12 +84,13 @@ static void settle_idle(struct command_runner *command, uint64_t now_usec)
 
 static void note_idle(struct command_runner *command, const char *line, size_t size)
 {
-    CLEANUP(freep) char *printable = text_printable(line, MIN(size, 160));
+    CLEANUP(freep) char *quote =
+        quote_new(command->direct.runner.services->secrets, ": it said", line, MIN(size, 160));
     uint64_t now_usec = clock_now_usec();
 
     settle_idle(command, now_usec);
     if (!command->idle_reason) {
-        command->idle_reason = xasprintf("out of work: it said \"%s\"", printable);
+        command->idle_reason = xasprintf("out of work%s", quote);
         command->idle_due_usec = usec_add(now_usec, rules_of(command)->idle_wait_usec);
         command->changes_at_idle = command->direct.runner.progress.changes;
     }

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/strv.h"
 #include "base/text.h"
+#include "logs/quote.h"
 
 static void report(struct direct_runner *direct, enum slot_event event, const char *text)
 {
@@ -64,8 +65,12 @@ static void on_exited(bool success, const char *how, void *userdata)
 
     const char *account = direct->hooks->exiting ? direct->hooks->exiting(direct) : NULL;
     CLEANUP(freep) char *text = xstrdup(account ?: how);
-    if (!account && direct->last_line[0])
-        text_append(&text, " after printing \"%s\"", direct->last_line);
+    if (!account && direct->last_line[0]) {
+        CLEANUP(freep) char *quote = quote_new(direct->runner.services->secrets, " after printing",
+                                               direct->last_line, strlen(direct->last_line));
+
+        text_append(&text, "%s", quote);
+    }
     report(direct, success ? EVENT_SUCCEEDED : EVENT_FAILED, text);
 }
 

@@ -21,6 +21,7 @@ struct runner_services {
     struct ledgers *ledgers;
     struct selftests *selftests;
     struct tunings *tunings;
+    struct secrets *secrets;
     bool is_until_done; /* No more work is expected than there is now. */
     bool expects_cards; /* Some job needs one, whether or not any is known yet. */
     struct stations *stations;

@@ -190,6 +190,7 @@ struct tenant *tenant_new(const struct tenant_host *host, struct launch *launch,
     const struct runner_type *type = runner_type_of(launch->kind);
     struct tenant *tenant = NEW(struct tenant);
 
+    logbook_set_secrets(logbook, host->services.secrets);
     tenant->host = host;
     tenant->launch = launch;
     tenant->slot = SLOT_INITIAL;
