@@ -29,8 +29,13 @@
  * not fit together, the worker sends {"type": "misfit"} before its error.
  *
  * A unit that is a file is {"name", "input", "output", "set_aside"} and the job's other parameters,
- * as whole paths. If it is damaged, the worker writes why to `set_aside`, and the result is
- * {"error": why}.
+ * as whole paths, and "done", a list of digests. `output` is a draft, which the supervisor names
+ * once a self-test has followed it. The result is one of:
+ *
+ *   {..., "input_digest"}      of the bytes that were searched
+ *   {"same_as": DIGEST}        they are among "done", so nothing was searched or written
+ *   {"error": why}             they are damaged; the worker has written why to `set_aside`
+ *   {"error": why, "retry"}    a KERNEL_RETRY_ word: the fault is not in the bytes
  *
  * At the end of its input, or on SIGTERM or SIGINT, the worker exits with status 0.
  */
@@ -42,6 +47,10 @@
 
 /* A unit has this many shares of about equal work, and a portion is a run of them. */
 #define KERNEL_SHARES 65536U
+
+#define KERNEL_RETRY_ABSENT "absent"
+#define KERNEL_RETRY_UNREADABLE "unreadable"
+#define KERNEL_RETRY_CHANGED "changed"
 
 /* The numbers from `start` up to, and not including, `end`. */
 struct kernel_range {

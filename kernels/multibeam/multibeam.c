@@ -132,7 +132,7 @@ static int begin(void *opaque, const json_t *unit, char **error)
     drop_unit(engine);
 
     int r = mb_order_open(unit, order, error);
-    if (r < 0 || order->damage)
+    if (r < 0 || mb_order_is_empty(order))
         return r;
     engine->cpu = mb_cpu_new(order->unit, mb_simd_best(), engine->threads);
     engine->sieve = (struct mb_sieve){.card = engine->card, .cpu = engine->cpu};
@@ -177,7 +177,7 @@ static json_t *save(const void *opaque)
 {
     const struct mb_order *order = &((const struct engine *)opaque)->order;
 
-    return order->damage ? json_object() : mb_search_save(&order->search);
+    return mb_order_is_empty(order) ? json_object() : mb_search_save(&order->search);
 }
 
 static int restore(void *opaque, const json_t *saved, char **error)
@@ -185,7 +185,7 @@ static int restore(void *opaque, const json_t *saved, char **error)
     struct engine *engine = opaque;
     struct mb_search *search = &engine->order.search;
 
-    if (engine->order.damage)
+    if (mb_order_is_empty(&engine->order))
         return 0;
 
     int r = mb_search_restore(search, saved, error);
@@ -220,7 +220,8 @@ static int join_portions(struct mb_order *order, const json_t *results, char **e
         if (i == json_array_size(results))
             return fail(error, -EINVAL, "the portions do not cover the unit");
         if (mb_search_append(&order->search, saved, NULL) < 0)
-            return mb_order_refuse(order, "changed between its portions", error);
+            return mb_order_refuse(order, "changed between its portions", KERNEL_RETRY_CHANGED,
+                                   error);
     }
     return 0;
 }
@@ -239,7 +240,7 @@ static int merge(const json_t *unit, const json_t *results, json_t **ret, char *
 
 static bool ends_unit(const json_t *portion_result)
 {
-    return json_get_flag(portion_result, "overflow") || json_object_get(portion_result, "error");
+    return json_get_flag(portion_result, "overflow") || !json_object_get(portion_result, "search");
 }
 
 /* A short bench reaches only the first challenger of the first. */

@@ -2,6 +2,7 @@
 #include "kernels/multibeam/order.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
@@ -34,6 +35,11 @@ static char *stamp_of(const char *path)
                      status.st_mtim.tv_nsec);
 }
 
+static char *digest_of(const char *bytes, size_t size)
+{
+    return xasprintf("%016" PRIx64, bytes_hash(bytes, size));
+}
+
 static bool is_same_file(const char *a, const char *b)
 {
     struct stat x;
@@ -60,7 +66,8 @@ static int check_output(const struct mb_order *order, char **error)
                     output);
 
     CLEANUP(freep) char *folder = path_folder(output);
-    int r = file_make_folders(folder, 0755);
+    /* A job's folder is the supervisor's to make, which knows if its disk is missing. */
+    int r = path_of(order, "set_aside") ? 0 : file_make_folders(folder, 0755);
     if (r == 0 && access(folder, W_OK | X_OK) < 0)
         r = -errno;
     return r < 0 ? fail(error, r, "cannot write in %s: %s", folder, strerror(-r)) : 0;
@@ -110,6 +117,8 @@ static int choose_pairs(struct mb_order *order, char **error)
     }
 
     int r = mb_file_read(replay, &text, &size, &why);
+    if (r == 0)
+        order->replay_digest = digest_of(text, size);
     r = r ?: mb_search_replay(order->unit, (struct span){text, text + size}, &order->search, &why);
     return r < 0 ? fail(error, r, "%s %s", replay, why) : 0;
 }
@@ -125,14 +134,38 @@ static int narrow_to_portion(struct mb_order *order, char **error)
     return 0;
 }
 
-int mb_order_refuse(struct mb_order *order, const char *why, char **error)
+int mb_order_refuse(struct mb_order *order, const char *why, const char *retry, char **error)
 {
     if (!path_of(order, "set_aside"))
         return fail(error, -EBADMSG, "%s %s", path_of(order, "input") ?: "the unit", why);
     mb_search_clear(&order->search);
     free(order->damage);
     order->damage = xasprintf("it %s", why);
+    order->retry = retry;
     return 0;
+}
+
+bool mb_order_is_empty(const struct mb_order *order)
+{
+    return order->damage || order->is_done;
+}
+
+static const char *retry_after(int read_failure)
+{
+    if (read_failure == -EFBIG)
+        return NULL;
+    return read_failure == -ENOENT ? KERNEL_RETRY_ABSENT : KERNEL_RETRY_UNREADABLE;
+}
+
+static bool is_among_done(const struct mb_order *order)
+{
+    const json_t *digest;
+    size_t i;
+
+    json_array_foreach(json_object_get(order->json, "done"), i, digest)
+        if (order->input_digest && text_same(json_string_value(digest), order->input_digest))
+            return true;
+    return false;
 }
 
 int mb_order_open(const json_t *json, struct mb_order *order, char **error)
@@ -148,9 +181,15 @@ int mb_order_open(const json_t *json, struct mb_order *order, char **error)
     if (r < 0)
         return r;
     r = read_input(json, &text, &size, &why);
-    r = r ?: mb_unit_parse((struct span){text, text + size}, &order->unit, &why);
     if (r < 0)
-        return mb_order_refuse(order, why, error);
+        return mb_order_refuse(order, why, retry_after(r), error);
+    if (path_of(order, "input"))
+        order->input_digest = digest_of(text, size);
+    order->is_done = is_among_done(order);
+    if (order->is_done)
+        return 0;
+    if (mb_unit_parse((struct span){text, text + size}, &order->unit, &why) < 0)
+        return mb_order_refuse(order, why, NULL, error);
     r = choose_pairs(order, error);
     return r == 0 && is_portion(order) ? narrow_to_portion(order, error) : r;
 }
@@ -162,35 +201,53 @@ static int write_text(const char *path, const char *text, char **error)
     return r < 0 ? fail(error, r, "cannot write %s: %s", path, strerror(-r)) : 0;
 }
 
-/* A file that has changed is a new unit, whose result this one's must not replace. */
+/* Whether the input now has other bytes than those that were searched. */
 static bool is_superseded(const struct mb_order *order)
 {
     const char *input = path_of(order, "input");
     CLEANUP(freep) char *stamp = stamp_of(input);
+    CLEANUP(freep) char *text = NULL;
+    size_t size;
 
-    return path_of(order, "set_aside") && input && access(input, F_OK) == 0 &&
-           !text_equal(stamp, order->stamp);
+    if (!path_of(order, "set_aside") || !order->input_digest || text_equal(stamp, order->stamp) ||
+        mb_file_read(input, &text, &size, NULL) < 0)
+        return false;
+
+    CLEANUP(freep) char *digest = digest_of(text, size);
+    return !text_equal(digest, order->input_digest);
+}
+
+static int explain_damage(const struct mb_order *order, char **error)
+{
+    if (order->retry && !text_equal(order->retry, KERNEL_RETRY_UNREADABLE))
+        return 0;
+
+    CLEANUP(freep)
+    char *text = xasprintf("%s was set aside: %s.\n%s\n", path_of(order, "input"), order->damage,
+                           order->retry ? "It is tried again once the tasks' user can read it."
+                                        : "Replace it, or touch it, to have it tried again.");
+    return write_text(path_of(order, "set_aside"), text, error);
 }
 
 int mb_order_deliver(struct mb_order *order, char **error)
 {
     const char *output = path_of(order, "output");
     const char *set_aside = path_of(order, "set_aside");
-    CLEANUP(freep) char *text = NULL;
 
     if (is_portion(order))
         return 0;
+    if (order->is_done) {
+        if (set_aside)
+            unlink(set_aside);
+        return 0;
+    }
     if (is_superseded(order))
         return mb_order_refuse(order, "changed while it was searched, and will be taken again",
-                               error);
-    if (order->damage) {
-        text =
-            xasprintf("%s was set aside: %s.\nReplace it, or touch it, to have it tried again.\n",
-                      path_of(order, "input"), order->damage);
-        return write_text(set_aside, text, error);
-    }
+                               KERNEL_RETRY_CHANGED, error);
+    if (order->damage)
+        return explain_damage(order, error);
 
-    text = mb_report_text(order->unit, &order->search.findings);
+    CLEANUP(freep) char *text = mb_report_text(order->unit, &order->search.findings);
 
     int r = output ? write_text(output, text, error) : 0;
     if (r == 0 && set_aside)
@@ -201,11 +258,17 @@ int mb_order_deliver(struct mb_order *order, char **error)
 json_t *mb_order_result(const struct mb_order *order)
 {
     if (order->damage)
-        return json_pack("{s:o}", "error", json_text(order->damage));
-    if (!is_portion(order))
-        return mb_report_json(order->unit, &order->search.findings);
-    return json_pack("{s:o, s:b}", "search", mb_search_save(&order->search), "overflow",
-                     mb_findings_overflow(&order->search.findings));
+        return json_pack("{s:o, s:s*}", "error", json_text(order->damage), "retry", order->retry);
+    if (order->is_done)
+        return json_pack("{s:s}", "same_as", order->input_digest);
+    if (is_portion(order))
+        return json_pack("{s:o, s:b}", "search", mb_search_save(&order->search), "overflow",
+                         mb_findings_overflow(&order->search.findings));
+
+    json_t *result = mb_report_json(order->unit, &order->search.findings);
+    json_object_update_new(result, json_pack("{s:s*, s:s*}", "input_digest", order->input_digest,
+                                             "replay_digest", order->replay_digest));
+    return result;
 }
 
 bool mb_order_is_drifting(const json_t *json)
@@ -228,5 +291,7 @@ void mb_order_clear(struct mb_order *order)
     json_decref(order->json);
     free(order->damage);
     free(order->stamp);
+    free(order->input_digest);
+    free(order->replay_digest);
     *order = (struct mb_order){0};
 }

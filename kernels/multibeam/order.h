@@ -6,6 +6,7 @@
  *   replay      Optional: a result file. Only the pairs that it names are searched.
  *   output      Optional: where the result file goes.
  *   set_aside   Optional: where to say why the unit is damaged. Without it, that is a failure.
+ *   done        Optional: the digests of inputs that need no search.
  *   from, to    Optional: the shares of a portion, which writes no file.
  */
 #pragma once
@@ -18,15 +19,22 @@ struct mb_order {
     json_t *json;
     struct mb_unit *unit;
     struct mb_search search;
-    char *damage; /* Why the unit is set aside, or NULL. With one, the search is empty. */
-    char *stamp;  /* Of the input when it was read. */
+    char *damage;       /* Why the unit is set aside, or NULL. With one, the search is empty. */
+    const char *retry;  /* With damage that is not in the input's bytes: see catalog.h. */
+    bool is_done;       /* Its digest is among `done`. The search is then empty too. */
+    char *stamp;        /* Of the input when it was read. */
+    char *input_digest; /* NULL for a sample. */
+    char *replay_digest;
 };
 
 /* Reads the files, and checks that the output can be written. */
 int mb_order_open(const json_t *json, struct mb_order *order, char **error);
 
-/* Gives up on a unit that has turned out to be damaged. Fails if it may not be set aside. */
-int mb_order_refuse(struct mb_order *order, const char *why, char **error);
+/* Gives up on a unit, for good if `retry` is NULL. Fails if it may not be set aside. */
+int mb_order_refuse(struct mb_order *order, const char *why, const char *retry, char **error);
+
+/* Whether it has nothing to search: it is refused, or done. */
+bool mb_order_is_empty(const struct mb_order *order);
 
 /* Once the search is finished: writes the result, or why there is none. It may be repeated. */
 int mb_order_deliver(struct mb_order *order, char **error);

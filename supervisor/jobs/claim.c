@@ -21,17 +21,17 @@ static bool goes_in_portions(const struct unit *unit, const struct launch *launc
     return unit->checkpoint ? split_is_stored(unit->checkpoint) : launch->splits;
 }
 
-struct claim *claim_take(const struct source *source, const struct runner *runner, u128 size,
+struct claim *claim_take(struct source *source, const struct runner *runner, u128 size,
                          const struct hand *hand)
 {
-    struct unit *unit = source_take(source, runner, size);
+    struct unit *unit = source_take(source, size);
     const char *reason;
 
     if (!unit)
         return NULL;
 
     struct claim *claim = NEW(struct claim);
-    *claim = (struct claim){.ledger = source->ledger, .unit = unit};
+    *claim = (struct claim){.source = source, .unit = unit};
     if (!unit->split && hand && goes_in_portions(unit, runner->launch))
         unit->split = split_new(unit->checkpoint);
     if (!unit->split || split_is_complete(unit->split))
@@ -65,7 +65,7 @@ const json_t *claim_checkpoint(const struct claim *claim)
 
 json_t *claim_to_message(const struct claim *claim, const struct launch *launch, json_t *checkpoint)
 {
-    json_t *unit = source_unit_to_json(launch, claim->unit);
+    json_t *unit = source_unit_to_json(claim->source, claim->unit);
 
     if (claim_is_whole(claim))
         return json_pack("{s:s, s:o, s:O?}", "type", "unit", "unit", unit, "checkpoint",
@@ -93,13 +93,16 @@ static void store_portions(const struct claim *claim)
 {
     CLEANUP(json_decrefp) json_t *stored = split_to_json(claim->unit->split);
 
-    ledger_checkpoint(claim->ledger, claim->unit, stored);
+    ledger_checkpoint(claim->source->ledger, claim->unit, stored);
 }
 
 void claim_store_checkpoint(struct claim *claim, json_t *checkpoint)
 {
+    /* One alone may be only the worker's last words. */
+    if (checkpoint && ++claim->n_checkpoints > 1)
+        claim->unit->attempts = (struct attempts){0};
     if (!claim->portion) {
-        ledger_checkpoint(claim->ledger, claim->unit, checkpoint);
+        ledger_checkpoint(claim->source->ledger, claim->unit, checkpoint);
         return;
     }
     portion_checkpoint(claim->portion, checkpoint);
@@ -108,19 +111,24 @@ void claim_store_checkpoint(struct claim *claim, json_t *checkpoint)
 
 void claim_finish(struct claim *claim, json_t *entry)
 {
+    if (claim_is_merge(claim)) {
+        json_object_set_new(entry, "seconds", json_reading(split_seconds(claim->unit->split)));
+        json_object_set_new(entry, "gpu", json_null());
+        split_free(TAKE(claim->unit->split));
+    }
+    if (source_defer(claim->source, claim->unit, entry)) {
+        claim_release(claim);
+        return;
+    }
     if (claim->portion) {
+        claim->unit->attempts = (struct attempts){0};
         portion_finish(claim->portion, entry);
         store_portions(claim);
         settle(claim->unit);
         free(claim);
         return;
     }
-    if (claim_is_merge(claim)) {
-        json_object_set_new(entry, "seconds", json_reading(split_seconds(claim->unit->split)));
-        json_object_set_new(entry, "gpu", json_null());
-        split_free(TAKE(claim->unit->split));
-    }
-    ledger_finish(claim->ledger, claim->unit, entry);
+    source_finish(claim->source, claim->unit, entry);
     free(claim);
 }
 
@@ -135,9 +143,24 @@ void claim_release(struct claim *claim)
     free(claim);
 }
 
+bool claim_end(struct claim *claim, enum slot_outcome outcome, const char *error)
+{
+    const char *how = outcome == OUTCOME_CRASHED ? "crashed" : "made no progress";
+    CLEANUP(freep) char *why = xasprintf("keeps failing: its last task %.500s", error ?: how);
+
+    if (outcome_is_failure(outcome))
+        source_fail(claim->source, claim->unit, why, false);
+
+    bool is_stuck = outcome_is_failure(outcome) && attempts_are_stuck(&claim->unit->attempts);
+    if (is_stuck)
+        source_stand_back(claim->source, claim->unit);
+    claim_take_back(claim, claim->source->runner->launch);
+    return is_stuck;
+}
+
 void claim_take_back(struct claim *claim, const struct launch *launch)
 {
-    if (claim_is_whole(claim))
-        source_remove_output(launch, claim->unit);
+    if (!claim->portion)
+        source_remove_draft(claim->source, claim->unit);
     claim_release(claim);
 }

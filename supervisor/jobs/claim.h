@@ -11,16 +11,17 @@
 #include "split/crew.h"
 
 struct claim {
-    struct ledger *ledger;
+    struct source *source;
     struct unit *unit;
     struct portion *portion; /* NULL unless it is one. */
+    unsigned n_checkpoints;
 };
 
 /*
  * NULL if there is no work now. `size` is for a new unit of a range. `hand` is NULL for a worker
  * whose kernel has no portions. A unit goes on as it began, whatever the job's `split` is now.
  */
-struct claim *claim_take(const struct source *source, const struct runner *runner, u128 size,
+struct claim *claim_take(struct source *source, const struct runner *runner, u128 size,
                          const struct hand *hand);
 
 bool claim_is_whole(const struct claim *claim);
@@ -43,5 +44,10 @@ void claim_store_checkpoint(struct claim *claim, json_t *checkpoint);
  */
 void claim_finish(struct claim *claim, json_t *entry);
 void claim_release(struct claim *claim);
+/*
+ * For the one in hand when its task has ended. Any `error` completes "the task ...". Returns
+ * whether the task failed over a unit that keeps failing.
+ */
+bool claim_end(struct claim *claim, enum slot_outcome outcome, const char *error);
 /* For one whose result is not to be trusted. */
 void claim_take_back(struct claim *claim, const struct launch *launch);

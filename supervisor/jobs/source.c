@@ -1,172 +1,163 @@
-/* Ranges and folders. */
-#include "jobs/source.h"
-
+/* What ranges and folders have in common. */
 #include <errno.h>
 
 #include "base/alloc.h"
-#include "base/file.h"
 #include "base/log.h"
-#include "base/strv.h"
 #include "base/text.h"
+#include "jobs/source_type.h"
 #include "kernels/catalog/manifest.h"
+
+#define STAND_BACK_USEC (5 * USEC_PER_SEC)
 
 int source_open(struct source *source, const struct runner *runner, char **error)
 {
     const struct launch *launch = runner->launch;
-    struct ledger *ledger;
 
     if (launch->kernel->manifest && launch->kernel->manifest->problem)
         return fail(error, -EINVAL, "%s", launch->kernel->manifest->problem);
     if (source->ledger)
         return 0;
-
-    int r = ledgers_find(runner->services->ledgers, launch->job, launch->kernel->name,
-                         launch->range.start, &ledger, error);
-    if (r == 0 && launch->paths)
-        r = ledger_inbox(ledger, &source->inbox, error);
-    if (r == 0)
-        source->ledger = ledger;
-    return r;
+    source->type = launch->paths ? &folder_source_type : &range_source_type;
+    source->runner = runner;
+    return source->type->open(source, error);
 }
 
 int source_prepare(const struct runner *runner, char **error)
 {
-    const char *output = strv_get(runner->launch->paths, "output");
-
     /* A worker does without a cache that it cannot use. */
     confinement_prepare_folder(runner->services->confinement, runner->launch->cache_folder);
-
-    int r = output ? confinement_prepare_folder(runner->services->confinement, output) : 0;
-    return r < 0 ? fail(error, r, "cannot make %s: %s", output, strerror(-r)) : 0;
+    return runner->launch->paths ? folder_source_prepare(runner, error) : 0;
 }
 
-/* Where the job's numbers end now. */
-static u128 find_end(const struct source *source, const struct runner *runner)
+enum slot_supply source_lack(struct source *source, enum slot_supply supply, const char *format,
+                             ...)
 {
-    if (!source->inbox)
-        return runner->launch->range.end;
-    inbox_look(source->inbox, strv_get(runner->launch->paths, "input"),
-               !runner->services->is_until_done, clock_now_usec());
-    return inbox_end(source->inbox);
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(source->reason, sizeof(source->reason), format, arguments);
+    va_end(arguments);
+    return supply;
 }
 
-static enum slot_supply supply_when_finished(const struct source *source,
-                                             const struct runner *runner, const char **reason)
+enum slot_supply source_lack_by_fault(struct source *source)
 {
-    if (!source->inbox) {
-        *reason = "the whole range is done";
-        return SUPPLY_FINISHED;
-    }
-    if (runner->services->is_until_done) {
-        *reason = "every unit in the input folder is done";
-        return SUPPLY_FINISHED;
-    }
-    *reason = "no unit is waiting; put more in the input folder";
-    return SUPPLY_NONE;
+    CLEANUP(freep) char *notice = source_notice(source);
+
+    source->is_troubled = true;
+    return source_lack(source, SUPPLY_NONE, "%s",
+                       notice ?: "the units that are left have failed in another job, and wait");
+}
+
+enum slot_supply source_supply(struct source *source, const struct runner *runner,
+                               const char **reason)
+{
+    source->is_troubled = false;
+
+    enum slot_supply supply = source->type->supply(source);
+    uint64_t now_usec = clock_now_usec();
+
+    if (supply == SUPPLY_READY && source->stands_back_usec > 0 &&
+        now_usec >= source->stands_back_usec &&
+        now_usec < source->stands_back_usec + STAND_BACK_USEC)
+        supply = source_lack_by_fault(source);
+    if (supply != SUPPLY_READY)
+        *reason = source->reason;
+    return supply;
 }
 
 bool source_is_troubled(const struct source *source)
 {
-    return source->inbox && inbox_trouble(source->inbox);
+    return source->is_troubled;
 }
 
-enum slot_supply source_supply(const struct source *source, const struct runner *runner,
-                               const char **reason)
+char *source_notice(const struct source *source)
 {
-    u128 end = find_end(source, runner);
-
-    if (source_is_troubled(source)) {
-        *reason = inbox_trouble(source->inbox);
-        return SUPPLY_NONE;
-    }
-    switch (ledger_supply(source->ledger, end)) {
-    case LEDGER_READY:
-        break;
-    case LEDGER_ALL_TAKEN:
-        *reason = source->inbox ? "the units that are left are running in other slots"
-                                : "the last units of the range are running in other slots";
-        return SUPPLY_NONE;
-    case LEDGER_DISK_FULL:
-        *reason = "its results cannot be stored; make room on the disk";
-        return SUPPLY_NONE;
-    case LEDGER_FINISHED:
-        return supply_when_finished(source, runner, reason);
-    }
-    return SUPPLY_READY;
+    return source->ledger ? source->type->notice(source) : NULL;
 }
 
-static bool is_utf8(const char *name)
+char *source_explain_stuck(const struct source *source, const struct unit *unit, size_t n_more)
 {
-    CLEANUP(json_decrefp) json_t *text = json_string(name);
+    CLEANUP(json_decrefp) json_t *name = source_unit_to_text(unit);
+    char *text = xasprintf("the unit %s %s", json_string_value(name), unit->failure);
 
-    return text != NULL;
+    if (n_more > 0)
+        text_append(&text, ", and %zu more wait likewise", n_more);
+    text_append(&text,
+                "; other units go first, and it is tried again later. Fix the cause%s, and run "
+                "\"crunchbox restart %s\"",
+                unit->name ? " or remove the file" : "", source->runner->launch->job);
+    return text;
 }
 
-/* No worker could be told its name. */
-static void refuse_name(const struct runner *runner, struct ledger *ledger, struct unit *unit)
+void source_warn(const struct source *source, const char *format, ...)
 {
-    CLEANUP(json_decrefp)
-    json_t *entry = json_pack("{s:f, s:s, s:{s:s}, s:i}", "time",
-                              usec_to_seconds(clock_wall_usec()), "slot", runner->launch->slot,
-                              "result", "error", "its name is not UTF-8; rename it", "seconds", 0);
+    va_list arguments;
 
-    ledger_finish(ledger, unit, entry);
+    va_start(arguments, format);
+    CLEANUP(freep) char *message = xvasprintf(format, arguments);
+    va_end(arguments);
+
+    CLEANUP(freep) char *printable = text_printable(message, strlen(message));
+    source->runner->warn(printable, source->runner->userdata);
 }
 
-struct unit *source_take(const struct source *source, const struct runner *runner, u128 size)
+void source_retry(struct source *source)
 {
-    u128 end = find_end(source, runner);
-    struct unit *unit;
-
-    if (!source->inbox)
-        return ledger_take(source->ledger, end, size);
-    while (!inbox_trouble(source->inbox) && (unit = ledger_take(source->ledger, end, 1))) {
-        const char *name = inbox_name(source->inbox, unit->start);
-
-        /* It stays taken until its portions are back. */
-        if (!name && unit->split)
-            continue;
-        text_replace(&unit->name, name);
-        if (!unit->name)
-            ledger_drop(source->ledger, unit);
-        else if (!is_utf8(unit->name))
-            refuse_name(runner, source->ledger, unit);
-        else
-            return unit;
-    }
-    return NULL;
+    source->stands_back_usec = 0;
+    if (source->ledger)
+        ledger_retry(source->ledger);
 }
 
-static void set_path(json_t *unit, const char *member, const char *folder, const char *name,
-                     const char *suffix)
+struct unit *source_take(struct source *source, u128 size)
 {
-    json_object_set_new(unit, member, json_sprintf("%s/%s%s", folder, name, suffix));
+    return source->type->take(source, size);
 }
 
-json_t *source_unit_to_json(const struct launch *launch, const struct unit *unit)
+void source_fail(const struct source *source, struct unit *unit, const char *why, bool lasts)
+{
+    bool was_stuck = attempts_are_stuck(&unit->attempts);
+
+    ledger_fail(source->ledger, unit, why, lasts);
+    if (was_stuck || !attempts_are_stuck(&unit->attempts))
+        return;
+
+    CLEANUP(freep) char *message = source_explain_stuck(source, unit, 0);
+    CLEANUP(freep) char *printable = text_printable(message, strlen(message));
+    source->runner->alert(printable, source->runner->userdata);
+}
+
+void source_stand_back(struct source *source, const struct unit *unit)
+{
+    source->stands_back_usec = unit->attempts.retry_usec;
+}
+
+bool source_defer(const struct source *source, struct unit *unit, json_t *entry)
+{
+    return source->type->defer && source->type->defer(source, unit, entry);
+}
+
+void source_finish(const struct source *source, struct unit *unit, json_t *entry)
+{
+    if (source->type->finish)
+        source->type->finish(source, unit, entry);
+    else
+        ledger_finish(source->ledger, unit, entry);
+}
+
+void source_remove_draft(const struct source *source, const struct unit *unit)
+{
+    if (source->type->remove_draft)
+        source->type->remove_draft(source, unit);
+}
+
+json_t *source_unit_to_json(const struct source *source, const struct unit *unit)
 {
     json_t *json = unit_to_json(unit);
-    const char *output = strv_get(launch->paths, "output");
 
-    if (!unit->name)
-        return json;
-    STRV_FOREACH(path, launch->paths) {
-        CLEANUP(freep) char *name = xstrndup(*path, strcspn(*path, "="));
-
-        json_object_set_new(json, name, json_string(strv_get(launch->paths, name)));
-    }
-    set_path(json, "input", strv_get(launch->paths, "input"), unit->name, "");
-    set_path(json, "output", output, unit->name, launch->kernel->output_suffix);
-    set_path(json, "set_aside", output, unit->name, ".error");
+    if (source->type->add_to_unit)
+        source->type->add_to_unit(source, unit, json);
     return json;
-}
-
-void source_remove_output(const struct launch *launch, const struct unit *unit)
-{
-    CLEANUP(json_decrefp) json_t *json = source_unit_to_json(launch, unit);
-
-    if (json_get_text(json, "output"))
-        unlink(json_get_text(json, "output"));
 }
 
 json_t *source_unit_to_text(const struct unit *unit)

@@ -1,278 +1,566 @@
-/* Listing a folder, and keeping the table of files in step with it. The database leads. */
+/* The table of files, and deciding whether a file in a folder is one of them. */
 #include "store/inbox.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <fnmatch.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/log.h"
+#include "base/strv.h"
 #include "base/text.h"
+#include "split/split.h"
+#include "store/ledger_notes.h"
+#include "store/ledger_state.h"
 
-#define LOOK_USEC (500 * USEC_PER_MSEC)
-#define SETTLE_USEC (2 * USEC_PER_SEC)
-#define REST_PER_LOOK 50 /* A huge folder gets at most this share of the loop's time. */
+#define FILE_SUBJECT "file "
+#define MOUNTS_SUBJECT "mounts"
+#define DIGEST_SIZE 65
 
-/* What programs call a file while they write it. */
-static const char *const passing_names[] = {".*",    "*~",        "*.part",
-                                            "*.tmp", "*.partial", "*.crdownload"};
-
-struct file {
-    char *name;
-    int64_t size;
-    int64_t modified_usec;
-    int64_t number; /* Negative: it has none yet. */
+struct input_file {
+    struct ledger *ledger;
+    int64_t number;
+    struct file_stamp stamp;
+    const char *folder; /* Both are among the inbox's texts, or NULL from release 0.1. */
+    const char *terms;
+    char digest[DIGEST_SIZE]; /* Empty unless it is done, and had sound contents. */
+    struct unit *unit;        /* NULL once it is done. */
+    bool is_reported;
+    bool is_unwritten;
 };
 
-/* By name. */
-struct listing {
-    struct file *files;
+struct files {
+    struct input_file **items;
     size_t count;
 };
 
 struct inbox {
-    struct store *store;
-    char *job;
-    char *kernel;
-    struct listing known;
-    int64_t end;
-    char *folder; /* Of the last look. */
-    uint64_t due_usec;
-    char *trouble;
+    struct ledgers *ledgers;
+    struct files known; /* By name. */
+    struct files unwritten;
+    struct files forgotten; /* Only the database still has them. */
+    char **texts;
+    json_t *mounts; /* By output folder. */
+    bool has_unwritten_mounts;
 };
 
-static void listing_clear(struct listing *listing)
+struct loading {
+    struct inbox *inbox;
+    json_t *notes;
+};
+
+static void files_add(struct files *files, struct input_file *file)
 {
-    for (size_t i = 0; i < listing->count; i++)
-        free(listing->files[i].name);
-    free(listing->files);
-    *listing = (struct listing){0};
+    *ARRAY_APPEND(files->items, files->count) = file;
 }
 
-static int by_name(const void *a, const void *b)
+static void files_free(struct files *files)
 {
-    return strcmp(((const struct file *)a)->name, ((const struct file *)b)->name);
+    for (size_t i = 0; i < files->count; i++) {
+        free(files->items[i]->stamp.name);
+        free(files->items[i]);
+    }
+    free(files->items);
+    *files = (struct files){0};
 }
 
-static int by_age(const void *a, const void *b)
+/* Where the files of that name start, or would. */
+static size_t place_of(const struct inbox *inbox, const char *name)
 {
-    const struct file *x = a;
-    const struct file *y = b;
+    size_t low = 0;
+    size_t high = inbox->known.count;
 
-    return (x->modified_usec > y->modified_usec) - (x->modified_usec < y->modified_usec)
-               ?: by_name(a, b);
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+
+        if (strcmp(inbox->known.items[middle]->stamp.name, name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
-static void sort(struct listing *listing, int (*compare)(const void *a, const void *b))
+/* One copy serves the many files that have it. */
+static const char *keep_text(struct inbox *inbox, const char *text)
 {
-    if (listing->count > 1)
-        qsort(listing->files, listing->count, sizeof(*listing->files), compare);
+    if (!text)
+        return NULL;
+    STRV_FOREACH(kept, inbox->texts)
+        if (text_equal(*kept, text))
+            return *kept;
+    strv_add(&inbox->texts, text);
+    return inbox->texts[strv_length(inbox->texts) - 1];
 }
 
-static const struct file *find_unchanged(const struct listing *listing, const struct file *file)
+static struct input_file *add_file(struct inbox *inbox, struct ledger *ledger, int64_t number,
+                                   const struct file_stamp *stamp)
 {
-    const struct file *found =
-        listing->count ? bsearch(file, listing->files, listing->count, sizeof(*file), by_name)
-                       : NULL;
+    struct input_file *file = NEW(struct input_file);
+    struct files *known = &inbox->known;
+    size_t place = place_of(inbox, stamp->name);
 
-    return found && found->size == file->size && found->modified_usec == file->modified_usec ? found
-                                                                                             : NULL;
+    *file = (struct input_file){.ledger = ledger, .number = number, .stamp = *stamp};
+    file->stamp.name = xstrdup(stamp->name);
+    files_add(known, NULL);
+    for (size_t i = known->count - 1; i > place; i--)
+        known->items[i] = known->items[i - 1];
+    known->items[place] = file;
+    return file;
+}
+
+static void join_unit(struct input_file *file, struct unit *unit)
+{
+    file->unit = unit;
+    unit->file = file;
+    text_replace(&unit->name, file->stamp.name);
+}
+
+static void mark_changed(struct inbox *inbox, struct input_file *file)
+{
+    if (!file->is_unwritten)
+        files_add(&inbox->unwritten, file);
+    file->is_unwritten = true;
+}
+
+static void forget(struct inbox *inbox, struct input_file *file)
+{
+    struct files *known = &inbox->known;
+    size_t place = place_of(inbox, file->stamp.name);
+
+    while (known->items[place] != file)
+        place++;
+    for (known->count--; place < known->count; place++)
+        known->items[place] = known->items[place + 1];
+    if (file->unit)
+        ledger_drop(file->ledger, TAKE(file->unit));
+    file->is_unwritten = false;
+    files_add(&inbox->forgotten, file);
+}
+
+static char *subject_of(const struct input_file *file)
+{
+    return xasprintf(FILE_SUBJECT "%" PRId64, file->number);
+}
+
+static void load_note(struct inbox *inbox, struct input_file *file, const json_t *notes)
+{
+    CLEANUP(freep) char *subject = subject_of(file);
+    CLEANUP(json_decrefp)
+    json_t *note = ledger_notes_get(notes, file->ledger->job, file->ledger->kernel, subject);
+
+    file->stamp.changed_usec = json_integer_value(json_object_get(note, "changed_usec"));
+    file->stamp.inode = json_integer_value(json_object_get(note, "inode"));
+    file->folder = keep_text(inbox, json_get_text(note, "folder"));
+    file->terms = keep_text(inbox, json_get_text(note, "terms"));
+    file->is_reported = json_get_flag(note, "reported");
+    snprintf(file->digest, sizeof(file->digest), "%s", json_get_text(note, "digest") ?: "");
 }
 
 static void load_file(sqlite3_stmt *row, void *userdata)
 {
-    struct inbox *inbox = userdata;
-    struct file *file = ARRAY_APPEND(inbox->known.files, inbox->known.count);
+    const struct loading *loading = userdata;
+    struct inbox *inbox = loading->inbox;
+    struct ledger *ledger =
+        ledgers_ensure(inbox->ledgers, store_text(row, 0), store_text(row, 1), NULL, 0);
+    CLEANUP(freep) char *name = xstrdup(store_text(row, 3));
+    struct file_stamp stamp = {.name = name,
+                               .size = sqlite3_column_int64(row, 4),
+                               .modified_usec = sqlite3_column_int64(row, 5)};
 
-    *file = (struct file){xstrdup(store_text(row, 0)), sqlite3_column_int64(row, 1),
-                          sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3)};
-    inbox->end = MAX(inbox->end, file->number + 1);
+    if (ledger->is_damaged)
+        return;
+
+    struct input_file *file = add_file(inbox, ledger, sqlite3_column_int64(row, 2), &stamp);
+    struct unit *unit = ledger_find_unit(ledger, (u128)file->number);
+
+    load_note(inbox, file, loading->notes);
+    if (unit)
+        join_unit(file, unit);
+    /* Release 0.1 numbered files before their turn. */
+    if ((u128)file->number >= ledger->next)
+        forget(inbox, file);
 }
 
-int inbox_open(struct store *store, const char *job, const char *kernel, u128 first_free,
-               struct inbox **ret, char **error)
+int inbox_load(struct ledgers *ledgers, struct inbox **ret)
 {
+    CLEANUP(json_decrefp) json_t *notes = NULL;
+    CLEANUP(json_decrefp) json_t *mounts = NULL;
     struct inbox *inbox = NEW(struct inbox);
 
-    *inbox = (struct inbox){store, xstrdup(job), xstrdup(kernel), .end = (int64_t)first_free};
-    if (store_read(
-            store, load_file, inbox,
-            "SELECT name, size, modified_usec, number FROM files WHERE job = ? AND kernel = ?",
-            "ss", job, kernel) < 0) {
+    inbox->ledgers = ledgers;
+
+    int r = ledger_notes_read(ledgers->store, FILE_SUBJECT, &notes);
+    r = r ?: ledger_notes_read(ledgers->store, MOUNTS_SUBJECT, &mounts);
+    r = r
+            ?: store_read(ledgers->store, load_file, &(struct loading){inbox, notes},
+                          "SELECT job, kernel, number, name, size, modified_usec FROM files "
+                          "ORDER BY name",
+                          "");
+    if (r < 0) {
         inbox_free(inbox);
-        return fail(error, -EIO, "cannot read the job's files in %s: %s", STORE_FILE,
-                    store_read_failure(store));
+        return r;
     }
-    sort(&inbox->known, by_name);
+    inbox->mounts = ledger_notes_get(mounts, "", "", MOUNTS_SUBJECT) ?: json_object();
     *ret = inbox;
     return 0;
+}
+
+static void write_file(struct store *store, const struct input_file *file)
+{
+    const struct file_stamp *stamp = &file->stamp;
+    const struct ledger *ledger = file->ledger;
+    CLEANUP(freep) char *subject = subject_of(file);
+    CLEANUP(json_decrefp)
+    json_t *note = json_pack("{s:I, s:I, s:s*, s:s*, s:s, s:b}", "changed_usec",
+                             (json_int_t)stamp->changed_usec, "inode", (json_int_t)stamp->inode,
+                             "folder", file->folder, "terms", file->terms, "digest", file->digest,
+                             "reported", file->is_reported);
+
+    store_write(store, "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", "ssisii", ledger->job,
+                ledger->kernel, file->number, stamp->name, stamp->size, stamp->modified_usec);
+    ledger_notes_write(store, ledger->job, ledger->kernel, subject, note);
+}
+
+static void delete_file(struct store *store, const struct input_file *file)
+{
+    const struct ledger *ledger = file->ledger;
+    CLEANUP(freep) char *subject = subject_of(file);
+
+    store_write(store, "DELETE FROM files WHERE job = ? AND kernel = ? AND number = ?", "ssi",
+                ledger->job, ledger->kernel, file->number);
+    ledger_notes_write(store, ledger->job, ledger->kernel, subject, NULL);
+}
+
+void inbox_write(const struct inbox *inbox)
+{
+    const struct ledgers *ledgers = inbox->ledgers;
+
+    /* A stale row whose unit is no longer open would read as a file that is done. */
+    for (size_t i = 0; i < ledgers->count; i++) {
+        const struct ledger *ledger = ledgers->items[i];
+
+        if (ledger->owes_rewrite && !ledger->parameters && !ledger->is_damaged)
+            store_write(ledgers->store, "DELETE FROM files WHERE job = ? AND kernel = ?", "ss",
+                        ledger->job, ledger->kernel);
+    }
+    for (size_t i = 0; i < inbox->forgotten.count; i++)
+        delete_file(ledgers->store, inbox->forgotten.items[i]);
+    for (size_t i = 0; i < inbox->unwritten.count; i++)
+        if (inbox->unwritten.items[i]->is_unwritten)
+            write_file(ledgers->store, inbox->unwritten.items[i]);
+    if (inbox->has_unwritten_mounts)
+        ledger_notes_write(ledgers->store, "", "", MOUNTS_SUBJECT, inbox->mounts);
+}
+
+void inbox_mark_written(struct inbox *inbox)
+{
+    for (size_t i = 0; i < inbox->unwritten.count; i++)
+        inbox->unwritten.items[i]->is_unwritten = false;
+    free(inbox->unwritten.items);
+    inbox->unwritten = (struct files){0};
+    files_free(&inbox->forgotten);
+    inbox->has_unwritten_mounts = false;
+}
+
+void inbox_mark_unwritten(struct inbox *inbox)
+{
+    for (size_t i = 0; i < inbox->known.count; i++)
+        mark_changed(inbox, inbox->known.items[i]);
+    inbox->has_unwritten_mounts = true;
 }
 
 void inbox_free(struct inbox *inbox)
 {
     if (!inbox)
         return;
-    listing_clear(&inbox->known);
-    free(inbox->job);
-    free(inbox->kernel);
-    free(inbox->folder);
-    free(inbox->trouble);
+    files_free(&inbox->known);
+    files_free(&inbox->forgotten);
+    free(inbox->unwritten.items);
+    strv_free(inbox->texts);
+    json_decref(inbox->mounts);
     free(inbox);
 }
 
-static bool is_passing(const char *name)
+static struct inbox *inbox_of(const struct ledger *ledger)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(passing_names); i++)
-        if (fnmatch(passing_names[i], name, 0) == 0)
+    return ledger->all->inbox;
+}
+
+static void place_file(struct input_file *file, const struct inbox_reader *reader)
+{
+    struct inbox *inbox = inbox_of(reader->ledger);
+
+    file->folder = keep_text(inbox, reader->folder);
+    file->terms = keep_text(inbox, reader->terms);
+    mark_changed(inbox, file);
+}
+
+void inbox_adopt(const struct inbox_reader *reader)
+{
+    const struct inbox *inbox = inbox_of(reader->ledger);
+
+    for (size_t i = 0; i < inbox->known.count; i++) {
+        struct input_file *file = inbox->known.items[i];
+
+        if (file->ledger == reader->ledger && !file->folder) {
+            place_file(file, reader);
+            inbox->ledgers->owes_commit = true;
+        }
+    }
+}
+
+static bool has_terms(const struct input_file *file, const struct inbox_reader *reader)
+{
+    return text_equal(file->ledger->kernel, reader->ledger->kernel) &&
+           (!file->terms || text_same(file->terms, reader->terms));
+}
+
+static bool is_in_folder(const struct input_file *file, const struct inbox_reader *reader)
+{
+    return !file->folder || text_same(file->folder, reader->folder);
+}
+
+static bool has_size_and_date(const struct input_file *file, const struct file_stamp *stamp)
+{
+    return file->stamp.size == stamp->size && file->stamp.modified_usec == stamp->modified_usec;
+}
+
+static bool is_same_inode(const struct input_file *file, const struct file_stamp *stamp)
+{
+    return file->stamp.inode == stamp->inode && has_size_and_date(file, stamp);
+}
+
+static bool is_untouched(const struct input_file *file, const struct file_stamp *stamp)
+{
+    return is_same_inode(file, stamp) && file->stamp.changed_usec == stamp->changed_usec;
+}
+
+/* Of a file of that name. With a digest, a worker can settle any doubt. */
+static bool is_surely(const struct input_file *file, const struct inbox_reader *reader,
+                      const struct file_stamp *stamp)
+{
+    if (file->digest[0])
+        return is_in_folder(file, reader) && is_untouched(file, stamp);
+    return has_size_and_date(file, stamp) &&
+           (is_in_folder(file, reader) || file->ledger == reader->ledger ||
+            is_same_inode(file, stamp));
+}
+
+static bool may_be(const struct input_file *file, const struct inbox_reader *reader,
+                   const struct file_stamp *stamp)
+{
+    bool is_in_its_place = text_equal(file->stamp.name, stamp->name) &&
+                           (is_in_folder(file, reader) || file->ledger == reader->ledger);
+
+    return (is_in_its_place || is_same_inode(file, stamp)) && has_terms(file, reader);
+}
+
+static bool is_done(const struct inbox_reader *reader, const struct file_stamp *stamp)
+{
+    const struct inbox *inbox = inbox_of(reader->ledger);
+
+    for (size_t i = place_of(inbox, stamp->name); i < inbox->known.count; i++) {
+        const struct input_file *file = inbox->known.items[i];
+
+        if (!text_equal(file->stamp.name, stamp->name))
+            break;
+        if (!file->unit && has_terms(file, reader) && is_surely(file, reader, stamp))
             return true;
+    }
     return false;
 }
 
-/* A date far ahead says only that some clock is wrong. */
-static bool is_fresh(const struct file *file)
+static bool is_held(const struct unit *unit)
 {
-    return imaxabs((int64_t)clock_wall_usec() - file->modified_usec) < (int64_t)SETTLE_USEC;
+    return unit->is_taken || unit->split;
 }
 
-static int list_entry(const struct inbox *inbox, DIR *folder, char *name, bool lets_settle,
-                      struct listing *listing)
+/* Of several, which release 0.1 can leave, one that a worker holds, or else the reader's own. */
+static struct input_file *find_open(const struct inbox_reader *reader,
+                                    const struct file_stamp *stamp)
 {
-    struct stat status;
+    const struct ledgers *ledgers = reader->ledger->all;
+    struct input_file *found = NULL;
 
-    if (is_passing(name))
-        return 0;
-    if (fstatat(dirfd(folder), name, &status, 0) < 0)
-        return errno == EIO || errno == ENOMEM || errno == ESTALE ? -errno : 0;
+    for (size_t i = 0; i < ledgers->count; i++) {
+        for (size_t j = 0; j < ledgers->items[i]->n_units; j++) {
+            struct input_file *file = ledgers->items[i]->units[j]->file;
 
-    uint64_t modified_usec = status.st_mtim.tv_sec * USEC_PER_SEC + status.st_mtim.tv_nsec / 1000;
-    struct file file = {name, status.st_size, (int64_t)modified_usec, -1};
-    const struct file *known = find_unchanged(&inbox->known, &file);
-    if (!S_ISREG(status.st_mode) || (!known && lets_settle && is_fresh(&file)))
-        return 0;
-    file.name = xstrdup(name);
-    file.number = known ? known->number : -1;
-    *ARRAY_APPEND(listing->files, listing->count) = file;
-    return 0;
-}
-
-/* A listing with gaps would make done files look new, so any failure fails all of it. */
-static int list(const struct inbox *inbox, bool lets_settle, struct listing *listing)
-{
-    DIR *folder = opendir(inbox->folder);
-    int r = folder ? 0 : -errno;
-
-    while (folder && r == 0) {
-        errno = 0;
-
-        struct dirent *entry = readdir(folder);
-        r = entry ? list_entry(inbox, folder, entry->d_name, lets_settle, listing) : -errno;
-        if (!entry)
-            break;
+            if (!file || !may_be(file, reader, stamp))
+                continue;
+            if (is_held(file->unit))
+                return file;
+            if (!found || file->ledger == reader->ledger)
+                found = file;
+        }
     }
-    if (folder)
-        closedir(folder);
-    return r;
+    return found;
 }
 
-static bool has_news(const struct inbox *inbox, const struct listing *listing)
+static bool is_as_taken(const struct input_file *file, const struct inbox_reader *reader,
+                        const struct file_stamp *stamp)
 {
-    for (size_t i = 0; i < listing->count; i++)
-        if (listing->files[i].number < 0)
-            return true;
-    return listing->count != inbox->known.count;
+    return file->ledger == reader->ledger && text_equal(file->stamp.name, stamp->name) &&
+           is_in_folder(file, reader) && is_untouched(file, stamp);
 }
 
-/* Numbers the new files, oldest first, and forgets those that have gone. */
-static int record(struct inbox *inbox, struct listing *listing)
+enum file_state inbox_state(const struct inbox_reader *reader, const struct file_stamp *stamp)
 {
-    int64_t end = inbox->end;
+    if (is_done(reader, stamp))
+        return FILE_DONE;
 
-    store_begin(inbox->store, STORE_DURABLE);
-    sort(listing, by_age);
-    for (struct file *file = listing->files; file < listing->files + listing->count; file++) {
-        if (file->number >= 0)
-            continue;
-        file->number = end++;
-        store_write(inbox->store, "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", "ssisii",
-                    inbox->job, inbox->kernel, file->number, file->name, file->size,
-                    file->modified_usec);
+    const struct input_file *file = find_open(reader, stamp);
+    if (!file)
+        return FILE_READY;
+    if (file->unit->is_taken || (file->unit->split && !is_as_taken(file, reader, stamp)))
+        return FILE_TAKEN;
+    /* Whatever was done to it, a chmod perhaps, may have been the cure. */
+    if (!is_untouched(file, stamp))
+        return FILE_READY;
+    switch (attempts_turn(&file->unit->attempts, reader->ledger->is_failing, clock_now_usec())) {
+    case TURN_NOW:
+        break;
+    case TURN_LAST:
+        return FILE_READY_LAST;
+    case TURN_LATER:
+        return FILE_POSTPONED;
     }
-    sort(listing, by_name);
-    for (size_t i = 0; i < inbox->known.count; i++)
-        if (!find_unchanged(listing, &inbox->known.files[i]))
-            store_write(inbox->store,
-                        "DELETE FROM files WHERE job = ? AND kernel = ? AND number = ?", "ssi",
-                        inbox->job, inbox->kernel, inbox->known.files[i].number);
-
-    int r = store_commit(inbox->store);
-    if (r == 0)
-        inbox->end = end;
-    return r;
+    return FILE_READY;
 }
 
-void inbox_rewrite(const struct inbox *inbox)
+const struct unit *inbox_unit(const struct inbox_reader *reader, const struct file_stamp *stamp)
 {
-    store_write(inbox->store, "DELETE FROM files WHERE job = ? AND kernel = ?", "ss", inbox->job,
-                inbox->kernel);
-    for (size_t i = 0; i < inbox->known.count; i++) {
-        const struct file *file = &inbox->known.files[i];
+    const struct input_file *file = find_open(reader, stamp);
 
-        store_write(inbox->store, "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", "ssisii",
-                    inbox->job, inbox->kernel, file->number, file->name, file->size,
-                    file->modified_usec);
+    return file ? file->unit : NULL;
+}
+
+/* A worker knows a checkpoint of other contents when it sees one, but not a finished portion. */
+static void inherit(struct input_file *file, const struct input_file *earlier)
+{
+    bool is_alike = has_size_and_date(earlier, &file->stamp);
+
+    if (is_alike || !split_is_stored(earlier->unit->checkpoint))
+        file->unit->checkpoint = json_incref(earlier->unit->checkpoint);
+    if (is_untouched(earlier, &file->stamp)) {
+        file->unit->attempts = earlier->unit->attempts;
+        text_replace(&file->unit->failure, earlier->unit->failure);
     }
+    file->is_reported = is_alike && earlier->is_reported;
 }
 
-static void refresh(struct inbox *inbox, bool lets_settle)
+struct unit *inbox_take(const struct inbox_reader *reader, const struct file_stamp *stamp)
 {
-    CLEANUP(listing_clear) struct listing listing = {0};
+    struct ledger *ledger = reader->ledger;
+    struct inbox *inbox = inbox_of(ledger);
+    struct input_file *earlier = find_open(reader, stamp);
+    struct input_file *file = earlier;
 
-    text_replace(&inbox->trouble, NULL);
-
-    int r = list(inbox, lets_settle, &listing);
-    if (r < 0) {
-        error_set(&inbox->trouble, "cannot list %s: %s; make that folder, or correct \"input\"",
-                  inbox->folder, strerror(-r));
-    } else if (has_news(inbox, &listing) && record(inbox, &listing) < 0) {
-        error_set(&inbox->trouble, "new units cannot be noted; make room on the disk");
-    } else {
-        sort(&listing, by_name);
-        listing_clear(&inbox->known);
-        inbox->known = listing;
-        listing = (struct listing){0};
+    if (!earlier || !is_as_taken(earlier, reader, stamp)) {
+        file = add_file(inbox, ledger, (int64_t)ledger->next, stamp);
+        join_unit(file, ledger_add_unit(ledger, ledger->next++, 1));
+        place_file(file, reader);
     }
+    if (earlier && earlier != file) {
+        inherit(file, earlier);
+        forget(inbox, earlier);
+    }
+    file->unit->is_taken = true;
+    return file->unit;
 }
 
-void inbox_look(struct inbox *inbox, const char *folder, bool lets_settle, uint64_t now_usec)
+static bool may_repeat(const struct input_file *file, const struct input_file *done)
 {
-    uint64_t began_usec = clock_now_usec();
+    struct inbox_reader reader = {file->ledger, file->folder, file->terms};
 
-    if (text_same(inbox->folder, folder) && now_usec < inbox->due_usec)
+    return done->digest[0] && done->stamp.size == file->stamp.size &&
+           may_be(done, &reader, &file->stamp);
+}
+
+json_t *inbox_digests(const struct unit *unit)
+{
+    const struct files *known = &inbox_of(unit->file->ledger)->known;
+    json_t *digests = json_array();
+
+    for (size_t i = 0; i < known->count; i++)
+        if (may_repeat(unit->file, known->items[i]))
+            json_array_append_new(digests, json_string(known->items[i]->digest));
+    return digests;
+}
+
+static struct input_file *find_done(const struct input_file *file, const char *digest)
+{
+    const struct files *known = &inbox_of(file->ledger)->known;
+    struct input_file *found = NULL;
+
+    for (size_t i = 0; i < known->count; i++) {
+        struct input_file *done = known->items[i];
+
+        if (text_same(done->digest, digest) && may_repeat(file, done) &&
+            (!found || text_equal(done->stamp.name, file->stamp.name)))
+            found = done;
+    }
+    return found;
+}
+
+bool inbox_find_done(const struct unit *unit, const char *digest, struct done_file *ret)
+{
+    const struct input_file *done = find_done(unit->file, digest);
+
+    if (!done)
+        return false;
+    ret->name = done->stamp.name;
+    ret->is_visibly_other =
+        !text_equal(done->stamp.name, unit->name) || !has_size_and_date(done, &unit->file->stamp);
+    return true;
+}
+
+uint64_t inbox_file_hash(const struct unit *unit)
+{
+    const struct input_file *file = unit->file;
+    CLEANUP(freep) char *text = xasprintf("%s/%s %s", file->folder, file->stamp.name, file->terms);
+
+    return text_hash(text);
+}
+
+void inbox_finish(struct unit *unit, json_t *entry, const char *digest)
+{
+    struct input_file *file = unit->file;
+    struct ledger *ledger = file->ledger;
+    struct input_file *done = find_done(file, digest);
+
+    /* The new row says all that the old one did. */
+    if (done && done->folder == file->folder && text_equal(done->stamp.name, file->stamp.name))
+        forget(inbox_of(ledger), done);
+    snprintf(file->digest, sizeof(file->digest), "%s", digest ?: "");
+    file->unit = NULL;
+    mark_changed(inbox_of(ledger), file);
+    if (entry)
+        ledger_finish(ledger, unit, entry);
+    else
+        ledger_drop(ledger, unit);
+}
+
+void inbox_report(struct unit *unit, json_t *entry)
+{
+    struct input_file *file = unit->file;
+
+    if (file->is_reported)
         return;
-    text_replace(&inbox->folder, folder);
-    refresh(inbox, lets_settle);
-
-    uint64_t rest_usec = MIN(REST_PER_LOOK * (clock_now_usec() - began_usec), 10 * USEC_PER_SEC);
-    inbox->due_usec = now_usec + MAX(LOOK_USEC, rest_usec);
+    file->is_reported = true;
+    mark_changed(inbox_of(file->ledger), file);
+    ledger_add_result(file->ledger, unit, entry);
+    ledger_commit(file->ledger);
 }
 
-const char *inbox_trouble(const struct inbox *inbox)
+const char *inbox_output_mount(const struct ledgers *ledgers, const char *output)
 {
-    return inbox->trouble;
+    return json_get_text(ledgers->inbox->mounts, output);
 }
 
-u128 inbox_end(const struct inbox *inbox)
+void inbox_set_output_mount(struct ledgers *ledgers, const char *output, const char *mount)
 {
-    return (u128)inbox->end;
-}
-
-const char *inbox_name(const struct inbox *inbox, u128 number)
-{
-    for (size_t i = 0; i < inbox->known.count; i++)
-        if ((u128)inbox->known.files[i].number == number)
-            return inbox->known.files[i].name;
-    return NULL;
+    if (text_same(inbox_output_mount(ledgers, output), mount))
+        return;
+    json_object_set_new(ledgers->inbox->mounts, output, json_string(mount));
+    ledgers->inbox->has_unwritten_mounts = true;
 }

@@ -1,0 +1,22 @@
+/*
+ * A job's output folder. A worker writes a result there as a hidden draft, which gets its name only
+ * once a self-test has followed it. No file that has a name is ever replaced or removed.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+/* Allocates the name of a unit's file: STEM and SUFFIX, with any `copy` above 1 between them. */
+char *delivery_name(const char *stem, unsigned copy, const char *suffix);
+
+/*
+ * Gives the draft the first such name that is free, or that a file with the same bytes has, and
+ * returns its `copy`. It is on the disk by then.
+ */
+int delivery_publish(const char *folder, const char *draft, const char *stem, const char *suffix);
+
+/* Allocates the mount point of the disk that holds `folder`. NULL if that cannot be told. */
+char *delivery_find_mount(const char *folder);
+
+/* Whether `folder` has gone with the disk that used to be at `mount`. */
+bool delivery_disk_is_absent(const char *folder, const char *mount);
