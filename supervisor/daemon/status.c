@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "daemon/idleness.h"
+#include "daemon/job_notices.h"
 #include "daemon/system_notices.h"
 #include "daemon/view.h"
 
@@ -35,6 +36,7 @@ static json_t *notices_of(const struct supervisor *supervisor)
     if (supervisor->reboot.is_needed)
         add_notice(notices, "reboot needed: a task has outlived SIGKILL");
     system_notices_add(notices);
+    job_notices_add(&supervisor->places, notices);
     add_notice(notices, supervisor->disk.trouble);
     add_notice(notices, web_failure(supervisor->web));
     monitor_add_notices(supervisor->cards.monitor, notices);

@@ -13,6 +13,7 @@
 
 struct kernel_runner {
     struct direct_runner direct;
+    const struct slot *slot;
     struct source source;
     struct claim *claim; /* The one that the worker holds, or NULL. */
     struct hand hand;
@@ -56,6 +57,23 @@ static enum slot_supply kernel_supply(struct runner *runner, const char **reason
     enum slot_supply supply = source_supply(&kernel->source, runner, reason);
     runner->lacks_work_by_fault = source_is_troubled(&kernel->source);
     return supply;
+}
+
+static enum slot_want kernel_heed(struct runner *runner, const struct slot *slot,
+                                  enum slot_want want)
+{
+    kernel_of(runner)->slot = slot;
+    return want;
+}
+
+static void kernel_renew(struct runner *runner)
+{
+    source_retry(&kernel_of(runner)->source);
+}
+
+static char *kernel_notice(struct runner *runner)
+{
+    return source_notice(&kernel_of(runner)->source);
 }
 
 static bool take_ready(struct kernel_runner *kernel, json_t *message)
@@ -287,11 +305,20 @@ static void hang_up(struct direct_runner *direct)
     text_replace(&kernel->error, NULL);
 }
 
+static void on_gone(struct direct_runner *direct)
+{
+    struct kernel_runner *kernel = kernel_of(direct);
+
+    direct->runner.blames_unit =
+        kernel->claim && claim_end(TAKE(kernel->claim), kernel->slot->outcome, kernel->error);
+    hang_up(direct);
+}
+
 static int kernel_start(struct runner *runner, char **error)
 {
     static const struct channel_handlers handlers = {on_message, on_closed};
     static const struct direct_hooks hooks = {
-        .exiting = on_exiting, .gone = hang_up, .channel = &handlers};
+        .exiting = on_exiting, .gone = on_gone, .channel = &handlers};
     struct kernel_runner *kernel = kernel_of(runner);
     int r = source_open(&kernel->source, runner, error) ?: source_prepare(runner, error);
 
@@ -368,7 +395,10 @@ const struct runner_type kernel_runner_type = {
     .kill = direct_kill,
     .set_frozen = kernel_set_frozen,
     .update = direct_update,
+    .renew = kernel_renew,
+    .heed = kernel_heed,
     .supply = kernel_supply,
+    .notice = kernel_notice,
     .measure = direct_measure,
     .describe = kernel_describe,
     .clear = kernel_clear,

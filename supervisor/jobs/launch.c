@@ -132,6 +132,7 @@ static void add_worker_command(struct launch *launch, const struct launch_inputs
     launch->kernel =
         job->manifest ? &manifest_hold(job->manifest)->info : catalog_find(job->kernel);
     catalog_range(launch->kernel, job->parameters, &launch->range, NULL);
+    strv_extend(&launch->parameters, job->parameters);
     add_worker_folders(launch, inputs, job);
     if (launch->kernel->output_suffix)
         add_paths(launch, job->parameters);
@@ -302,6 +303,7 @@ void launch_free(struct launch *launch)
     strv_free(launch->argv);
     strv_free(launch->unsized);
     strv_free(launch->paths);
+    strv_free(launch->parameters);
     strv_free(launch->environment);
     free(launch->backend);
     free(launch->directory);

@@ -28,6 +28,8 @@ struct launch {
     struct pci_address gpu;
     const struct kernel_info *kernel; /* NULL for other kinds. */
     struct kernel_range range;
+    char **parameters; /* A kernel's, as NAME=VALUE. */
+
     char *backend;  /* The job's. NULL: the worker chooses. */
     char **paths;   /* For a kernel whose units are files: its parameters, as NAME=WHOLE PATH. */
     char **unsized; /* A command's argv and environment, but for {threads} and {cpus}. */

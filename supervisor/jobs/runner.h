@@ -38,6 +38,7 @@ struct runner {
     const char *awaiting;  /* The runner may say here what a task that is starting waits for. */
     bool lacks_work_by_fault; /* And here that being out of work is for the owner to mend. */
     bool awaits_work;         /* Or that work has been asked for, which is no news. */
+    bool blames_unit; /* Or, before EVENT_GONE, that a failure says nothing about the slot. */
 
     /*
      * Tells the slot machine, which may call `stop` or `kill` before it returns, and never frees
@@ -49,6 +50,8 @@ struct runner {
     void (*supply_changed)(void *userdata);
     /* Adds to the rig's events, and changes nothing. */
     void (*warn)(const char *message, void *userdata);
+    /* Likewise, for what needs the owner. */
+    void (*alert)(const char *message, void *userdata);
     void *userdata;
 };
 
@@ -77,6 +80,8 @@ struct runner_type {
     void (*poll)(struct runner *runner, uint64_t now_usec);
     /* May be NULL. Allocates what may be hiding the progress of a stalled task, or returns NULL. */
     char *(*explain_stall)(struct runner *runner);
+    /* May be NULL. Allocates what keeps some of the job's work undone, or returns NULL. */
+    char *(*notice)(struct runner *runner);
     /* Fills in the times of all its tasks so far, but for `running_usec`. */
     void (*measure)(struct runner *runner, struct usage_totals *totals);
     /* Sets members of the slot's status: "pid", "watch", "task", "rate_unit" and its own. */

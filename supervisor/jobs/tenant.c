@@ -169,6 +169,8 @@ static void on_report(enum slot_event event, const char *text, void *userdata)
         text_replace(&tenant->last_event, NULL);
         give_verdict(tenant, true);
     }
+    if (event == EVENT_GONE && tenant->runner->blames_unit)
+        tenant->slot.failures = 0;
     step(tenant, event, text, now_usec);
 }
 
@@ -182,6 +184,11 @@ static void on_supply_changed(void *userdata)
 static void on_warning(const char *message, void *userdata)
 {
     tell(userdata, LOG_WARNING, message);
+}
+
+static void on_alert(const char *message, void *userdata)
+{
+    tell(userdata, LOG_ERR, message);
 }
 
 struct tenant *tenant_new(const struct tenant_host *host, struct launch *launch,
@@ -203,6 +210,7 @@ struct tenant *tenant_new(const struct tenant_host *host, struct launch *launch,
         .report = on_report,
         .supply_changed = on_supply_changed,
         .warn = on_warning,
+        .alert = on_alert,
         .userdata = tenant,
     };
     progress_reset(&tenant->runner->progress);

@@ -226,14 +226,14 @@ def test_only_a_checkpoint_that_follows_a_test_is_stored(rig, ending):
     assert json.loads(rig.lines("units")[1])["checkpoint"] == {"mark": 1}
 
 
-def test_a_file_whose_unit_is_taken_back_leaves_no_output(rig):
+def test_a_file_whose_unit_is_taken_back_leaves_the_folders_as_they_were(rig):
     for name in "in/unit", "out/unit.sah":
         (rig.folder / name).parent.mkdir()
-        (rig.folder / name).write_text("as a lying worker wrote it")
+        (rig.folder / name).write_text("from before")
     script(rig, NEXT, FALSE_RESULT, WRONG)
     assert rig.run_until_done("[job m]\nkernel = multibeam\ninput = in\noutput = out\n") == 1
 
-    assert json.loads(rig.lines("units")[0])["unit"]["output"] == f"{rig.folder}/out/unit.sah"
-    assert list((rig.folder / "out").iterdir()) == []
+    assert json.loads(rig.lines("units")[0])["unit"]["output"] != f"{rig.folder}/out/unit.sah"
+    assert [path.read_text() for path in (rig.folder / "out").iterdir()] == ["from before"]
     assert rig.results() == []
     assert (rig.folder / "in/unit").exists()

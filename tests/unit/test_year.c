@@ -225,7 +225,7 @@ TEST(a_year_of_faults_leaves_no_slot_idle_and_counts_each_unit_once)
         year_fail("the heap grew from %zu to %zu bytes", midyear_bytes, own_heap_bytes());
 
     finish_ranges();
-    unsigned n_units = check_units("whole") + check_units("split") + check_units("fill");
+    unsigned n_units = check_units();
     stage_close();
 
     printf("YEAR_SEED=%" PRIu64 ": %u faults, %u units, %.0f slot-days owed and worked\n",

@@ -136,7 +136,6 @@ void check_reasons(void)
 }
 
 struct coverage {
-    const char *job;
     unsigned char *times;
     unsigned n_units;
 };
@@ -149,8 +148,6 @@ static void cover(const json_t *entry, void *userdata)
     unsigned long count = strtoul(json_get_text(unit, "count"), NULL, 10);
     struct coverage *coverage = userdata;
 
-    if (!text_equal(json_get_text(entry, "job"), coverage->job))
-        return;
     if (json_integer_value(sum) != (json_int_t)KERNEL_SHARES * (KERNEL_SHARES - 1) / 2)
         year_fail("a share was lost or doubled in %s", json_line(entry));
     assert_in_range(first + count, 1, year.count);
@@ -159,14 +156,14 @@ static void cover(const json_t *entry, void *userdata)
     coverage->n_units++;
 }
 
-unsigned check_units(const char *job)
+unsigned check_units(void)
 {
     CLEANUP(freep) unsigned char *times = xcalloc(year.count, 1);
-    struct coverage coverage = {.job = job, .times = times};
+    struct coverage coverage = {.times = times};
 
     assert_int_equal(results_each(year.ledgers.store, cover, &coverage), 0);
     for (unsigned n = 0; n < year.count; n++)
         if (times[n] != 1)
-            year_fail("number %u of %s was done %u times", n, job, times[n]);
+            year_fail("number %u was done %u times", n, times[n]);
     return coverage.n_units;
 }

@@ -136,5 +136,5 @@ void check_tasks(void);
 /* Returns how many slots had nothing the matter, and so had to be at work. */
 unsigned check_idleness(void);
 void check_reasons(void);
-/* Returns how many units the job's whole range took. */
-unsigned check_units(const char *job);
+/* Returns how many units the range took, which the kernel jobs share. */
+unsigned check_units(void);
