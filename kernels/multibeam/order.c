@@ -35,9 +35,16 @@ static char *stamp_of(const char *path)
                      status.st_mtim.tv_nsec);
 }
 
+/* Windows' line ends change nothing in a result, so they change nothing here. */
 static char *digest_of(const char *bytes, size_t size)
 {
-    return xasprintf("%016" PRIx64, bytes_hash(bytes, size));
+    CLEANUP(freep) char *plain = xcalloc(size + 1, 1);
+    size_t length = 0;
+
+    for (size_t i = 0; i < size; i++)
+        if (bytes[i] != '\r' || i + 1 == size || bytes[i + 1] != '\n')
+            plain[length++] = bytes[i];
+    return xasprintf("%016" PRIx64, bytes_hash(plain, length));
 }
 
 static bool is_same_file(const char *a, const char *b)
