@@ -217,6 +217,18 @@ def test_an_unreadable_unit_is_done_once_it_can_be_read(
     assert "Permission denied" not in str(rig.status()["notices"])
 
 
+@needs_root
+def test_a_result_is_named_in_a_folder_where_root_has_no_rights(rig, open_folder):  # noqa: F811
+    rig.state, rig.profile = open_folder / "state", open_folder / "profile.ini"
+    rig.programs = shutil.copytree(rig.programs, open_folder / "bin")
+    rig.wrapper = ["setpriv", "--bounding-set", "-dac_override,-fowner"]
+    (open_folder / "in").mkdir()
+    deliver(open_folder / "in", "unit", sample())
+    rig.start(PROFILE, "--task-user", "nobody")
+    rig.wait(lambda: names(rig) == ["unit"])
+    assert os.listdir(open_folder / "out/new") == ["unit.sah"]
+
+
 @pytest.mark.parametrize("mount_point", ["out", "out/new"])
 def test_no_result_goes_onto_the_bare_mount_point_of_the_output_disk(rig, mount_point):
     (rig.folder / mount_point).mkdir(parents=True)
