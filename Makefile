@@ -9,7 +9,6 @@ JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.SECONDARY:
 
 include mk/core/compile.mk
 include $(sort $(wildcard mk/*.mk))

@@ -3,15 +3,20 @@ $(eval $(call program,crunchbox-boinc,boinc/host/main.c))
 $(eval $(call program,crunchbox-import,boinc/import/main.c))
 
 # libboinc-app is optional. Without it there is no BOINC application, and no test runs a client.
-ifneq ($(wildcard /usr/include/boinc/boinc_api.h),)
+BOINC_HEADERS ?= /usr/include/boinc
+ifneq ($(wildcard $(BOINC_HEADERS)/boinc_api.h),)
 $(eval $(call test_program,boinc-sleeper,tests/standins/boinc/sleeper.c))
 $(BUILD)/tests/boinc-sleeper: LDLIBS += -lboinc_api -lboinc
 
 # The folder that a profile's app_info points into. It carries BOINC's runtime, whose soname
 # differs from one Debian to the next; the static library in Debian 12 is empty.
 BOINC_APP := $(BUILD)/boinc-collatz
-BOINC_MAJOR := $(shell awk '$$2 == "BOINC_MAJOR_VERSION" {print $$3}' /usr/include/boinc/version.h)
+BOINC_MAJOR := $(shell awk '$$2 == "BOINC_MAJOR_VERSION" {print $$3}' $(BOINC_HEADERS)/version.h)
 MAINS += boinc/app/collatz.c
+
+$(call objects,$(wildcard boinc/app/*.c) tests/standins/boinc/sleeper.c): $(RECORDS)/boinc
+$(RECORDS)/boinc: always
+	@scripts/record $@ <$(BOINC_HEADERS)/version.h
 
 programs test-parts: $(BOINC_APP)/app_info.xml
 $(BOINC_APP)/app_info.xml: boinc/app/app_info.xml.in boinc/app/licence.txt \

@@ -25,7 +25,20 @@ ARCHIVE := $(BUILD)/libcrunchbox.a
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
-$(BUILD)/obj/%.o: %.c
+# An output also depends on flags and on what is installed, and no file's date shows a change in those.
+# A record holds such facts. Its rule always runs, and changes it only when they differ.
+RECORDS := $(BUILD)/records
+.PHONY: always
+
+# Taken now, before any target adds to them. Warnings change no output.
+FLAGS := $(CC) $(CPPFLAGS) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) $(LDLIBS)
+
+$(RECORDS)/tools: always
+	@{ printf '%s\n' $(FLAGS) $(LIBRARY_CFLAGS) $(LIBRARY_LIBS); $(CC) --version | head -n 1; \
+		pkg-config --modversion $(LIBRARIES); cat $(sort $(wildcard mk/*.mk mk/core/*.mk)) | cksum; \
+	} | scripts/record $@
+
+$(BUILD)/obj/%.o: %.c $(RECORDS)/tools
 	@mkdir -p $(@D)
 	@echo "  CC   $<"
 	@$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
