@@ -1,5 +1,6 @@
 """A flashed disk, and a machine in qemu that boots it. The machine can reach no network."""
 
+import base64
 import http.client
 import json
 import os
@@ -50,6 +51,14 @@ class Disk:
         block = output("mtype", "-i", self._boot_partition, name)
         changed = f"{block.rstrip('#')}kernel_options={options}\n".ljust(len(block), "#")
         output("mcopy", "-o", "-i", self._boot_partition, "-", name, input=changed)
+
+    def delay_device_nodes(self):
+        """Has systemd make /dev/loop-control and its like last, as it may on any boot."""
+        order = b"[Unit]\nAfter=systemd-repart.service crunchbox-disk.service\n"
+        name = "systemd.unit-dropin.kmod-static-nodes.service"
+        self.set_kernel_options(
+            f"systemd.set_credential_binary={name}:{base64.b64encode(order).decode()}"
+        )
 
     def rename(self, name, new_name):
         output("mren", "-i", self._profile_partition, f"::{name}", f"::{new_name}")

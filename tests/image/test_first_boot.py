@@ -47,6 +47,7 @@ def rig(flash):
         guest.disk.write("kernels/drop-in.txt", "a drop-in\n")
         guest.disk.make_folder("copy-to-data/mine")
         guest.disk.write("copy-to-data/mine/worktodo.txt", "my work\n")
+        guest.disk.delay_device_nodes()
         guest.switch_on("uefi", "usb")
         guest.wait_slot("mine/0", state="running")
         guest.wait_until("test -e /data/mine/finished")
@@ -84,6 +85,12 @@ def test_every_unit_started_and_none_offers_more_than_it_should(rig):
 def test_the_root_is_read_only_and_the_data_partition_fills_the_disk(rig):
     assert rig.run("findmnt -no FSTYPE /") == "squashfs"
     assert int(rig.run("findmnt -bno SIZE /var")) > 3 * 10**9
+
+
+def test_the_data_partition_is_made_at_once_though_device_nodes_come_late(rig):
+    assert "crunchbox-disk.service" in rig.run("systemctl show -P After kmod-static-nodes")
+    assert rig.run("findmnt -no FSTYPE /var") == "ext4"
+    assert rig.ssh("test -e /etc/crunchbox/disk-log.txt").returncode == 1
 
 
 def test_nothing_of_the_builders_machine_is_in_the_image(rig):

@@ -67,6 +67,7 @@ def amd(flash):
         os.truncate(guest.disk.path, 2 * 10**9)
         guest.write_profile("[job rest]\ncommand = sleep 3600\n")
         guest.disk.rename("profile.ini", "profile.ini.txt")
+        guest.disk.write("copy-to-data/worktodo.txt", "my work")
         guest.switch_on("secure-boot")
         guest.wait(guest.boot_id)
         yield guest
@@ -83,7 +84,8 @@ def test_amd_has_its_driver_and_opencl(amd):
 
 
 def test_amd_says_that_its_disk_is_too_small(amd):
-    amd.wait_notice("there is no data partition")
+    assert "too small" in amd.wait_notice("there is no data partition")
+    assert "my work" in amd.run("cat /data/worktodo.txt")
 
 
 def test_amd_says_that_its_profile_is_misnamed_and_runs_it_once_it_is_not(amd):

@@ -19,13 +19,6 @@ withdraw_notice() {
     rm -f "$NOTICES/$1"
 }
 
-# Usage: mount_fat PARTITION FOLDER OPTIONS
-mount_fat() {
-    # This also clears the mark of a power cut, for which Windows would offer a repair.
-    fsck.vfat -a "/dev/crunchbox/$1" >/dev/null || true
-    mount -t vfat -o "noatime,nodev,nosuid,$3" "/dev/crunchbox/$1" "$2"
-}
-
 # Takes grub-editenv's commands.
 boot_variables() {
     grub-editenv $GRUBENV "$@"
