@@ -116,7 +116,7 @@ static void add_entry(char **shown, const struct listing *listing, const struct 
     bool is_safe = safe_value(listing->document, line->section, entry, in_force);
     const char *value = line->text + strcspn(line->text, "=:") + 1;
 
-    if (!key && !is_safe && !safe_name(entry->key)) {
+    if (!key && !is_safe && !safe_name(entry->key) && !safe_parameter_name(entry)) {
         text_append(shown, SECRETS_MASK);
         return;
     }
@@ -170,10 +170,19 @@ static char *plain_form(const char *text)
     return plain;
 }
 
+/* The form of a key's values gives words such as "all", which the line may hold too. */
+static bool may_be_quoted(const struct line *line, const char *text)
+{
+    const struct key *key = line->entry ? key_find(line->section->type, line->entry->key) : NULL;
+
+    return strlen(text) < SECRET_LENGTH_MIN || safe_name(text) || safe_quantity(text) ||
+           (key && strstr(key->type->form, text)) ||
+           (line->entry && text_same(safe_parameter_name(line->entry), text));
+}
+
 /* Marks what stands between two quotes and is from the line. A value may hold quotes itself. */
 static void mark_quotations(const char *message, const struct line *line, bool *hidden)
 {
-    const struct key *key = line->entry ? key_find(line->section->type, line->entry->key) : NULL;
     CLEANUP(freep) char *source = plain_form(line->text);
 
     for (const char *open = strchr(message, '"'); open; open = strchr(open + 1, '"')) {
@@ -183,8 +192,7 @@ static void mark_quotations(const char *message, const struct line *line, bool *
 
             if (!strstr(source, plain))
                 break;
-            if (strlen(plain) >= SECRET_LENGTH_MIN && !safe_name(plain) && !safe_quantity(plain) &&
-                !(key && strstr(key->type->form, plain)))
+            if (!may_be_quoted(line, plain))
                 memset(hidden + (open + 1 - message), true, strlen(quoted));
         }
     }

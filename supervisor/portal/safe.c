@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "ini/spelling.h"
 #include "kernels/catalog/catalog.h"
+#include "kernels/catalog/manifest.h"
 #include "profile/preset.h"
 
 #define QUANTITY_DIGITS_MAX 5
@@ -53,7 +54,7 @@ bool safe_name(const char *word)
         if (is_slip_of(word, catalog[i]->name))
             return true;
         for (const char *const *parameter = catalog[i]->parameters; *parameter; parameter++)
-            if (is_slip_of(text_after(word, "param.") ?: word, *parameter))
+            if (is_slip_of(word, *parameter))
                 return true;
     }
 
@@ -62,6 +63,13 @@ bool safe_name(const char *word)
         if (is_slip_of(word, *preset))
             return true;
     return false;
+}
+
+const char *safe_parameter_name(const struct entry *entry)
+{
+    const char *name = text_after(entry->key, "param.");
+
+    return name && manifest_is_name(name) ? name : NULL;
 }
 
 bool safe_quantity(const char *text)

@@ -7,6 +7,9 @@
 /* Whether it is a key, a type of section, a kernel, a preset or a parameter, but for a slip. */
 bool safe_name(const char *word);
 
+/* The NAME of an entry whose key is param.NAME, if a parameter could have that name. Else NULL. */
+const char *safe_parameter_name(const struct entry *entry);
+
 /* Whether it is a small number, perhaps with a unit, and so too short to be a secret. */
 bool safe_quantity(const char *text);
 

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from dropins import drop_in
 from paths import crunchbox
 from test_web_controls import unlock
 from web_client import Client
@@ -211,3 +212,16 @@ def test_the_page_says_how_to_read_a_whole_log(rig, page):
     page.click("Controls")
     unlock(page)
     page.expect(".log", "sesame")
+
+
+def test_a_parameter_is_shown_only_if_its_drop_in_accepts_it(rig):
+    drop_in(rig.folder, "faulty_kernel", "odd")
+    rig.write_hardware()
+    rig.start("[rig]\nkernels = .\n"
+              "[job a]\nkernel = odd\nparam.fault = sesame\ncores = 1\nmax_failures = 1\n"
+              "[job b]\nkernel = odd\nparam.fault = none\ncores = 1\ncount = 3\n")
+    assert f'fault is {MASK}' in rig.wait_slot("a/0", "quarantined")["reason"]
+    assert "sesame" not in served(rig) + rig.log()
+    lines = Client(rig.url()).data("/api/profile")["lines"]
+    assert lines[3:5] == ["kernel = odd", f"param.fault = {MASK}"]
+    assert lines[9] == "param.fault = none"

@@ -52,7 +52,7 @@ TEST(what_is_not_known_to_be_safe_is_masked)
         {JOB "companion = fetch -u me", "companion = fetch " MASK},
         {JOB "args = -psecret", "args = " MASK},
         {JOB "kernel = collatz\nargs = sesame", "args = " MASK},
-        {JOB "param.passkey = 1234", MASK},
+        {JOB "param.passkey = 1234", "param.passkey = " MASK},
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
@@ -139,7 +139,7 @@ TEST(no_problem_quotes_a_key_or_a_header_that_is_not_understood)
         "[web Hunter2]\n[web Hunter2]",
         "[job a password=Hunter2\ncommand = p\nkernel = collatz",
         JOB "kernel = collatz\nstart = Hunter2",
-        JOB "kernel = collatz\nparam.Hunter2 = 1",
+        JOB "kernel = collatz\nparam.key Hunter2 = 1",
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
