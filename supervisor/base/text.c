@@ -67,20 +67,6 @@ static size_t escape_length(const char *bytes, size_t size)
     return i < size && bytes[i] >= '@' && bytes[i] <= '~' ? i + 1 : 0;
 }
 
-size_t text_drop_colours(const char *bytes, size_t size, char *room)
-{
-    size_t kept = 0;
-
-    for (size_t at = 0; at < size;) {
-        size_t escape = escape_length(bytes + at, size - at);
-
-        if (escape == 0)
-            room[kept++] = bytes[at];
-        at += MAX(escape, 1);
-    }
-    return kept;
-}
-
 static bool is_control(const char *character, size_t length)
 {
     unsigned char lead = (unsigned char)character[0];

@@ -44,9 +44,6 @@ size_t text_utf8_length(const char *bytes, size_t size);
  */
 char *text_printable(const char *bytes, size_t size);
 
-/* Copies all but terminal colour sequences to `room`, of at least `size`. Returns how much. */
-size_t text_drop_colours(const char *bytes, size_t size, char *room);
-
 /* A hash that is the same in every release (FNV-1a). */
 uint64_t text_hash(const char *text);
 uint64_t bytes_hash(const void *bytes, size_t size);

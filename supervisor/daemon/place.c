@@ -12,39 +12,55 @@ static void dismiss(struct place *place, struct tenant **tenant)
         *ARRAY_APPEND(place->leaving, place->n_leaving) = TAKE(*tenant);
 }
 
-/* Cpus come and go with other jobs' needs, which is no reason to forget how a command ended. */
-static bool may_stay(const struct tenant *tenant, const struct launch *launch)
+/* Whether a running command that is told its cpus must start again to learn of new ones. */
+static bool must_resize(const struct tenant *tenant, const struct launch *launch,
+                        enum plan_cause cause)
 {
-    bool may_restart = slot_has_task(&tenant->slot) && launch->rules.restart != RESTART_NEVER;
+    struct cpuset kept = tenant->launch->limits.cpus;
 
-    return launch_same_task(tenant->launch, launch) ||
-           (!may_restart && launch_same_command(tenant->launch, launch));
+    if (!slot_has_task(&tenant->slot) || launch->rules.restart == RESTART_NEVER)
+        return false;
+    cpuset_intersect(&kept, &launch->limits.cpus);
+    return cause == PLAN_FOR_PROFILE ||
+           (cause == PLAN_FOR_RIG && !cpuset_equal(&kept, &tenant->launch->limits.cpus));
 }
 
-/* Takes `launch`, which may be NULL. */
-static void seat(struct place *place, struct tenant **tenant, struct launch *launch,
-                 const struct tenant_host *host)
+/* Cpus come and go with other jobs' needs, which is no reason to forget how a command ended. */
+static bool may_stay(const struct tenant *tenant, const struct launch *launch,
+                     enum plan_cause cause)
 {
-    if (*tenant && launch && may_stay(*tenant, launch)) {
+    return launch_same_task(tenant->launch, launch) ||
+           (launch_same_command(tenant->launch, launch) && !must_resize(tenant, launch, cause));
+}
+
+/* Takes `launch`, which may be NULL. Returns whether the tenant stays. */
+static bool seat(struct place *place, struct tenant **tenant, struct launch *launch,
+                 enum plan_cause cause, const struct tenant_host *host)
+{
+    if (*tenant && launch && may_stay(*tenant, launch, cause)) {
         place->has_new_terms |= !launch_same_rules((*tenant)->launch, launch);
         tenant_update(*tenant, launch);
-        return;
+        return true;
     }
     dismiss(place, tenant);
     if (!launch)
-        return;
+        return false;
     *tenant = tenant_new(host, launch, place->logbook);
     place->has_new_terms = true;
+    return false;
 }
 
 static void occupy(struct place *place, struct occupant *occupant, struct launch *launch,
-                   const struct tenant_host *host)
+                   enum plan_cause cause, const struct tenant_host *host)
 {
-    seat(place, &occupant->companion, launch ? TAKE(launch->companion) : NULL, host);
-    seat(place, &occupant->main, launch, host);
+    seat(place, &occupant->companion, launch ? TAKE(launch->companion) : NULL, cause, host);
+    if (seat(place, &occupant->main, launch, cause, host))
+        return;
+    free(occupant->record.directory_absence);
+    occupant->record = (struct occupant_record){0};
 }
 
-static void adopt_slot(struct place *place, const struct slot_plan *slot,
+static void adopt_slot(struct place *place, const struct slot_plan *slot, enum plan_cause cause,
                        const struct launch_inputs *inputs, const struct tenant_host *host)
 {
     const struct job *job = profile_find_job(inputs->profile, slot->job);
@@ -52,12 +68,16 @@ static void adopt_slot(struct place *place, const struct slot_plan *slot,
 
     json_decref(place->planned);
     place->planned = slot_plan_to_json(slot);
+    place->is_squeezed_out = slot->waiting && !slot->has_gpu &&
+                             (place->waiting ? place->is_squeezed_out && cause != PLAN_FOR_PROFILE
+                                             : cause == PLAN_FOR_MEASUREMENT);
     text_replace(&place->waiting, slot->waiting);
     place->has_gpu = slot->has_gpu;
     place->gpu = slot->gpu;
     place->share_is_auto = slot->share_is_auto;
-    occupy(place, &place->owner, launch_new(inputs, job, slot), host);
-    occupy(place, &place->borrower, fallback ? launch_new(inputs, fallback, slot) : NULL, host);
+    occupy(place, &place->owner, launch_new(inputs, job, slot), cause, host);
+    occupy(place, &place->borrower, fallback ? launch_new(inputs, fallback, slot) : NULL, cause,
+           host);
 }
 
 static struct place *place_new(const struct slot_plan *slot, const char *state_folder)
@@ -78,6 +98,8 @@ static void place_free(struct place *place)
     json_decref(place->planned);
     free(place->owner.hold.reason);
     free(place->borrower.hold.reason);
+    free(place->owner.record.directory_absence);
+    free(place->borrower.record.directory_absence);
     free(place->leaving);
     free(place->waiting);
     free(place->job);
@@ -85,7 +107,7 @@ static void place_free(struct place *place)
     free(place);
 }
 
-void places_adopt(struct places *places, const struct plan *plan,
+void places_adopt(struct places *places, const struct plan *plan, enum plan_cause cause,
                   const struct launch_inputs *inputs, const struct tenant_host *host)
 {
     CLEANUP(json_decrefp) json_t *numbers = json_object();
@@ -101,7 +123,7 @@ void places_adopt(struct places *places, const struct plan *plan,
         struct place *place = number ? TAKE(old.items[json_integer_value(number)])
                                      : place_new(slot, inputs->state_folder);
 
-        adopt_slot(place, slot, inputs, host);
+        adopt_slot(place, slot, cause, inputs, host);
         *ARRAY_APPEND(places->items, places->count) = place;
     }
 
@@ -110,8 +132,8 @@ void places_adopt(struct places *places, const struct plan *plan,
 
         if (!dropped)
             continue;
-        occupy(dropped, &dropped->owner, NULL, host);
-        occupy(dropped, &dropped->borrower, NULL, host);
+        occupy(dropped, &dropped->owner, NULL, cause, host);
+        occupy(dropped, &dropped->borrower, NULL, cause, host);
         *ARRAY_APPEND(places->items, places->count) = dropped;
     }
     free(old.items);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "jobs/tenant.h"
+#include "store/directories.h"
 #include "watch/orders.h"
 
 /* What keeps a job from simply running. */
@@ -11,11 +12,23 @@ struct hold {
     char *reason;
 };
 
+/* What continuity.h keeps for a job in a slot. */
+struct occupant_record {
+    bool is_recalled;
+    enum run_state run; /* As stored. */
+    unsigned n_restart_orders;
+    struct directory_sighting sighting;
+    uint64_t look_due_usec;
+    char *directory_absence; /* Why it must not start, or NULL. */
+};
+
 /* A job in the slot. Either tenant may be NULL. */
 struct occupant {
     struct tenant *main;
     struct tenant *companion;
     struct hold hold;
+    enum slot_want ordered;
+    struct occupant_record record;
 };
 
 struct place {
@@ -26,6 +39,7 @@ struct place {
     bool has_gpu;
     struct pci_address gpu;
     bool share_is_auto;
+    bool is_squeezed_out; /* It waits only because a measured share has taken its cores. */
     struct logbook *logbook;
     const char *wrong_answer; /* Why it is in quarantine.h's hands, or NULL. */
 
@@ -44,8 +58,14 @@ struct places {
     size_t count;
 };
 
+enum plan_cause {
+    PLAN_FOR_PROFILE,
+    PLAN_FOR_RIG,
+    PLAN_FOR_MEASUREMENT, /* Of a feeder's share, or by the bench. */
+};
+
 /* Follows a new plan. A task whose launch is the same goes on, and the others are set to leave. */
-void places_adopt(struct places *places, const struct plan *plan,
+void places_adopt(struct places *places, const struct plan *plan, enum plan_cause cause,
                   const struct launch_inputs *inputs, const struct tenant_host *host);
 
 /* Frees the tenants that have left, and dropped places that are then empty. */

@@ -15,6 +15,7 @@ struct suspect {
     char *reason;
     uint64_t retry_usec;
     struct errand *test; /* NULL between tests. */
+    char *test_slot;     /* In whose stead it runs. */
 };
 
 static struct suspect *find(const struct quarantine *quarantine, const struct place *place)
@@ -77,9 +78,11 @@ static bool may_test(const struct supervisor *supervisor, const struct place *pl
     struct gpu_target gpu_name;
     struct order_names names = place_names(place, &place->owner, &gpu_name);
 
-    if (supervisor->is_stopping || place->waiting || orders_want(orders, &names) != WANT_RUN)
+    if (supervisor->is_stopping || place->waiting || place->owner.record.directory_absence ||
+        booking_covers(&supervisor->booking, place) || orders_want(orders, &names) != WANT_RUN)
         return false;
-    if (place->has_gpu ? !card || card->heat.is_hot : supervisor->cards.cpu_heat.is_hot)
+    if (place->has_gpu ? !card || card->absence || !card->plan.enabled || card->heat.is_hot
+                       : supervisor->cards.cpu_heat.is_hot)
         return false;
     PLACE_FOREACH_TENANT(tenant, place)
         if (slot_has_task(&tenant->slot))
@@ -110,12 +113,14 @@ static void start_test(struct supervisor *supervisor, struct suspect *suspect,
         .changed = supervisor->host.handlers->changed,
         .userdata = supervisor,
     };
+    text_replace(&suspect->test_slot, place->id);
     suspect->test = errand_start(&supervisor->host.services, &spec);
 }
 
 static void suspect_clear(struct suspect *suspect)
 {
     errand_free(suspect->test);
+    free(suspect->test_slot);
     free(suspect->device);
     free(suspect->reason);
 }
@@ -144,6 +149,11 @@ static void end_test(struct supervisor *supervisor, struct suspect *suspect,
         acquit(supervisor, suspect, place);
         return;
     }
+    /* It is due still, and begins again as soon as it may. */
+    if (errand_ended_in(test, "interrupted")) {
+        errand_free(TAKE(suspect->test));
+        return;
+    }
 
     CLEANUP(freep)
     char *what = xasprintf("failed its self-test again: %.500s",
@@ -163,9 +173,21 @@ static void steer_place(struct supervisor *supervisor, const struct place *place
         end_test(supervisor, suspect, place, now_usec);
 }
 
+static void interrupt_if_held(const struct supervisor *supervisor, struct suspect *suspect)
+{
+    const struct place *place = places_find(&supervisor->places, suspect->test_slot);
+
+    if (!place || find(&supervisor->quarantine, place) != suspect || !may_test(supervisor, place))
+        errand_end(suspect->test, "interrupted", "its slot is held");
+}
+
 void quarantine_steer(struct supervisor *supervisor, uint64_t now_usec)
 {
     const struct places *places = &supervisor->places;
+
+    for (size_t i = 0; i < supervisor->quarantine.count; i++)
+        if (supervisor->quarantine.suspects[i].test)
+            interrupt_if_held(supervisor, &supervisor->quarantine.suspects[i]);
 
     for (size_t i = 0; i < places->count; i++)
         if (places->items[i]->owner.main)

@@ -61,7 +61,7 @@ static void on_verdict(const struct tenant *tenant, bool is_good, void *userdata
 
 static void on_rig_changed(void *userdata)
 {
-    supervisor_configure(userdata);
+    supervisor_configure(userdata, PLAN_FOR_RIG);
 }
 
 static void on_readings_changed(void *userdata)
@@ -213,6 +213,11 @@ static void join_parts(struct supervisor *supervisor)
         .ledgers = &supervisor->ledgers,
         .journal = journal,
     };
+    supervisor->continuity = (struct continuity){
+        .runs.settings = supervisor->settings,
+        .directories = {.settings = supervisor->settings, .state_folder = options->state_folder},
+        .journal = journal,
+    };
     supervisor->reboot = (struct reboot){
         .loop = supervisor->loop,
         .settings = supervisor->settings,
@@ -302,7 +307,7 @@ int supervisor_run(const struct supervisor_options *options)
     if (geteuid() == 0 && (!options->task_user || !options->web_user))
         log_warning("tasks or the status page run as root; name other users with --task-user and "
                     "--web-user, as the service does");
-    supervisor_configure(&supervisor);
+    supervisor_configure(&supervisor, PLAN_FOR_PROFILE);
 
     int r = sd_event_loop(loop_event(supervisor.loop));
     if (r < 0) {

@@ -5,6 +5,9 @@
 #include "base/text.h"
 #include "watch/lending.h"
 
+/* At shutdown, how long a task waits for its card to cool before it is killed unsaved. */
+#define LAST_COOLING_USEC USEC_PER_MIN
+
 static struct hold hold_by_card(const struct card *card)
 {
     switch (card_state(card)) {
@@ -28,7 +31,8 @@ static struct hold hold_by_rig(const struct steering *steering, const struct pla
     if (steering->is_stopping)
         return (struct hold){WANT_STOP, "stopping", xstrdup("the rig is shutting down")};
     if (place->waiting)
-        return (struct hold){WANT_STOP, "waiting", xstrdup(place->waiting)};
+        return (struct hold){place->is_squeezed_out ? WANT_PAUSE : WANT_STOP, "waiting",
+                             xstrdup(place->waiting)};
     if (place->has_gpu && !card)
         return (struct hold){WANT_STOP, "waiting", xstrdup("its card is gone; mend the profile")};
     if (!card && place->wrong_answer)
@@ -47,8 +51,15 @@ static void update_hold(const struct steering *steering, struct place *place,
     struct order_names names = place_names(place, occupant, &gpu_name);
     enum slot_want ordered = orders_want(steering->orders, &names);
 
+    continuity_prepare(steering->continuity, occupant, steering->now_usec);
+    occupant->ordered = ordered;
     free(occupant->hold.reason);
     occupant->hold = hold_by_rig(steering, place);
+    if (occupant->hold.want != WANT_STOP && occupant->record.directory_absence) {
+        free(occupant->hold.reason);
+        occupant->hold =
+            (struct hold){WANT_STOP, "waiting", xstrdup(occupant->record.directory_absence)};
+    }
     place->is_benching = occupant->hold.want == WANT_RUN && ordered == WANT_RUN &&
                          booking_covers(steering->booking, place);
     if (occupant->hold.want == WANT_RUN)
@@ -56,7 +67,8 @@ static void update_hold(const struct steering *steering, struct place *place,
     if (ordered == WANT_RUN || ordered < occupant->hold.want)
         return;
 
-    const char *word = slot_has_task(&occupant->main->slot) ? "draining" : "drained";
+    const struct slot *slot = &occupant->main->slot;
+    const char *word = slot_has_task(slot) ? "draining" : "drained";
     free(occupant->hold.reason);
     occupant->hold = (struct hold){
         ordered,
@@ -102,11 +114,24 @@ static void hold_for(struct occupant *occupant, const struct tenant *blocker)
 {
     bool is_stuck = blocker->slot.state == SLOT_STUCK;
 
+    free(occupant->hold.reason);
     occupant->hold.state = is_stuck ? "waiting" : "starting";
     occupant->hold.reason =
         xasprintf(is_stuck ? "a stuck task of %s still holds its card or folder; reboot needed"
                            : "waiting for an earlier task of %s to stop",
                   blocker->launch->slot);
+}
+
+/* A drain lets work end, so work that a stop of ours has cut short must first go on. */
+static enum slot_want finish_before_drain(const struct occupant *occupant, enum slot_want want)
+{
+    const struct tenant *main = occupant->main;
+    bool is_cut_short = main->slot.is_unfinished && main->slot.state == SLOT_READY;
+
+    if (want == WANT_DRAIN && occupant->ordered == WANT_DRAIN && is_cut_short &&
+        !main->runner->type->drains_by_itself)
+        return WANT_RUN;
+    return want;
 }
 
 /* `why` explains a stop. */
@@ -141,6 +166,7 @@ static void steer_occupant(const struct steering *steering, struct occupant *occ
         }
     }
     tenant_steer(main, want, why, steering->now_usec);
+    continuity_note(steering->continuity, occupant, occupant->ordered != WANT_RUN);
 
     if (!companion)
         return;
@@ -155,7 +181,7 @@ static void tell_of_lending(const struct steering *steering, struct place *place
     const struct slot *owner = &place->owner.main->slot;
     bool is_lent = slot_has_task(&place->borrower.main->slot);
     /* A look for work that finds none is no end to the loan. */
-    bool is_back = slot_has_task(owner) && owner->advanced &&
+    bool is_back = !is_lent && slot_has_task(owner) && !owner->is_looking && owner->advanced &&
                    steering->now_usec - owner->started_usec > 10 * USEC_PER_SEC;
 
     if (is_lent && !place->is_lent)
@@ -173,14 +199,23 @@ static void steer_with_fallback(const struct steering *steering, struct place *p
 
     update_hold(steering, place, borrower);
     tenant_check_supply(borrower->main, steering->now_usec);
-    steer_occupant(steering, owner, lending_owner_want(owner->hold.want, &borrower->main->slot),
-                   owner->hold.reason);
 
-    enum slot_want want =
-        lending_borrower_want(borrower->hold.want, owner->hold.want, &owner->main->slot);
-    steer_occupant(steering, borrower, tenant_heed(borrower->main, want),
-                   borrower->hold.want == WANT_STOP ? borrower->hold.reason
-                                                    : "giving the slot back to its own job");
+    struct loan loan = {
+        .owner = &owner->main->slot,
+        .borrower = &borrower->main->slot,
+        .owner_want = finish_before_drain(owner, owner->hold.want),
+        .borrower_want = borrower->hold.want,
+        .has_gpu = place->has_gpu,
+    };
+    steer_occupant(steering, owner, lending_owner_want(&loan), owner->hold.reason);
+
+    enum slot_want want = lending_borrower_want(&loan);
+    if (want == WANT_STOP && loan.borrower_want != WANT_STOP)
+        tenant_abandon(borrower->main);
+    steer_occupant(steering, borrower,
+                   tenant_heed(borrower->main, finish_before_drain(borrower, want)),
+                   loan.borrower_want == WANT_STOP ? borrower->hold.reason
+                                                   : "giving the slot back to its own job");
     tell_of_lending(steering, place);
 }
 
@@ -197,7 +232,34 @@ static void steer_place(const struct steering *steering, struct place *place)
     if (place->borrower.main)
         steer_with_fallback(steering, place);
     else
-        steer_occupant(steering, &place->owner, place->owner.hold.want, place->owner.hold.reason);
+        steer_occupant(steering, &place->owner, finish_before_drain(&place->owner, hold->want),
+                       hold->reason);
+}
+
+static bool is_hot(const struct cards *cards, const struct launch *launch)
+{
+    const struct card *card = launch->has_gpu ? cards_find(cards, launch->gpu) : NULL;
+
+    return launch->has_gpu ? card && card->heat.is_hot : cards->cpu_heat.is_hot;
+}
+
+static void keep_stops_cool(const struct steering *steering, const struct place *place)
+{
+    PLACE_FOREACH_TENANT(tenant, place) {
+        if (tenant->slot.state == SLOT_STOPPING && !tenant->launch->is_companion)
+            tenant_follow_heat(tenant, is_hot(steering->cards, tenant->launch),
+                               steering->is_stopping ? LAST_COOLING_USEC : USEC_NEVER,
+                               steering->now_usec);
+    }
+}
+
+static void dismiss(const struct steering *steering, struct tenant *tenant)
+{
+    if (tenant->slot.state == SLOT_RUNNING || tenant->slot.state == SLOT_FROZEN)
+        journal_add(steering->journal, LOG_INFO, tenant->launch->slot,
+                    "stopping %s%s: the plan has changed",
+                    tenant->launch->is_companion ? "the companion of " : "", tenant->launch->job);
+    tenant_steer(tenant, WANT_STOP, "the plan has changed", steering->now_usec);
 }
 
 void steering_run(const struct steering *steering)
@@ -209,10 +271,12 @@ void steering_run(const struct steering *steering)
         struct place *place = places->items[i];
 
         for (size_t j = 0; j < place->n_leaving; j++)
-            tenant_steer(place->leaving[j], WANT_STOP, "the plan has changed", steering->now_usec);
+            dismiss(steering, place->leaving[j]);
         if (place->owner.main)
             steer_place(steering, place);
+        keep_stops_cool(steering, place);
     }
+    continuity_save(steering->continuity);
 }
 
 void steering_welcome_cards(struct places *places, struct cards *cards, uint64_t now_usec)

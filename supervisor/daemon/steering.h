@@ -3,6 +3,7 @@
 
 #include "daemon/booking.h"
 #include "daemon/cards.h"
+#include "daemon/continuity.h"
 #include "daemon/place.h"
 #include "jobs/attendant.h"
 
@@ -11,6 +12,7 @@ struct steering {
     const struct cards *cards;
     const struct attendant *attendants;
     const struct booking *booking;
+    struct continuity *continuity;
     const json_t *orders;
     struct journal *journal;
     bool is_stopping;

@@ -37,7 +37,7 @@ static bool needs_cards(const struct profile *profile)
     return false;
 }
 
-static void follow_plan(struct supervisor *supervisor)
+static void follow_plan(struct supervisor *supervisor, enum plan_cause cause)
 {
     const struct config *config = &supervisor->config;
     CLEANUP(freep) char *worker = path_of_program("crunchbox-worker");
@@ -47,7 +47,7 @@ static void follow_plan(struct supervisor *supervisor)
 
     given_add_profile(supervisor->host.services.secrets, config->profile);
     supervisor->host.services.expects_cards = needs_cards(config->profile);
-    places_adopt(&supervisor->places, config->plan, &inputs, &supervisor->host);
+    places_adopt(&supervisor->places, config->plan, cause, &inputs, &supervisor->host);
     attendants_adopt(supervisor->attendants, config->plan, inputs.state_folder);
     for (size_t i = 0; i < config->plan->n_slots; i++)
         cpuset_unite(&cpus, &config->plan->slots[i].cpus);
@@ -98,7 +98,7 @@ static void open_doors(struct supervisor *supervisor)
     sd_notify(0, "READY=1");
 }
 
-void supervisor_configure(struct supervisor *supervisor)
+void supervisor_configure(struct supervisor *supervisor, enum plan_cause cause)
 {
     struct config *config = &supervisor->config;
     struct monitor *monitor = monitor_of(supervisor);
@@ -113,7 +113,7 @@ void supervisor_configure(struct supervisor *supervisor)
     bool is_new = config_plan(config, monitor_rig(monitor), is_settled);
     take_name(supervisor);
     if (is_new)
-        follow_plan(supervisor);
+        follow_plan(supervisor, cause);
     /* Until the cards have had their time, slots that wait for them are no news. */
     if ((is_settled || config->state != CONFIG_OK) && config_has_news(config))
         tell_of_problems(supervisor);
@@ -127,7 +127,7 @@ void supervisor_configure(struct supervisor *supervisor)
 bool supervisor_reload(struct supervisor *supervisor)
 {
     config_read(&supervisor->config);
-    supervisor_configure(supervisor);
+    supervisor_configure(supervisor, PLAN_FOR_PROFILE);
     if (supervisor->config.state != CONFIG_OK)
         return false;
     journal_add(&supervisor->journal, LOG_INFO, "profile", "loaded %s", supervisor->config.path);
@@ -225,7 +225,7 @@ void supervisor_steer(struct supervisor *supervisor)
     /* New settings make new launches, so no worker must start on the old. That steers too. */
     if (supervisor->tunings.has_changed && monitor_rig(monitor_of(supervisor)) &&
         !supervisor->is_stopping) {
-        supervisor_configure(supervisor);
+        supervisor_configure(supervisor, PLAN_FOR_MEASUREMENT);
         return;
     }
 
@@ -233,6 +233,7 @@ void supervisor_steer(struct supervisor *supervisor)
         .places = &supervisor->places,
         .cards = &supervisor->cards,
         .attendants = supervisor->attendants,
+        .continuity = &supervisor->continuity,
         .orders = settings_get(supervisor->settings, SETTING_ORDERS),
         .journal = &supervisor->journal,
         .is_stopping = supervisor->is_stopping,
@@ -268,6 +269,26 @@ static void tick_tenants(struct places *places)
     }
 }
 
+/* Heat is judged before tasks that the janitor has frozen may go on. */
+static void vouch_for_tasks(struct supervisor *supervisor, uint64_t now_usec)
+{
+    struct places *places = &supervisor->places;
+
+    if (cards_step(&supervisor->cards, now_usec))
+        supervisor_steer(supervisor);
+
+    uint64_t frozen_usec = confinement_keep_alive(supervisor->host.services.confinement, now_usec);
+    if (frozen_usec == 0)
+        return;
+    for (size_t i = 0; i < places->count; i++) {
+        PLACE_FOREACH_TENANT(tenant, places->items[i])
+            tenant_skip(tenant, frozen_usec, now_usec);
+    }
+    journal_add(&supervisor->journal, LOG_INFO, "rig",
+                "crunchbox stood still for up to %s, so its tasks were frozen meanwhile",
+                duration_text(frozen_usec / USEC_PER_SEC * USEC_PER_SEC + USEC_PER_SEC).text);
+}
+
 static void replan_if_due(struct supervisor *supervisor, uint64_t now_usec)
 {
     /* The profile may lie on a disk that is mounted late. */
@@ -278,7 +299,7 @@ static void replan_if_due(struct supervisor *supervisor, uint64_t now_usec)
         return;
     supervisor->shares_due_usec = now_usec + 2 * TICK_USEC;
     if (shares_follow(&supervisor->places, supervisor->settings))
-        supervisor_configure(supervisor);
+        supervisor_configure(supervisor, PLAN_FOR_MEASUREMENT);
 }
 
 void supervisor_tick(void *userdata)
@@ -300,9 +321,9 @@ void supervisor_tick(void *userdata)
     if (supervisor->is_stopping)
         sd_notifyf(0, "EXTEND_TIMEOUT_USEC=%" PRIu64, STOP_LEASE_USEC);
 
+    vouch_for_tasks(supervisor, now_usec);
     tick_tenants(&supervisor->places);
     attendants_tick(supervisor->attendants);
-    cards_step(&supervisor->cards, now_usec);
     reboot_step(&supervisor->reboot, &supervisor->places,
                 errand_is_stuck(supervisor->booking.errand) ||
                     quarantine_is_stuck(&supervisor->quarantine),

@@ -4,6 +4,7 @@
 #include "daemon/booking.h"
 #include "daemon/cards.h"
 #include "daemon/config.h"
+#include "daemon/continuity.h"
 #include "daemon/disk.h"
 #include "daemon/quarantine.h"
 #include "daemon/reboot.h"
@@ -39,6 +40,7 @@ struct supervisor {
     struct cards cards;
     struct tenant_host host;
     struct places places;
+    struct continuity continuity;
     struct attendant *attendants;
     struct quarantine quarantine;
     struct booking booking;
@@ -67,7 +69,7 @@ int supervisor_run(const struct supervisor_options *options);
 
 /* Plans anew for the profile as last read, the rig and the measured shares, and follows the plan.
  */
-void supervisor_configure(struct supervisor *supervisor);
+void supervisor_configure(struct supervisor *supervisor, enum plan_cause cause);
 
 /* Reads the profile again, and returns whether it is now in force. */
 bool supervisor_reload(struct supervisor *supervisor);

@@ -15,6 +15,9 @@ bool view_is_lent(const struct place *place)
 {
     const struct tenant *borrower = place->borrower.main;
 
+    /* It stands still while the slot's own job looks for work. */
+    if (borrower && borrower->slot.state == SLOT_FROZEN && slot_has_task(&place->owner.main->slot))
+        return false;
     return borrower &&
            (slot_has_task(&borrower->slot) ||
             (slot_is_resting(&place->owner.main->slot) && !slot_is_resting(&borrower->slot)));
@@ -88,6 +91,8 @@ static char *reason_of(const struct place *place, struct view view, uint64_t now
     char *reason = shows_hold(view) || is_draining ? xstrdup(view.hold->reason)
                                                    : wording_reason(view.tenant, now_usec);
 
+    if (!reason && slot->state == SLOT_FROZEN)
+        reason = xstrdup("making way for the slot's other job");
     if (!reason && slot->state != SLOT_RUNNING)
         reason = xstrdup("its next task is about to start");
     if (!view.hold)

@@ -342,6 +342,7 @@ static void boinc_clear(struct runner *runner)
 
 const struct runner_type boinc_runner_type = {
     .size = sizeof(struct boinc_runner),
+    .drains_by_itself = true,
     .start = boinc_start,
     .stop = boinc_stop,
     .kill = boinc_kill,

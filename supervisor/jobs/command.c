@@ -3,24 +3,44 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "jobs/direct.h"
 #include "jobs/progress_file.h"
 #include "logs/quote.h"
+#include "jobs/signs_of_life.h"
 #include "profile/pattern.h"
 
-/* The CPU time of a program's loading is no sign that it works. */
-#define LOADING_USEC (100 * USEC_PER_MSEC)
+/*
+ * Where a command's progress may show, in rising order of trust. The best one that has shown any
+ * since the task started is the one that counts.
+ */
+enum origin {
+    ORIGIN_OUTPUT,
+    ORIGIN_FILE_BY_PROFILE,
+    ORIGIN_OWN_FILE,
+    N_ORIGINS,
+};
+
+/* What polls have seen of a line of output that is not yet finished. */
+struct open_line {
+    bool was_seen;
+    unsigned n_values;
+    bool is_growing; /* It gains values, as "10%...20%..." does, so its last one counts. */
+};
 
 struct command_runner {
     struct direct_runner direct;
     struct pattern *progress;
     struct pattern *idle;
-    struct progress_file file;
-    uint64_t started_usec;
-    uint64_t signs;    /* Of life, counted where there is no better source. */
-    bool has_printed;  /* Since the last poll. */
-    uint64_t cpu_usec; /* At the last look; USEC_NEVER before it. */
+    enum origin origin;
+    struct progress_file files[N_ORIGINS];
+    uint64_t
+        file_marks[N_ORIGINS]; /* Of each file's last value. An earlier task's is no progress. */
+    struct signs_of_life signs_of_life;
+    uint64_t signs;   /* Of life, counted where there is no better source. */
+    bool has_printed; /* Since the last poll. */
+    struct open_line open_line;
     char *idle_reason; /* From an out-of-work line that is not yet believed. */
     uint64_t idle_due_usec;
     unsigned changes_at_idle;
@@ -68,6 +88,42 @@ static bool find_value(struct command_runner *command, const char *line, size_t 
     return command->progress && pattern_search(command->progress, line, size, ret_start, ret_end);
 }
 
+/* Returns how many there are. With `is_open`, one at the very end may be half written. */
+static unsigned find_last_value(struct command_runner *command, const char *line, size_t size,
+                                bool is_open, size_t *ret_start, size_t *ret_end)
+{
+    unsigned count = 0;
+    size_t start;
+    size_t end;
+
+    for (size_t at = 0; at < size && find_value(command, line + at, size - at, &start, &end);
+         at += MAX(end, 1)) {
+        if (is_open && at + end == size)
+            break;
+        *ret_start = at + start;
+        *ret_end = at + end;
+        count++;
+    }
+    return count;
+}
+
+static void observe(struct command_runner *command, enum origin origin,
+                    struct progress_sample sample, uint64_t now_usec)
+{
+    if (origin < command->origin)
+        return;
+    command->origin = origin;
+    runner_observe(&command->direct.runner, sample, now_usec);
+}
+
+static void observe_output(struct command_runner *command, const char *line, size_t size,
+                           size_t start, size_t end)
+{
+    observe(command, ORIGIN_OUTPUT,
+            progress_read(&command->direct.runner.progress, line, size, start, end),
+            clock_now_usec());
+}
+
 /* Believes an out-of-work line that no progress has followed for idle_wait. */
 static void settle_idle(struct command_runner *command, uint64_t now_usec)
 {
@@ -106,19 +162,19 @@ static void on_output(struct direct_runner *direct)
         observe_mark(command, ++command->signs, clock_now_usec());
 }
 
-/* Programs colour what they write to a terminal, and owners write patterns from the plain log. */
-static void on_line(struct direct_runner *direct, const char *raw, size_t raw_size)
+static void on_line(struct direct_runner *direct, const char *line, size_t size)
 {
     struct command_runner *command = command_of(direct);
-    char line[LINE_SIZE_MAX];
-    size_t size = text_drop_colours(raw, raw_size, line);
+    bool has_grown = command->open_line.is_growing;
     size_t start;
     size_t end;
 
+    command->open_line = (struct open_line){0};
     if (says_idle(command, line, size))
         note_idle(command, line, size);
-    else if (!rules_of(command)->progress_file && find_value(command, line, size, &start, &end))
-        runner_observe(&direct->runner, progress_read(line, size, start, end), clock_now_usec());
+    else if (has_grown ? find_last_value(command, line, size, false, &start, &end)
+                       : find_value(command, line, size, &start, &end))
+        observe_output(command, line, size, start, end);
 }
 
 /* A buffered log ends anywhere, and the first part of the same old value is not a new one. */
@@ -128,52 +184,82 @@ static bool may_be_cut(const struct file_reading *reading, const char *value, si
            memcmp(value, reading->value, size) == 0;
 }
 
-static void on_file_line(const char *raw, size_t raw_size, void *userdata)
+static bool find_file_value(const struct file_reading *reading, const char *line, size_t size,
+                            size_t *ret_start, size_t *ret_end)
+{
+    bool is_found = reading->line.is_growing
+                        ? find_last_value(reading->command, line, size, false, ret_start, ret_end)
+                        : find_value(reading->command, line, size, ret_start, ret_end);
+
+    return is_found && !may_be_cut(reading, line + *ret_start, *ret_end - *ret_start);
+}
+
+static void on_file_line(const char *line, size_t size, void *userdata)
 {
     struct file_reading *reading = userdata;
-    char line[LINE_SIZE_MAX];
-    size_t size = text_drop_colours(raw, raw_size, line);
     size_t start;
     size_t end;
 
     if (reading->line.is_new && says_idle(reading->command, line, size)) {
         free(reading->idle_line);
         reading->idle_line = xstrndup(line, size);
-    } else if (find_value(reading->command, line, size, &start, &end) &&
-               !may_be_cut(reading, line + start, end - start)) {
+    } else if (find_file_value(reading, line, size, &start, &end)) {
         reading->has_sample = true;
-        reading->sample = progress_read(line, size, start, end);
+        reading->sample =
+            progress_read(&reading->command->direct.runner.progress, line, size, start, end);
         snprintf(reading->value, sizeof(reading->value), "%.*s", (int)(end - start), line + start);
         text_replace(&reading->idle_line, NULL);
     }
 }
 
-/* The caller frees `idle_line`. */
-static struct file_reading read_file(struct command_runner *command)
+static char *path_of_file(const struct command_runner *command, enum origin origin)
 {
     const struct launch *launch = command->direct.runner.launch;
-    CLEANUP(freep) char *path = direct_find_file(launch, launch->rules.progress_file);
+
+    return path_resolve(origin == ORIGIN_OWN_FILE ? launch->directory : launch->profile_folder,
+                        launch->rules.progress_file);
+}
+
+/* A whole path can mean only one file. */
+static enum origin first_file(const struct command_runner *command)
+{
+    if (!rules_of(command)->progress_file)
+        return N_ORIGINS;
+    return rules_of(command)->progress_file[0] == '/' ? ORIGIN_OWN_FILE : ORIGIN_FILE_BY_PROFILE;
+}
+
+/* `has_sample` is set only for a new value. The caller frees `idle_line`. */
+static struct file_reading read_file(struct command_runner *command, enum origin origin)
+{
+    CLEANUP(freep) char *path = path_of_file(command, origin);
+    struct progress_file *file = &command->files[origin];
     struct file_reading reading = {.command = command};
     bool is_text = command->progress || command->idle;
-    bool has_changed = progress_file_look(&command->file, path, is_text ? on_file_line : NULL,
-                                          &reading.line, &reading);
+    bool has_changed =
+        progress_file_look(file, path, is_text ? on_file_line : NULL, &reading.line, &reading);
 
     if (has_changed && !command->progress) {
         reading.has_sample = true;
-        reading.sample = (struct progress_sample){command->file.stamp, NAN, NAN, NAN};
+        reading.sample = (struct progress_sample){file->stamp, NAN, NAN, NAN};
     }
+    reading.has_sample &= reading.sample.mark != command->file_marks[origin];
+    if (reading.has_sample)
+        command->file_marks[origin] = reading.sample.mark;
     return reading;
 }
 
-static void poll_file(struct command_runner *command, uint64_t now_usec)
+static void poll_files(struct command_runner *command, uint64_t now_usec)
 {
-    struct file_reading reading = read_file(command);
+    for (enum origin origin = MAX(first_file(command), command->origin); origin < N_ORIGINS;
+         origin++) {
+        struct file_reading reading = read_file(command, origin);
 
-    if (reading.has_sample)
-        runner_observe(&command->direct.runner, reading.sample, now_usec);
-    if (reading.idle_line)
-        note_idle(command, reading.idle_line, strlen(reading.idle_line));
-    free(reading.idle_line);
+        if (reading.has_sample)
+            observe(command, origin, reading.sample, now_usec);
+        if (reading.idle_line)
+            note_idle(command, reading.idle_line, strlen(reading.idle_line));
+        free(reading.idle_line);
+    }
 }
 
 static double card_load(struct command_runner *command)
@@ -183,57 +269,61 @@ static double card_load(struct command_runner *command)
     return monitor_gpu_readings(runner->services->monitor, runner->launch->gpu).load;
 }
 
-static bool has_used_cpu(struct command_runner *command, uint64_t now_usec)
-{
-    uint64_t before_usec = command->cpu_usec;
-
-    if (now_usec < command->started_usec + LOADING_USEC)
-        return false;
-    command->cpu_usec = task_cpu_usec(command->direct.task);
-    return command->cpu_usec > before_usec;
-}
-
-/* A hung GPU task often spins, so there CPU time proves nothing. */
 static void poll_signs(struct command_runner *command, uint64_t now_usec)
 {
-    bool has_gpu = command->direct.runner.launch->has_gpu;
+    const struct launch *launch = command->direct.runner.launch;
+    struct signs_subject subject = {
+        .task = command->direct.task,
+        .directory = launch->has_companion ? NULL : launch->directory,
+        .has_gpu = launch->has_gpu,
+        .card_load = launch->has_gpu ? card_load(command) : NAN,
+        .stall_timeout_usec = launch->rules.stall_timeout_usec,
+    };
 
-    if (!command->has_printed &&
-        (has_gpu ? card_load(command) >= USAGE_BUSY_LOAD : has_used_cpu(command, now_usec)))
+    if (!command->has_printed && signs_look(&command->signs_of_life, &subject, now_usec))
         observe_mark(command, ++command->signs, now_usec);
 }
 
-/* A program may say that it has no work, and then wait with the line still open. */
+/* A program may show its progress, or say that it has no work, and leave the line open. */
 static void poll_open_line(struct command_runner *command)
 {
     const struct lines *lines = &command->direct.lines;
-    bool is_still = lines->size > 0 && !command->has_printed;
-    char line[LINE_SIZE_MAX];
+    struct open_line *open = &command->open_line;
+    struct open_line before = *open;
+    bool is_still = !command->has_printed;
+    size_t start = 0;
+    size_t end = 0;
 
     command->has_printed = false;
-    if (!is_still || !command->idle)
+    if (!lines->has_news)
         return;
-
-    size_t size = text_drop_colours(lines->pending, lines->size, line);
-    if (says_idle(command, line, size))
-        note_idle(command, line, size);
+    open->was_seen = true;
+    open->n_values = find_last_value(command, lines->pending, lines->size, true, &start, &end);
+    open->is_growing |= before.n_values > 0 && open->n_values > before.n_values;
+    if (is_still && says_idle(command, lines->pending, lines->size))
+        note_idle(command, lines->pending, lines->size);
+    else if (before.was_seen && open->n_values > 0 &&
+             (open->is_growing || find_value(command, lines->pending, lines->size, &start, &end)))
+        observe_output(command, lines->pending, lines->size, start, end);
 }
 
 static void command_poll(struct runner *runner, uint64_t now_usec)
 {
-    if (runner->launch->rules.progress_file)
-        poll_file(command_of(runner), now_usec);
-    else if (!has_source(command_of(runner)))
-        poll_signs(command_of(runner), now_usec);
-    poll_open_line(command_of(runner));
-    settle_idle(command_of(runner), now_usec);
+    struct command_runner *command = command_of(runner);
+
+    if (has_source(command))
+        poll_files(command, now_usec);
+    else if (!runner->launch->is_companion)
+        poll_signs(command, now_usec);
+    direct_log_open_line(&command->direct, now_usec);
+    poll_open_line(command);
+    settle_idle(command, now_usec);
 }
 
 /* The file may hold the task's last word on why it is leaving. */
 static const char *on_exiting(struct direct_runner *direct)
 {
-    if (direct->runner.launch->rules.progress_file)
-        poll_file(command_of(direct), clock_now_usec());
+    poll_files(command_of(direct), clock_now_usec());
     settle_idle(command_of(direct), USEC_NEVER);
     return NULL;
 }
@@ -255,23 +345,27 @@ static int command_start(struct runner *runner, char **error)
     struct command_runner *command = command_of(runner);
 
     compile_patterns(command);
-    command->started_usec = clock_now_usec();
-    command->cpu_usec = USEC_NEVER;
+    signs_begin(&command->signs_of_life, clock_now_usec());
+    command->open_line = (struct open_line){0};
+    command->origin = ORIGIN_OUTPUT;
     text_replace(&command->idle_reason, NULL);
-    command->file = (struct progress_file){0};
-    if (rules_of(command)->progress_file) {
-        struct file_reading left_behind = read_file(command);
-
-        if (left_behind.has_sample)
-            progress_set_baseline(&runner->progress, left_behind.sample.mark);
-        free(left_behind.idle_line);
+    /* What an earlier task left behind is neither progress nor news. */
+    for (enum origin origin = first_file(command); origin < N_ORIGINS; origin++) {
+        command->files[origin] = (struct progress_file){0};
+        command->file_marks[origin] = 0;
+        free(read_file(command, origin).idle_line);
     }
-    return direct_start(&command->direct, &hooks, error);
+    int r = direct_start(&command->direct, &hooks, error);
+    if (r == 0)
+        task_allow_launchers(command->direct.task);
+    return r;
 }
 
 static void command_update(struct runner *runner)
 {
     compile_patterns(command_of(runner));
+    if (!runner->launch->rules.progress_file)
+        command_of(runner)->origin = ORIGIN_OUTPUT;
     direct_update(runner);
 }
 
@@ -282,7 +376,11 @@ static char *command_explain_stall(struct runner *runner)
     if (!rules->progress_file)
         return NULL;
 
-    CLEANUP(freep) char *path = direct_find_file(runner->launch, rules->progress_file);
+    struct command_runner *command = command_of(runner);
+    bool is_by_profile =
+        command->files[ORIGIN_FILE_BY_PROFILE].stamp && !command->files[ORIGIN_OWN_FILE].stamp;
+    CLEANUP(freep) char *path =
+        path_of_file(command, is_by_profile ? ORIGIN_FILE_BY_PROFILE : ORIGIN_OWN_FILE);
     const char *obstacle = progress_file_obstacle(path, rules->progress != NULL);
     return obstacle ? xasprintf("its progress_file %s %s", path, obstacle) : NULL;
 }
@@ -319,6 +417,7 @@ static void command_clear(struct runner *runner)
 
 const struct runner_type command_runner_type = {
     .size = sizeof(struct command_runner),
+    .stops_what_is_left = true,
     .start = command_start,
     .stop = direct_stop,
     .kill = direct_kill,

@@ -12,6 +12,9 @@
 #include "base/text.h"
 #include "logs/quote.h"
 
+#define OPEN_LINE_FIRST_USEC (2 * USEC_PER_SEC)
+#define OPEN_LINE_AGAIN_USEC USEC_PER_MIN
+
 static void report(struct direct_runner *direct, enum slot_event event, const char *text)
 {
     direct->runner.report(event, text, direct->runner.userdata);
@@ -26,12 +29,10 @@ static bool has_words(const char *line, size_t size)
     return false;
 }
 
-static void on_line(const char *line, size_t size, void *userdata)
+static void log_line(struct direct_runner *direct, const char *line, size_t size)
 {
-    struct direct_runner *direct = userdata;
-
-    if (has_words(line, size))
-        snprintf(direct->last_line, sizeof(direct->last_line), "%.*s", (int)size, line);
+    if (direct->open_line_hash && direct->open_line_hash == bytes_hash(line, size))
+        return;
     if (direct->runner.launch->is_companion) {
         CLEANUP(freep) char *marked = xasprintf("companion: %.*s", (int)size, line);
 
@@ -39,8 +40,35 @@ static void on_line(const char *line, size_t size, void *userdata)
     } else {
         logbook_add(direct->runner.logbook, line, size);
     }
+}
+
+static void on_line(const char *line, size_t size, void *userdata)
+{
+    struct direct_runner *direct = userdata;
+
+    if (has_words(line, size))
+        snprintf(direct->last_line, sizeof(direct->last_line), "%.*s", (int)size, line);
+    log_line(direct, line, size);
+    direct->open_line_due_usec = 0;
+    direct->open_line_hash = 0;
     if (direct->hooks->line)
         direct->hooks->line(direct, line, size);
+}
+
+/* The whole line is logged each time, so that no secret in it is ever cut in two. */
+void direct_log_open_line(struct direct_runner *direct, uint64_t now_usec)
+{
+    const struct lines *lines = &direct->lines;
+
+    if (!lines->has_news)
+        return;
+    if (direct->open_line_due_usec == 0)
+        direct->open_line_due_usec = now_usec + OPEN_LINE_FIRST_USEC;
+    if (now_usec < direct->open_line_due_usec)
+        return;
+    log_line(direct, lines->pending, lines->size);
+    direct->open_line_due_usec = now_usec + OPEN_LINE_AGAIN_USEC;
+    direct->open_line_hash = bytes_hash(lines->pending, lines->size);
 }
 
 static void on_started(void *userdata)
@@ -87,7 +115,8 @@ static void on_gone(void *userdata)
     report(direct, EVENT_GONE, NULL);
 }
 
-char *direct_find_file(const struct launch *launch, const char *path)
+/* Allocates a relative path: in the profile's folder if it is there, else in the directory. */
+static char *find_program(const struct launch *launch, const char *path)
 {
     CLEANUP(freep) char *beside_profile = path_resolve(launch->profile_folder, path);
 
@@ -98,6 +127,7 @@ char *direct_find_file(const struct launch *launch, const char *path)
 
 int direct_start(struct direct_runner *direct, const struct direct_hooks *hooks, char **error)
 {
+
     static const struct task_handlers handlers = {on_started, on_output, on_exited, on_gone};
     const struct launch *launch = direct->runner.launch;
     CLEANUP(strv_freep) char **argv = NULL;
@@ -106,7 +136,7 @@ int direct_start(struct direct_runner *direct, const struct direct_hooks *hooks,
     if (launch->is_companion)
         text_append(&name, "+%s", launch->job);
     if (strchr(launch->argv[0], '/'))
-        strv_take(&argv, direct_find_file(launch, launch->argv[0]));
+        strv_take(&argv, find_program(launch, launch->argv[0]));
     if (argv && launch->argv[0][0] != '/' && access(argv[0], F_OK) < 0 && errno == ENOENT)
         return fail(error, -ENOENT, "%s is neither in %s nor in %s; put it in one of them",
                     launch->argv[0], launch->profile_folder, launch->directory);
@@ -140,7 +170,7 @@ void direct_stop(struct runner *runner)
 {
     struct direct_runner *direct = (struct direct_runner *)runner;
 
-    task_signal(direct->task, direct->stop_signal);
+    task_stop(direct->task, direct->stop_signal, runner->launch->rules.stop_timeout_usec);
 }
 
 void direct_kill(struct runner *runner)

@@ -29,11 +29,16 @@ struct direct_runner {
     int stop_signal;
     struct lines lines;
     char last_line[160];
+    uint64_t open_line_due_usec; /* When a line that stays unfinished is next logged. 0: none is. */
+    uint64_t open_line_hash;     /* Of what was logged of it. */
     struct usage_totals earlier; /* Of the tasks before this one. */
 };
 
 /* Runs the launch on its cpus, seeing only its card.  */
 int direct_start(struct direct_runner *direct, const struct direct_hooks *hooks, char **error);
+
+/* Call often. Logs a line that stays unfinished, such as a row of dots, now and then. */
+void direct_log_open_line(struct direct_runner *direct, uint64_t now_usec);
 
 /* For a runner_type. */
 void direct_stop(struct runner *runner);
@@ -43,7 +48,3 @@ void direct_update(struct runner *runner);
 void direct_measure(struct runner *runner, struct usage_totals *totals);
 void direct_describe(struct runner *runner, json_t *slot);
 void direct_clear(struct runner *runner);
-
-/* Allocates a job's relative path: in the profile's folder if it is there, else in its directory.
- */
-char *direct_find_file(const struct launch *launch, const char *path);

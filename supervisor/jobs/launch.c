@@ -186,13 +186,26 @@ static void make_companion(struct launch *companion, const struct job *job,
     };
 }
 
-static void add_unsized(struct launch *launch, const struct job *job, struct placeholders values)
+static void add_unsized(struct launch *launch, const struct job *job, char *const *command,
+                        char *const *args, struct placeholders values)
 {
     values.threads = "{threads}";
     values.cpus = "{cpus}";
     add_filled(&launch->unsized, job->environment, &values);
-    add_filled(&launch->unsized, job->command, &values);
-    add_filled(&launch->unsized, job->args, &values);
+    add_filled(&launch->unsized, command, &values);
+    add_filled(&launch->unsized, args, &values);
+}
+
+/* It is stored, so it must come out the same in every release. */
+static uint64_t identity_of(const struct job *job)
+{
+    char *const *lists[] = {job->command, job->args, job->environment, job->parameters};
+    CLEANUP(freep) char *text = xstrdup(job->kernel ?: "");
+
+    for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+        STRV_FOREACH(word, lists[i])
+            text_append(&text, "\n%s", *word);
+    return text_hash(text);
 }
 
 void launch_set_mps_folders(struct launch *launch, const char *state_folder, struct pci_address gpu)
@@ -227,6 +240,11 @@ struct launch *launch_new(const struct launch_inputs *inputs, const struct job *
 
     struct launch *launch = launch_in(inputs, job, slot, &values);
     launch->kind = job->kind;
+    CLEANUP(freep) char *place =
+        job->directory ? placeholders_fill(job->directory, &values) : xstrdup(slot->id);
+    launch->run_name = xasprintf("%s %s", job->name, place);
+    launch->identity = identity_of(job);
+    launch->has_companion = job->companion != NULL;
     launch->has_gpu = slot->has_gpu;
     launch->gpu = slot->gpu;
     /* A BOINC client cannot take on the server of each card that it borrows. */
@@ -246,10 +264,11 @@ struct launch *launch_new(const struct launch_inputs *inputs, const struct job *
     add_filled(&launch->argv, job->command, &values);
     add_filled(&launch->argv, job->args, &values);
     if (job->kind == JOB_COMMAND)
-        add_unsized(launch, job, values);
+        add_unsized(launch, job, job->command, job->args, values);
     if (job->companion) {
         launch->companion = launch_in(inputs, job, slot, &values);
         make_companion(launch->companion, job, &values);
+        add_unsized(launch->companion, job, job->companion, NULL, values);
     }
     return launch;
 }
@@ -300,6 +319,7 @@ void launch_free(struct launch *launch)
         return;
     free(launch->slot);
     free(launch->job);
+    free(launch->run_name);
     strv_free(launch->argv);
     strv_free(launch->unsized);
     strv_free(launch->paths);

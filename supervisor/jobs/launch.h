@@ -22,6 +22,9 @@ struct launch {
     char *profile_folder;
     char *cache_folder; /* Where a worker keeps compiled code. NULL for other kinds. */
     enum job_kind kind;
+    char
+        *run_name; /* The job with its directory, as the profile names it, or else with its slot. */
+    uint64_t identity; /* Changes with the work itself, and not with its card or cpus. */
     bool is_companion;
     bool uses_mps;
     bool has_gpu;
@@ -38,6 +41,7 @@ struct launch {
     struct task_limits limits;
     double cores_planned;
     bool splits;
+    bool has_companion;
     struct watch_rules rules;
     char **locks;
     json_t *projects; /* BOINC's, as boinc/host/order.h describes them. NULL for other kinds. */

@@ -6,18 +6,34 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
 
 #define END_SIZE 65536
 
+struct reading {
+    line_handler handler;
+    void *userdata;
+    bool is_cut; /* The next line began before the part that is read. */
+    bool has_delivered;
+};
+
 static uint64_t stamp_of(const struct stat *status)
 {
     uint64_t modified = (uint64_t)status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec;
 
     return (modified ^ (status->st_ino << 40) ^ ((uint64_t)status->st_size << 20)) ?: 1;
+}
+
+static void on_line(const char *line, size_t size, void *userdata)
+{
+    struct reading *reading = userdata;
+
+    if (!reading->is_cut)
+        reading->handler(line, size, reading->userdata);
+    reading->is_cut = false;
+    reading->has_delivered = true;
 }
 
 static void read_end(const char *path, uint64_t size, uint64_t old_size, line_handler handler,
@@ -27,20 +43,20 @@ static void read_end(const char *path, uint64_t size, uint64_t old_size, line_ha
     CLEANUP(closep) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
     CLEANUP(freep) char *bytes = xreallocarray(NULL, END_SIZE, 1);
     uint64_t offset = size - MIN(size, END_SIZE);
-    ssize_t count = fd < 0 ? 0 : pread(fd, bytes, size - offset, (off_t)offset);
-    ssize_t start = 0;
+    ssize_t result = fd < 0 ? 0 : pread(fd, bytes, size - offset, (off_t)offset);
+    size_t count = (size_t)MAX(result, 0);
+    size_t n_old = MIN(old_size - MIN(old_size, offset), count);
+    struct reading reading = {.handler = handler, .userdata = userdata, .is_cut = offset > 0};
+    struct lines lines = {0};
 
-    for (ssize_t end = 0; end <= count; end++) {
-        if (end < count && bytes[end] != '\n' && bytes[end] != '\r')
-            continue;
-
-        bool is_cut = start == 0 && offset > 0;
-        line->is_new = offset + (uint64_t)end > old_size;
-        line->is_unfinished = end == count;
-        if (end > start && !is_cut)
-            handler(bytes + start, MIN((size_t)(end - start), LINE_SIZE_MAX), userdata);
-        start = end + 1;
-    }
+    *line = (struct progress_line){0};
+    lines_feed(&lines, bytes, n_old, on_line, &reading);
+    line->is_new = true;
+    reading.has_delivered = !lines.has_news;
+    lines_feed(&lines, bytes + n_old, count - n_old, on_line, &reading);
+    line->is_unfinished = true;
+    line->is_growing = !reading.has_delivered;
+    lines_finish(&lines, on_line, &reading);
 }
 
 bool progress_file_look(struct progress_file *file, const char *path, line_handler handler,

@@ -16,6 +16,7 @@ struct progress_file {
 struct progress_line {
     bool is_new;        /* Written since the last look. */
     bool is_unfinished; /* It has no line ending, so more of it may follow. */
+    bool is_growing;    /* It was so at the last look too. */
 };
 
 /*

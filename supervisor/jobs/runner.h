@@ -57,10 +57,14 @@ struct runner {
 
 struct runner_type {
     size_t size;
+    /* What outlives its main process gets `stop`, and time to save. Else it is killed. */
+    bool stops_what_is_left;
+    /* `heed` knows what a drain has left to do, also after a restart. */
+    bool drains_by_itself;
 
     /* EVENT_STARTED follows; then EVENT_SUCCEEDED or EVENT_FAILED; then EVENT_GONE. */
     int (*start)(struct runner *runner, char **error);
-    /* Asks once, politely. The task may be frozen. */
+    /* Asks once, politely. The task may be frozen, and then runs again. */
     void (*stop)(struct runner *runner);
     void (*kill)(struct runner *runner);
     void (*set_frozen)(struct runner *runner, bool frozen);

@@ -87,6 +87,7 @@ static void start(struct tenant *tenant, uint64_t now_usec)
     CLEANUP(freep) char *error = NULL;
 
     tenant->has_run = false;
+    tenant->has_stale_words = false;
     progress_reset(&tenant->runner->progress);
 
     int r = tenant->runner->type->start(tenant->runner, &error);
@@ -201,6 +202,7 @@ struct tenant *tenant_new(const struct tenant_host *host, struct launch *launch,
     tenant->host = host;
     tenant->launch = launch;
     tenant->slot = SLOT_INITIAL;
+    tenant->slot.stops_what_is_left = type->stops_what_is_left;
     tenant->runner = xcalloc(1, type->size);
     *tenant->runner = (struct runner){
         .type = type,
@@ -217,18 +219,27 @@ struct tenant *tenant_new(const struct tenant_host *host, struct launch *launch,
     return tenant;
 }
 
+static void order(struct tenant *tenant, enum slot_event event, const char *why, uint64_t now_usec)
+{
+    text_replace(&tenant->last_event, NULL);
+    if (event == EVENT_RESTART && tenant->runner->type->renew)
+        tenant->runner->type->renew(tenant->runner);
+    step(tenant, event, why, now_usec);
+}
+
 void tenant_update(struct tenant *tenant, struct launch *launch)
 {
     CLEANUP(launch_freep) struct launch *old = tenant->launch;
 
+    tenant->has_stale_words |= !launch_same_task(old, launch);
     tenant->launch = launch;
     tenant->runner->launch = launch;
     tenant->runner->type->update(tenant->runner);
 
     /* A job that is waiting out its old rules deserves a try under the new. */
     if (!slot_has_task(&tenant->slot) && !launch_same_rules(old, launch))
-        tenant_order(tenant, launch->rules.restart == RESTART_ALWAYS ? EVENT_RESTART : EVENT_RETRY,
-                     clock_now_usec());
+        order(tenant, launch->rules.restart == RESTART_ALWAYS ? EVENT_RESTART : EVENT_RETRY, NULL,
+              clock_now_usec());
 }
 
 bool tenant_is_idle_by_fault(const struct tenant *tenant)
@@ -281,10 +292,70 @@ void tenant_check_supply(struct tenant *tenant, uint64_t now_usec)
 
 void tenant_order(struct tenant *tenant, enum slot_event event, uint64_t now_usec)
 {
-    text_replace(&tenant->last_event, NULL);
-    if (event == EVENT_RESTART && tenant->runner->type->renew)
-        tenant->runner->type->renew(tenant->runner);
-    step(tenant, event, "restarting on command", now_usec);
+    tenant->n_restart_orders += event == EVENT_RESTART;
+    order(tenant, event, "restarting on command", now_usec);
+}
+
+void tenant_renew(struct tenant *tenant, const char *why, uint64_t now_usec)
+{
+    if (slot_has_task(&tenant->slot))
+        order(tenant, EVENT_RESTART, why, now_usec);
+}
+
+void tenant_follow_heat(struct tenant *tenant, bool is_hot, uint64_t patience_usec,
+                        uint64_t now_usec)
+{
+    enum slot_action action = slot_follow_heat(&tenant->slot, is_hot, patience_usec, now_usec);
+
+    if (action != ACTION_NONE)
+        tenant->runner->type->set_frozen(tenant->runner, action == ACTION_FREEZE);
+}
+
+void tenant_skip(struct tenant *tenant, uint64_t frozen_usec, uint64_t now_usec)
+{
+    slot_skip(&tenant->slot, frozen_usec, now_usec);
+    if (tenant->slot.state != SLOT_RUNNING)
+        return;
+    progress_skip(&tenant->runner->progress, frozen_usec, now_usec);
+    tenant->counted_usec = MIN(tenant->counted_usec + frozen_usec, now_usec);
+}
+
+enum run_state tenant_run_state(const struct tenant *tenant)
+{
+    const struct slot *slot = &tenant->slot;
+
+    /* Where the supply is known, that says when a job is done. */
+    if (slot->state == SLOT_DONE)
+        return tenant->runner->type->supply ? RUN_NONE : RUN_DONE;
+    if (slot->state == SLOT_QUARANTINED && slot->deadline_usec == USEC_NEVER && tenant->has_run)
+        return RUN_FAILED;
+    /* Its main process has ended well, and only what that left behind is still stopping. */
+    if (slot->state >= SLOT_STOPPING && slot->outcome == OUTCOME_SUCCESS &&
+        tenant->launch->rules.restart != RESTART_ALWAYS)
+        return RUN_DONE;
+    return slot->is_unfinished ? RUN_UNFINISHED : RUN_NONE;
+}
+
+void tenant_recall(struct tenant *tenant, enum run_state run, uint64_t now_usec)
+{
+    enum restart_rule restart = tenant->launch->rules.restart;
+
+    tenant->slot.is_unfinished = run == RUN_UNFINISHED;
+    if (run == RUN_DONE && restart != RESTART_ALWAYS) {
+        slot_recall(&tenant->slot, OUTCOME_SUCCESS, &tenant->launch->rules, now_usec);
+        tenant->cause =
+            xasprintf("the task has finished before; \"crunchbox restart %s\" runs it again",
+                      tenant->launch->slot);
+    } else if (run == RUN_FAILED && restart == RESTART_NEVER) {
+        slot_recall(&tenant->slot, OUTCOME_CRASHED, &tenant->launch->rules, now_usec);
+        tenant->cause = xstrdup("the task has failed before");
+        tenant->has_run = true;
+    }
+}
+
+void tenant_abandon(struct tenant *tenant)
+{
+    tenant->slot.is_unfinished = false;
 }
 
 void tenant_tick(struct tenant *tenant, uint64_t now_usec)

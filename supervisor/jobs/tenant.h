@@ -3,6 +3,7 @@
 #pragma once
 
 #include "jobs/runner.h"
+#include "store/runs.h"
 
 struct tenant;
 
@@ -38,6 +39,8 @@ struct tenant {
     char *last_event;    /* So that news which keeps recurring is told once. */
     bool has_told_fault; /* The one by which it lacks work. */
     bool suspects_locks;
+    bool has_stale_words; /* Its task was told of other cpus than it has now. */
+    unsigned n_restart_orders;
     bool is_haunted; /* A task of an earlier supervisor has outlived SIGKILL in this slot. */
 };
 
@@ -59,6 +62,21 @@ void tenant_steer(struct tenant *tenant, enum slot_want want, const char *why, u
 
 /* EVENT_RETRY or EVENT_RESTART. */
 void tenant_order(struct tenant *tenant, enum slot_event event, uint64_t now_usec);
+
+/* Replaces its task, if it has one, for a reason of our own. */
+void tenant_renew(struct tenant *tenant, const char *why, uint64_t now_usec);
+
+/* As slot_follow_heat() and slot_skip(). */
+void tenant_follow_heat(struct tenant *tenant, bool is_hot, uint64_t patience_usec,
+                        uint64_t now_usec);
+void tenant_skip(struct tenant *tenant, uint64_t frozen_usec, uint64_t now_usec);
+
+/* What a later supervisor would need to know of it, and telling that to a new tenant. */
+enum run_state tenant_run_state(const struct tenant *tenant);
+void tenant_recall(struct tenant *tenant, enum run_state run, uint64_t now_usec);
+
+/* Its unfinished work is no longer for a drain to finish. */
+void tenant_abandon(struct tenant *tenant);
 
 /* Looks for progress, measures, and then acts on a deadline that has passed. */
 void tenant_tick(struct tenant *tenant, uint64_t now_usec);

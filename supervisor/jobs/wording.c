@@ -17,9 +17,8 @@ static char *word_stall(const struct tenant *tenant)
     if (progress_is_slow(&tenant->runner->progress))
         return xasprintf("stalled: slower than min_rate = %g for %s", rules->min_rate, limit.text);
     if (launch->kind == JOB_COMMAND && !rules->progress && !rules->progress_file)
-        return xasprintf("stalled: neither output nor %s for %s",
-                         launch->has_gpu ? "a reading of load on its card" : "CPU time",
-                         limit.text);
+        return xasprintf("stalled: no output, no file written and no %s for %s",
+                         launch->has_gpu ? "reading of load on its card" : "CPU time", limit.text);
     if (is_first)
         return xasprintf("stalled: no progress within %s of its start (start_timeout)", limit.text);
     return xasprintf("stalled: no progress for %s", limit.text);
@@ -99,8 +98,11 @@ char *wording_reason(const struct tenant *tenant, uint64_t now_usec)
     case SLOT_STUCK:
         return xasprintf("%s, but it outlived SIGKILL, most likely in a driver; reboot needed",
                          cause);
-    case SLOT_DONE:
     case SLOT_STOPPING:
+        if (slot->cooling_since_usec == 0)
+            break;
+        return xasprintf("%s; it is frozen for the heat, and then saves its work", cause);
+    case SLOT_DONE:
     case SLOT_KILLING:
         break;
     }
@@ -112,6 +114,10 @@ char *wording_hint(const struct tenant *tenant)
     const struct launch *launch = tenant->launch;
     CLEANUP(freep) char *key = xasprintf("\"%s\"", launch->has_gpu ? "cores_per_task" : "cores");
 
+    if (tenant->has_stale_words)
+        return xasprintf("its cpus have changed since it was told of them; it learns of that at "
+                         "its next start, or on \"crunchbox restart %s\"",
+                         launch->slot);
     if (launch_is_borrowed(launch))
         text_append(&key, " in [job %.*s]", (int)strcspn(launch->slot, "/"), launch->slot);
     switch (usage_hint(&tenant->usage, launch->cores_planned)) {

@@ -24,8 +24,12 @@ static void add_reason(struct confinement *confinement, const char *reason)
     text_append(&confinement->reason, "%s%s", confinement->reason ? "; " : "", reason);
 }
 
+/* It has only one thing to say. */
 static void on_janitor_message(json_t *message, void *userdata)
 {
+    struct confinement *confinement = userdata;
+
+    confinement->was_frozen = true;
 }
 
 static void on_janitor_exited(int status, void *userdata)
@@ -34,6 +38,8 @@ static void on_janitor_exited(int status, void *userdata)
 
     log_warning("crunchbox-janitor %s; starting another", exit_text(status).text);
     helper_free(TAKE(confinement->janitor));
+    if (confinement->hierarchy)
+        hierarchy_write(confinement->hierarchy->path, "cgroup.freeze", "0");
     timer_set_after(confinement->janitor_timer, JANITOR_RETRY_USEC);
 }
 
@@ -181,6 +187,17 @@ json_t *confinement_to_json(const struct confinement *confinement)
                      hierarchy && hierarchy->has_memory ? "cgroup" : "polled", "devices",
                      confinement->can_fence ? "landlock" : "environment", "user",
                      json_text(user ? user->name : NULL), "reason", json_text(confinement->reason));
+}
+
+uint64_t confinement_keep_alive(struct confinement *confinement, uint64_t now_usec)
+{
+    uint64_t frozen_usec = confinement->was_frozen ? now_usec - confinement->kept_alive_usec : 0;
+
+    confinement->was_frozen = false;
+    confinement->kept_alive_usec = now_usec;
+    if (confinement->janitor)
+        helper_send(confinement->janitor, json_object());
+    return frozen_usec;
 }
 
 void confinement_free(struct confinement *confinement)

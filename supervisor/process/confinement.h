@@ -1,6 +1,7 @@
 /* What this system lets us hold tasks with. There is one for a supervisor. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/json.h"
 #include "base/user.h"
 #include "loop/loop.h"
@@ -28,6 +29,14 @@ char **confinement_environment(const struct confinement *confinement, const char
 
 /* Makes a folder that tasks will write to, as far as their own user could not. */
 int confinement_prepare_folder(const struct confinement *confinement, const char *path);
+
+/*
+ * Says that the tasks are being watched, heat included. From the first call on, all of them are
+ * frozen whenever the next one is CONFINEMENT_UNWATCHED_USEC in coming, and thawed by it. Returns
+ * for how long they may have been frozen since the last call, which is mostly 0.
+ */
+#define CONFINEMENT_UNWATCHED_USEC (1850 * USEC_PER_MSEC)
+uint64_t confinement_keep_alive(struct confinement *confinement, uint64_t now_usec);
 
 /* After all its tasks are freed. Waits briefly for their processes to die. */
 void confinement_free(struct confinement *confinement);

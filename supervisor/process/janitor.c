@@ -1,23 +1,75 @@
-/* crunchbox-janitor RUN [CGROUP]: waits for its supervisor to die, and kills the tasks it left. */
+/*
+ * crunchbox-janitor RUN [CGROUP]: lets no task compute unwatched. It freezes all of them while
+ * their supervisor stands still, and kills them when it dies.
+ */
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "loop/channel.h"
+#include "process/confinement.h"
 #include "process/hierarchy.h"
 #include "process/mark.h"
 
 #define WAIT_USEC (5 * USEC_PER_SEC)
 
-static void wait_for_end_of_channel(void)
-{
-    char byte;
-    ssize_t count;
+enum heard {
+    HEARD_NOTHING,
+    HEARD_SUPERVISOR,
+    HEARD_END,
+};
 
-    do
-        count = read(CHANNEL_FD, &byte, 1);
-    while (count > 0 || (count < 0 && errno == EINTR));
+static enum heard listen_for(uint64_t timeout_usec)
+{
+    struct pollfd channel = {.fd = CHANNEL_FD, .events = POLLIN};
+    char bytes[256];
+
+    if (poll(&channel, 1, timeout_usec == USEC_NEVER ? -1 : (int)(timeout_usec / USEC_PER_MSEC)) <
+        1)
+        return HEARD_NOTHING;
+    return read(CHANNEL_FD, bytes, sizeof(bytes)) > 0 ? HEARD_SUPERVISOR : HEARD_END;
+}
+
+/* `cgroup` may be NULL. It holds the tasks' own groups, whose pauses it leaves as they are. */
+static enum heard freeze_until_heard(uint64_t run, const char *cgroup, pid_t supervisor)
+{
+    static const char message[] = "{\"frozen\":true}\n";
+    CLEANUP(pids_clear) struct pids stopped = {0};
+    enum heard heard;
+
+    send(CHANNEL_FD, message, strlen(message), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (cgroup)
+        hierarchy_write(cgroup, "cgroup.freeze", "1");
+    else
+        mark_freeze(run, &stopped);
+
+    /* A task that froze before its exec keeps the channel open. */
+    while ((heard = listen_for(USEC_PER_SEC)) == HEARD_NOTHING)
+        if (getppid() != supervisor)
+            return HEARD_END;
+    if (heard == HEARD_END)
+        return HEARD_END;
+
+    if (cgroup)
+        hierarchy_write(cgroup, "cgroup.freeze", "0");
+    for (size_t i = stopped.count; i > 0; i--)
+        if (mark_of(stopped.items[i - 1]).run == run)
+            kill(stopped.items[i - 1], SIGCONT);
+    return HEARD_SUPERVISOR;
+}
+
+static void watch_supervisor(uint64_t run, const char *cgroup)
+{
+    pid_t supervisor = getppid();
+    enum heard heard = listen_for(USEC_NEVER);
+
+    while (heard != HEARD_END)
+        heard = heard == HEARD_SUPERVISOR ? listen_for(CONFINEMENT_UNWATCHED_USEC)
+                                          : freeze_until_heard(run, cgroup, supervisor);
 }
 
 int main(int argc, char **argv)
@@ -35,7 +87,7 @@ int main(int argc, char **argv)
     signal(SIGTERM, SIG_IGN);
     signal(SIGINT, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
-    wait_for_end_of_channel();
+    watch_supervisor(run, argc == 3 ? argv[2] : NULL);
 
     uint64_t deadline_usec = clock_now_usec() + WAIT_USEC;
     if (argc == 3)

@@ -120,3 +120,31 @@ void mark_sweep(uint64_t run, enum mark_scope scope, uint64_t deadline_usec, str
         usleep(SWEEP_PAUSE_USEC);
     }
 }
+
+static bool stop_if_marked(uint64_t run, pid_t pid, const struct pids *stopped)
+{
+    struct proc_stat status = {0};
+
+    if (mark_of(pid).run != run || proc_stat(pid, &status) < 0 || status.stopped || status.ended)
+        return false;
+    for (size_t i = 0; i < stopped->count; i++)
+        if (stopped->items[i] == pid)
+            return false;
+    return kill(pid, SIGSTOP) == 0;
+}
+
+void mark_freeze(uint64_t run, struct pids *stopped)
+{
+    size_t before;
+
+    /* A pass misses what is born during it. */
+    do {
+        CLEANUP(pids_clear) struct pids all = {0};
+
+        before = stopped->count;
+        proc_list_all(&all);
+        for (size_t i = 0; i < all.count; i++)
+            if (stop_if_marked(run, all.items[i], stopped))
+                pids_add(stopped, all.items[i]);
+    } while (stopped->count > before);
+}

@@ -35,6 +35,9 @@ enum mark_scope {
     MARK_ANY_RUN,
 };
 
+/* Stops every process of `run` that is not stopped already, and appends those to `stopped`. */
+void mark_freeze(uint64_t run, struct pids *stopped);
+
 /*
  * Kills every process with a mark of `run`, or of its state folder, and waits for them to end.
  * `survivors`, empty at first, gets those that outlast the deadline.

@@ -27,6 +27,8 @@ struct confinement {
 
     struct helper *janitor;
     struct timer *janitor_timer;
+    uint64_t kept_alive_usec;
+    bool was_frozen; /* By the janitor, since then. */
 };
 
 /* Makes the group and the mark for a task. -EBUSY while an earlier run's copy of it is stuck. */

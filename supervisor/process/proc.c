@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
@@ -127,11 +128,14 @@ int proc_stat_read(int fd, struct proc_stat *ret)
     *ret = (struct proc_stat){
         .parent = (pid_t)fields[STAT_PARENT],
         .stopped = state == 'T',
+        .running = state == 'R',
         .ended = (state == 'Z' || state == 'X') && fields[STAT_THREADS] <= 1,
         .own_usec = (fields[STAT_UTIME] + fields[STAT_STIME]) * tick_usec,
         .reaped_usec = (fields[STAT_CUTIME] + fields[STAT_CSTIME]) * tick_usec,
         .start_ticks = fields[STAT_START],
     };
+    const char *name = strchrnul(text, '(') + 1;
+    snprintf(ret->name, sizeof(ret->name), "%.*s", (int)(name_end - name), name);
     return 0;
 }
 
@@ -183,4 +187,58 @@ uint64_t proc_waited_usec(pid_t pid)
         total_nsec += numbers[1];
     }
     return total_nsec / 1000;
+}
+
+static uint64_t labelled_number(const char *text, const char *label, int base)
+{
+    const char *found = strstr(text, label);
+
+    return found ? strtoull(found + strlen(label), NULL, base) : 0;
+}
+
+struct proc_signals proc_signals(pid_t pid)
+{
+    char path[PROC_PATH_SIZE];
+    char text[4096];
+
+    snprintf(path, sizeof(path), "/proc/%d/status", pid);
+    proc_read(path, text, sizeof(text));
+    return (struct proc_signals){
+        .pending = labelled_number(text, "\nShdPnd:", 16) | labelled_number(text, "\nSigPnd:", 16),
+        .blocked = labelled_number(text, "\nSigBlk:", 16),
+        .ignored = labelled_number(text, "\nSigIgn:", 16),
+        .caught = labelled_number(text, "\nSigCgt:", 16),
+    };
+}
+
+char *proc_program(pid_t pid)
+{
+    char path[PROC_PATH_SIZE];
+    char program[PATH_MAX];
+
+    snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+
+    ssize_t length = readlink(path, program, sizeof(program));
+    return xstrndup(program, (size_t)MAX(length, 0));
+}
+
+uint64_t proc_pipe(pid_t pid, int fd)
+{
+    char path[PROC_PATH_SIZE];
+    char target[PROC_PATH_SIZE] = "";
+
+    snprintf(path, sizeof(path), "/proc/%d/fd/%d", pid, fd);
+    if (readlink(path, target, sizeof(target) - 1) < 0)
+        return 0;
+    return strtoull(text_after(target, "pipe:[") ?: "", NULL, 10);
+}
+
+uint64_t proc_written_bytes(pid_t pid)
+{
+    char path[PROC_PATH_SIZE];
+    char text[512];
+
+    snprintf(path, sizeof(path), "/proc/%d/io", pid);
+    proc_read(path, text, sizeof(text));
+    return labelled_number(text, "wchar:", 10);
 }

@@ -18,9 +18,11 @@ void proc_list_all(struct pids *pids);
 void proc_list_threads(pid_t pid, struct pids *pids);
 
 struct proc_stat {
+    char name[16];
     pid_t parent;
     bool stopped;
-    bool ended; /* A zombie with no thread left: it holds nothing. */
+    bool running; /* Or ready to. */
+    bool ended;   /* A zombie with no thread left: it holds nothing. */
     uint64_t own_usec;
     uint64_t reaped_usec; /* Of the children that it has waited for. */
     uint64_t start_ticks; /* Tells two processes with one pid apart. */
@@ -33,6 +35,24 @@ int proc_stat(pid_t pid, struct proc_stat *ret);
 
 /* Whether the process exists and has not ended. */
 bool proc_is_alive(pid_t pid);
+
+/* Masks, in which signal N is bit N - 1. */
+struct proc_signals {
+    uint64_t pending;
+    uint64_t blocked;
+    uint64_t ignored;
+    uint64_t caught;
+};
+struct proc_signals proc_signals(pid_t pid);
+
+/* Allocates the path of its executable, which is "" if that cannot be told. */
+char *proc_program(pid_t pid);
+
+/* The inode of the pipe that is open as `fd`, or 0. */
+uint64_t proc_pipe(pid_t pid, int fd);
+
+/* How much it and the children that it has waited for have written, to anything. */
+uint64_t proc_written_bytes(pid_t pid);
 
 /* Resident memory that no file backs. 0 if the process is gone. */
 uint64_t proc_anonymous_bytes(pid_t pid);

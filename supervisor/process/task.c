@@ -9,14 +9,17 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "process/child.h"
+#include "process/heir.h"
 #include "process/means.h"
 #include "process/output.h"
 #include "process/schedule.h"
+#include "process/stopper.h"
 
 /* Follow-ups come quickly after a change, then ever more slowly. */
 #define FOLLOW_UP_MIN_USEC USEC_PER_MSEC
 #define FOLLOW_UP_MAX_USEC USEC_PER_SEC
 #define FOLLOW_UP_EXITED_MAX_USEC (250 * USEC_PER_MSEC)
+#define FOLLOW_UP_STOPPING_MAX_USEC (50 * USEC_PER_MSEC)
 
 enum phase {
     PHASE_STARTING,
@@ -45,6 +48,8 @@ struct task {
     bool frozen;
     bool killed;
     bool over_memory;
+    bool allows_launchers;
+    struct stopper *stopper; /* NULL until it is asked to stop. */
 
     struct timer *timer;
     uint64_t follow_up_usec;
@@ -100,7 +105,7 @@ static void apply_to_threads(struct task *task)
     task->applied = task->wanted;
 }
 
-/* Each of the next three says whether it needs another turn. */
+/* Each of the next four says whether it needs another turn. */
 static bool weigh_session(struct task *task)
 {
     bool idle = task->wanted.idle_priority;
@@ -141,6 +146,20 @@ static bool repeat_signals(struct task *task)
     return true;
 }
 
+static bool go_on_stopping(struct task *task)
+{
+    CLEANUP(pids_clear) struct pids living = {0};
+
+    if (!task->stopper || task->killed || task->frozen)
+        return false;
+    /* It may not have reached its group yet. */
+    if (task->pid > 0)
+        pids_add(&living, task->pid);
+    task->group->ops->list(task->group, &living);
+    stopper_step(task->stopper, &living);
+    return true;
+}
+
 static void follow_up(void *userdata)
 {
     struct task *task = userdata;
@@ -161,6 +180,10 @@ static void follow_up(void *userdata)
     again |= repeat_signals(task);
     task->follow_up_usec =
         MIN(2 * task->follow_up_usec, exited ? FOLLOW_UP_EXITED_MAX_USEC : FOLLOW_UP_MAX_USEC);
+    if (go_on_stopping(task)) {
+        again = true;
+        task->follow_up_usec = MIN(task->follow_up_usec, FOLLOW_UP_STOPPING_MAX_USEC);
+    }
     timer_set_after(task->timer, again ? task->follow_up_usec : USEC_NEVER);
 }
 
@@ -213,6 +236,16 @@ static char *describe_exit(struct task *task, int status)
     return xstrdup(exit_text(status).text);
 }
 
+static pid_t find_heir(struct task *task)
+{
+    CLEANUP(pids_clear) struct pids living = {0};
+
+    if (!task->allows_launchers || task->stopper || task->killed)
+        return 0;
+    task->group->ops->list(task->group, &living);
+    return living.count > 0 ? heir_find(&living, task_cpu_usec(task)) : 0;
+}
+
 static void on_exited(int status, void *userdata)
 {
     struct task *task = userdata;
@@ -220,6 +253,11 @@ static void on_exited(int status, void *userdata)
     task->pid = 0;
     if (task->report_source)
         read_report(task);
+    task->pid = status == 0 ? find_heir(task) : 0;
+    if (task->pid > 0) {
+        loop_watch_child(task->confinement->loop, task->pid, on_exited, task);
+        return;
+    }
     output_drain(task->output);
     task->phase = PHASE_EXITED;
 
@@ -317,6 +355,11 @@ int task_start(struct confinement *confinement, const struct task_spec *spec,
     return 0;
 }
 
+void task_allow_launchers(struct task *task)
+{
+    task->allows_launchers = true;
+}
+
 pid_t task_pid(const struct task *task)
 {
     return task->pid;
@@ -336,13 +379,15 @@ static void wake_stopped(struct task *task)
     }
 }
 
-void task_signal(struct task *task, int number)
+void task_stop(struct task *task, int number, uint64_t timeout_usec)
 {
-    if (task->pid == 0)
+    if (task->stopper || task->phase == PHASE_GONE)
         return;
-    kill(task->pid, number);
+    task->stopper = stopper_new(number, timeout_usec);
     task_set_frozen(task, false);
     wake_stopped(task);
+    go_on_stopping(task);
+    follow_up_soon(task);
 }
 
 void task_kill(struct task *task)
@@ -413,6 +458,11 @@ uint64_t task_starved_usec(struct task *task)
     return task->starved_usec;
 }
 
+uint64_t task_written_bytes(struct task *task)
+{
+    return sum_over_processes(task, proc_written_bytes);
+}
+
 void task_free(struct task *task)
 {
     if (!task)
@@ -422,6 +472,7 @@ void task_free(struct task *task)
     sd_event_source_disable_unref(task->report_source);
     output_free(task->output);
     timer_free(task->timer);
+    stopper_free(task->stopper);
     task->group->ops->free(task->group);
     free(task->name);
     free(task);

@@ -45,11 +45,18 @@ int task_start(struct confinement *confinement, const struct task_spec *spec,
                const struct task_handlers *handlers, void *userdata, struct task **ret,
                char **error);
 
+/* From now on, a program that the main process leaves running takes its place: see heir.h. */
+void task_allow_launchers(struct task *task);
+
 /* The main process, or 0 once it has ended. */
 pid_t task_pid(const struct task *task);
 
-/* One signal, to the main process alone. A frozen or stopped task is woken to receive it. */
-void task_signal(struct task *task, int number);
+/*
+ * Brings the signal to each of its programs once, as stop_route.h describes, also after the main
+ * process has ended. A frozen or stopped task is woken to receive it. `timeout_usec` is how soon
+ * the caller will kill it.
+ */
+void task_stop(struct task *task, int number, uint64_t timeout_usec);
 
 /* SIGKILL for all of it, frozen or not, however it forks or hides. */
 void task_kill(struct task *task);
@@ -62,6 +69,9 @@ uint64_t task_cpu_usec(struct task *task);
 
 /* The time that it was ready to run and had no cpu. Dearer: ask seldom. */
 uint64_t task_starved_usec(struct task *task);
+
+/* A number that changes whenever any of its processes writes anything. Dear, too. */
+uint64_t task_written_bytes(struct task *task);
 
 /* Kills what is left. No handler follows. */
 void task_free(struct task *task);

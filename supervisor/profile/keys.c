@@ -131,7 +131,7 @@ const struct key profile_keys[] = {
     {JOB("start_timeout", duration, watch.start_timeout_usec), "10min", KEY_WEB_SAFE,
      "How long it may take to show its first"},
     {JOB("stop_signal", signal, watch.stop_signal), "TERM", 0,
-     "Sent once, to the main process"},
+     "Sent once to the program, [whatever stands before it](watchdogs.md#stopping-and-restarting)"},
     {JOB("stop_timeout", delay, watch.stop_timeout_usec), "60s", KEY_WEB_SAFE,
      "How long after that the whole task is killed"},
     {JOB("restart", restart, watch.restart), "always", KEY_WEB_SAFE,

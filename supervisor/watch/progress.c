@@ -1,9 +1,7 @@
 /* Following a task's progress. */
 #include "watch/progress.h"
 
-#include <ctype.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -18,6 +16,7 @@ void progress_reset(struct progress *progress)
     *progress = (struct progress){
         .last = {.value = NAN, .fraction = NAN},
         .longest_gap_usec = progress->longest_gap_usec,
+        .style = progress->style,
         .rate = NAN,
         .fraction_rate = NAN,
     };
@@ -82,7 +81,8 @@ bool progress_observe(struct progress *progress, struct progress_sample sample, 
     progress->changes++;
     progress->last = point;
 
-    double pace = rate_between(progress->advance, point);
+    /* No task is called slow over a mark that may stand between thousands. */
+    double pace = rate_between(progress->advance, point) * (progress->style.is_in_doubt ? 1000 : 1);
     if (isfinite(sample.rate)) {
         progress->rate = sample.rate;
         pace = sample.rate;
@@ -129,45 +129,15 @@ double progress_seconds_left(const struct progress *progress)
     return (1 - progress->last.fraction) / progress->fraction_rate;
 }
 
-/* A decimal number, so that a residue such as 0x1f or "inf" is not taken for one. */
-static double read_number(const char **text)
+struct progress_sample progress_read(struct progress *progress, const char *line, size_t size,
+                                     size_t start, size_t end)
 {
-    const char *start = *text + strspn(*text, " \t");
-    char *end;
+    struct printed_number number = printed_number_read(&progress->style, line, size, start, end);
 
-    if (!isdigit((unsigned char)start[start[0] == '.']) || tolower(start[1]) == 'x')
-        return NAN;
-
-    double number = strtod(start, &end);
-    *text = end + strspn(end, " \t");
-    return number;
-}
-
-static double read_fraction(double value, const char *rest)
-{
-    const char *total = text_after(rest, "/") ?: text_after(rest, "of ");
-    double whole = total ? read_number(&total) : NAN;
-    double fraction = value / (rest[0] == '%' ? 100 : whole);
-
-    return fraction >= 0 && fraction <= 1 ? fraction : NAN;
-}
-
-struct progress_sample progress_read(const char *line, size_t size, size_t start, size_t end)
-{
-    struct progress_sample sample = {.value = NAN, .fraction = NAN, .rate = NAN};
-    char group[256];
-    char onwards[256];
-
-    snprintf(group, sizeof(group), "%.*s", (int)(end - start), line + start);
-    snprintf(onwards, sizeof(onwards), "%.*s", (int)(size - start), line + start);
-    sample.mark = text_hash(group);
-
-    const char *rest = group;
-    double value = read_number(&rest);
-    const char *beyond = onwards;
-    if (read_number(&beyond) == value)
-        sample.fraction = read_fraction(value, beyond);
-    if (*rest == '\0' || !isnan(sample.fraction))
-        sample.value = value;
-    return sample;
+    return (struct progress_sample){
+        .mark = bytes_hash(line + number.start, number.end - number.start),
+        .value = number.value,
+        .fraction = number.fraction,
+        .rate = NAN,
+    };
 }

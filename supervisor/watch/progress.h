@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "watch/printed_number.h"
+
 /* One look at a task. The numbers are NaN where it does not tell. */
 struct progress_sample {
     uint64_t mark; /* Differs from the last one if anything has changed. */
@@ -21,6 +23,7 @@ struct progress_point {
 
 /* Times leave out pauses. */
 struct progress {
+    struct number_style style;
     bool has_mark;
     uint64_t mark;
     unsigned changes;
@@ -35,7 +38,7 @@ struct progress {
     double fraction_rate; /* Likewise. */
 };
 
-/* For a new task. Only how slowly the job reports is remembered. */
+/* For a new task. Only how slowly the job reports, and how it writes numbers, is remembered. */
 void progress_reset(struct progress *progress);
 
 /* Takes note of what an earlier task left behind, which is no progress of this one. */
@@ -57,6 +60,6 @@ bool progress_is_slow(const struct progress *progress);
 
 double progress_seconds_left(const struct progress *progress);
 
-/* Reads the value between `start` and `end` of a line. "42%", "3/8" and "3 of 8" give a fraction.
- */
-struct progress_sample progress_read(const char *line, size_t size, size_t start, size_t end);
+/* Reads the value between `start` and `end` of a line, as printed_number.h describes. */
+struct progress_sample progress_read(struct progress *progress, const char *line, size_t size,
+                                     size_t start, size_t end);

@@ -6,6 +6,8 @@ static enum slot_action enter(struct slot *slot, enum slot_state state, uint64_t
 {
     slot->state = state;
     slot->since_usec = now_usec;
+    slot->cooling_since_usec = 0;
+    slot->is_looking |= slot_is_resting(slot);
     slot->deadline_usec = usec_add(now_usec, wait_usec);
     return action;
 }
@@ -28,6 +30,7 @@ static enum slot_action start(struct slot *slot, const struct watch_rules *rules
     slot->started_usec = now_usec;
     slot->quiet_from_usec = now_usec;
     slot->advanced = false;
+    slot->is_unfinished = true;
     return enter(slot, SLOT_STARTING, now_usec, rules->start_timeout_usec, ACTION_START);
 }
 
@@ -41,6 +44,14 @@ static enum slot_action stop(struct slot *slot, const struct watch_rules *rules,
 static enum slot_action kill_task(struct slot *slot, uint64_t now_usec)
 {
     return enter(slot, SLOT_KILLING, now_usec, KILL_WAIT_USEC, ACTION_KILL);
+}
+
+static enum slot_action after_exit(struct slot *slot, const struct watch_rules *rules,
+                                   enum slot_outcome outcome, uint64_t now_usec)
+{
+    slot->outcome = outcome;
+    return slot->stops_what_is_left ? stop(slot, rules, outcome, now_usec)
+                                    : kill_task(slot, now_usec);
 }
 
 static uint64_t backoff_usec(unsigned failures)
@@ -62,11 +73,13 @@ static enum slot_action after_failure(struct slot *slot, const struct watch_rule
 static enum slot_action after_task(struct slot *slot, const struct watch_rules *rules,
                                    uint64_t now_usec)
 {
+    slot->is_unfinished &= slot->outcome == OUTCOME_ASKED;
     switch (slot->outcome) {
     case OUTCOME_ASKED:
         return rest(slot, SLOT_READY, now_usec);
     case OUTCOME_SUCCESS:
         slot->failures = 0;
+        slot->is_looking = false;
         return rest(slot, rules->restart == RESTART_ALWAYS ? SLOT_READY : SLOT_DONE, now_usec);
     case OUTCOME_OUT_OF_WORK:
         slot->failures = 0;
@@ -91,6 +104,8 @@ static enum slot_outcome judge_success(const struct slot *slot, const struct wat
 static void advance(struct slot *slot, const struct watch_rules *rules, uint64_t now_usec)
 {
     slot->advanced = true;
+    if (rules->progress || rules->progress_file || now_usec - slot->started_usec >= LOOK_USEC)
+        slot->is_looking = false;
     if (now_usec - slot->started_usec >= PROVEN_USEC)
         slot->failures = 0;
     /* What a frozen task wrote before it froze may arrive after. */
@@ -114,17 +129,16 @@ static enum slot_action step_alive(struct slot *slot, const struct watch_rules *
     case EVENT_WORK_DONE:
         slot->failures = 0;
         advance(slot, rules, now_usec);
+        slot->is_unfinished = !slot->draining;
         return slot->draining ? stop(slot, rules, OUTCOME_ASKED, now_usec) : ACTION_NONE;
     case EVENT_OUT_OF_WORK:
         return stop(slot, rules, OUTCOME_OUT_OF_WORK, now_usec);
     case EVENT_FAULT:
         return stop(slot, rules, OUTCOME_CRASHED, now_usec);
     case EVENT_SUCCEEDED:
-        slot->outcome = judge_success(slot, rules, now_usec);
-        return kill_task(slot, now_usec);
+        return after_exit(slot, rules, judge_success(slot, rules, now_usec), now_usec);
     case EVENT_FAILED:
-        slot->outcome = OUTCOME_CRASHED;
-        return kill_task(slot, now_usec);
+        return after_exit(slot, rules, OUTCOME_CRASHED, now_usec);
     case EVENT_YIELDED:
         slot->outcome = OUTCOME_ASKED;
         return kill_task(slot, now_usec);
@@ -166,8 +180,7 @@ enum slot_action slot_step(struct slot *slot, const struct watch_rules *rules,
     case SLOT_FROZEN:
         return step_alive(slot, rules, event, now_usec);
     case SLOT_STOPPING:
-        if (event == EVENT_SUCCEEDED || event == EVENT_FAILED)
-            slot->deadline_usec = MIN(slot->deadline_usec, now_usec + LINGER_USEC);
+
         if (event == EVENT_DEADLINE)
             return kill_task(slot, now_usec);
         break;
@@ -191,6 +204,8 @@ static void follow_supply(struct slot *slot, enum slot_supply supply, uint64_t n
         rest(slot, SLOT_DONE, now_usec);
     else if (supply != SUPPLY_UNKNOWN && !is_waiting_out)
         rest(slot, supply == SUPPLY_READY ? SLOT_READY : SLOT_IDLE, now_usec);
+    if (supply == SUPPLY_READY && slot->state == SLOT_READY && slot->failures == 0)
+        slot->is_looking = false;
 }
 
 static enum slot_action thaw(struct slot *slot, const struct watch_rules *rules, uint64_t now_usec)
@@ -236,6 +251,44 @@ enum slot_action slot_steer(struct slot *slot, const struct watch_rules *rules, 
         return ACTION_NONE;
     }
     return want == WANT_STOP ? stop(slot, rules, OUTCOME_ASKED, now_usec) : ACTION_NONE;
+}
+
+enum slot_action slot_follow_heat(struct slot *slot, bool is_hot, uint64_t patience_usec,
+                                  uint64_t now_usec)
+{
+    bool was_cooling = slot->cooling_since_usec != 0;
+    bool must_cool = is_hot && now_usec >= slot->since_usec + HOT_STOP_USEC;
+
+    if (slot->state != SLOT_STOPPING || (!must_cool && !was_cooling))
+        return ACTION_NONE;
+    if (!must_cool) {
+        slot->cooling_since_usec = 0;
+        slot->deadline_usec = usec_add(now_usec, slot->stop_left_usec);
+        return ACTION_THAW;
+    }
+    if (!was_cooling) {
+        slot->cooling_since_usec = now_usec;
+        slot->stop_left_usec = slot->deadline_usec - MIN(now_usec, slot->deadline_usec);
+    }
+    slot->deadline_usec =
+        MIN(was_cooling ? slot->deadline_usec : USEC_NEVER, usec_add(now_usec, patience_usec));
+    return was_cooling ? ACTION_NONE : ACTION_FREEZE;
+}
+
+void slot_recall(struct slot *slot, enum slot_outcome outcome, const struct watch_rules *rules,
+                 uint64_t now_usec)
+{
+    slot->outcome = outcome;
+    after_task(slot, rules, now_usec);
+}
+
+void slot_skip(struct slot *slot, uint64_t frozen_usec, uint64_t now_usec)
+{
+    if (slot->state != SLOT_STARTING && slot->state != SLOT_RUNNING && slot->state != SLOT_STOPPING)
+        return;
+    slot->started_usec = MIN(slot->started_usec + frozen_usec, now_usec);
+    slot->quiet_from_usec = MIN(slot->quiet_from_usec + frozen_usec, now_usec);
+    slot->deadline_usec = usec_add(slot->deadline_usec, frozen_usec);
 }
 
 bool slot_has_task(const struct slot *slot)

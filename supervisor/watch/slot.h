@@ -12,8 +12,11 @@
 #define QUARANTINE_USEC USEC_PER_HOUR
 /* How long a task may outlive SIGKILL before it is called stuck. */
 #define KILL_WAIT_USEC (10 * USEC_PER_SEC)
-/* How long descendants may go on once a main process that was asked to stop has ended. */
-#define LINGER_USEC (2 * USEC_PER_SEC)
+/* How long a task that is asked to stop may run on a hot part before it is frozen to wait. */
+#define HOT_STOP_USEC USEC_PER_SEC
+
+/* With no source of progress, a task that is this old and not out of work has found some. */
+#define LOOK_USEC (30 * USEC_PER_SEC)
 /* Progress this long after a start ends a row of failures. */
 #define PROVEN_USEC (10 * USEC_PER_MIN)
 
@@ -97,6 +100,11 @@ struct slot {
     unsigned starts;
     bool advanced; /* Since the task started. */
     bool draining;
+    bool is_looking;             /* It has rested, and has not yet shown that it has work again. */
+    bool is_unfinished;          /* A task has begun, and has not come to its own end. */
+    uint64_t cooling_since_usec; /* While it stops: when it was frozen for heat, or 0. */
+    uint64_t stop_left_usec;     /* Of its stop_timeout, at that time. */
+    bool stops_what_is_left;     /* Set it once. Else what outlives the main process is killed. */
 };
 
 #define SLOT_INITIAL ((struct slot){.state = SLOT_READY, .deadline_usec = USEC_NEVER})
@@ -107,6 +115,20 @@ enum slot_action slot_step(struct slot *slot, const struct watch_rules *rules,
 /* Moves towards `want`. The only way to ACTION_START, so that the caller can always forbid one. */
 enum slot_action slot_steer(struct slot *slot, const struct watch_rules *rules, enum slot_want want,
                             enum slot_supply supply, uint64_t now_usec);
+
+/*
+ * A task must run in order to stop, but not through heat. It waits for the part to cool, and its
+ * stop_timeout with it, for up to `patience_usec`.
+ */
+enum slot_action slot_follow_heat(struct slot *slot, bool is_hot, uint64_t patience_usec,
+                                  uint64_t now_usec);
+
+/* For a new slot: takes up the state after a task that ended so. */
+void slot_recall(struct slot *slot, enum slot_outcome outcome, const struct watch_rules *rules,
+                 uint64_t now_usec);
+
+/* Leaves out a time in which its task was frozen from outside. */
+void slot_skip(struct slot *slot, uint64_t frozen_usec, uint64_t now_usec);
 
 /* Whether a process may still exist, and so hold the slot's card. */
 bool slot_has_task(const struct slot *slot);

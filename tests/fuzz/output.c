@@ -28,11 +28,11 @@ static void check_line(const char *line, size_t size, void *userdata)
     CHECK(!memchr(line, '\n', size) && !memchr(line, '\r', size));
 }
 
-static void seek_progress(struct reader *reader, const char *raw, size_t raw_size)
+static void seek_progress(struct reader *reader, const char *raw, size_t size)
 {
     /* No longer than it must be, so that a read past its end is caught. */
-    CLEANUP(freep) char *line = xreallocarray(NULL, raw_size, 1);
-    size_t size = text_drop_colours(raw, raw_size, line);
+    CLEANUP(freep) char *line = memcpy(xreallocarray(NULL, size, 1), raw, size);
+
     uint64_t now_usec = reader->n_lines * USEC_PER_SEC;
     size_t start;
     size_t end;
@@ -41,7 +41,7 @@ static void seek_progress(struct reader *reader, const char *raw, size_t raw_siz
         return;
     CHECK(start <= end && end <= size);
 
-    struct progress_sample sample = progress_read(line, size, start, end);
+    struct progress_sample sample = progress_read(&reader->progress, line, size, start, end);
     CHECK(!(sample.fraction < 0 || sample.fraction > 1));
     if (progress_observe(&reader->progress, sample, 0, now_usec))
         fuzz_accepted();
@@ -75,7 +75,9 @@ static void read_terminal(struct reader *reader, struct piece output)
     lines_finish(&lines, on_line, reader);
     for (size_t i = 0; i < output.size; i++)
         n_bytes += output.bytes[i] != '\n' && output.bytes[i] != '\r';
-    CHECK(reader->n_bytes == n_bytes);
+    /* Only a redrawn line comes twice, and only escape codes are left out. */
+    if (!memchr(output.bytes, '\b', output.size) && !memchr(output.bytes, '\033', output.size))
+        CHECK(reader->n_bytes == n_bytes);
 }
 
 static void check_log(const struct reader *reader, bool is_flood)

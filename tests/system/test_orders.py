@@ -95,7 +95,8 @@ def test_a_drain_lets_the_task_end_and_starts_no_other(rig):
 
 def start_lender(rig, without_work, *keys):
     rig.write_hardware([card(0), card(1)])
-    task = rig.script("task", f'[ -e "$RIG/work" ] && exec sleep 1000; {without_work}')
+    works = 'echo 1% && exec sleep 1000'
+    task = rig.script("task", f'[ -e "$RIG/work" ] && {works}; {without_work}')
     spare = rig.script("spare", 'echo "$CUDA_VISIBLE_DEVICES" >>"$RIG/seen"; exec sleep 1000')
     rig.start("\n".join([
         f"[job spare]\ncommand = {spare}\nstandby = yes",
@@ -106,14 +107,15 @@ def start_lender(rig, without_work, *keys):
 
 
 def test_a_job_out_of_work_lends_its_card_and_takes_it_back(rig):
-    lent = start_lender(rig, "echo none left", "idle = none left", "idle_retry = 1s")
+    lent = start_lender(rig, "echo none left", "idle = none left", "idle_retry = 1s",
+                        r"progress = (\d+)%")
     assert (lent["job"], lent["owner_state"]) == ("a", "idle")
     assert "none left" in lent["reason"]
     assert rig.wait(lambda: rig.lines("seen"))[0] == card(1)["uuid"]
 
     (rig.folder / "work").touch()
+    rig.wait(lambda: not is_alive(lent["pid"]))
     rig.wait_slot("a/0", "running", lent_to=None)
-    assert not is_alive(lent["pid"])
 
 
 def test_a_quarantined_job_lends_its_card_and_the_page_is_not_green(rig):
@@ -217,7 +219,7 @@ def test_a_lock_beside_a_live_companion_stays_until_a_stall_names_it(rig):
 
 def test_alerts_carry_text_as_data_and_are_rationed(rig):
     alert = rig.script("alert", 'cat >>"$RIG/input"; echo "$# $CRUNCHBOX_MESSAGE" >>"$RIG/alerts"')
-    task = rig.script("task", "echo '$(touch hacked); `touch hacked`'; exit 1")
+    task = "'$(touch hacked); `touch hacked`' now"
     rig.start(f"[rig]\nalert = {alert}\n[job a]\ncommand = {task}\nmax_failures = 1\n")
     for restarts in range(5):
         rig.wait_slot("a/0", "quarantined", restarts=restarts)

@@ -95,9 +95,8 @@ def test_output_is_kept_and_can_be_read_once_the_rig_has_stopped(rig):
     assert "no log of a slot" in rig.command("logs", "b/0", status=1).stderr
 
 
-def test_shutdown_sends_one_chosen_signal_to_the_main_process_and_waits(rig):
-    child = rig.script("child", 'trap \'echo child >>"$RIG/got"\' USR1 TERM; echo up\n'
-                                "while :; do sleep 0.1; done")
+def test_shutdown_sends_one_chosen_signal_and_waits(rig):
+    child = rig.script("child", "echo up; while :; do sleep 0.1; done")
     task = rig.script("task", f"""
         trap 'echo main >>"$RIG/got"' USR1
         {child} &

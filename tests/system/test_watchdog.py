@@ -6,11 +6,10 @@ import signal
 import sqlite3
 
 import pytest
-from paths import BUILD, wait_for
+from paths import BUILD
 from rig import card, is_alive
+from tasks import COUNTER, wait_uptime
 from unkillable import unkillable
-
-COUNTER = 'n=0; while :; do n=$((n + 1)); echo "step $n"; sleep 0.05; done'
 
 
 def start_job(rig, body, *keys):
@@ -21,11 +20,6 @@ def wait_restarted(rig, cause):
     slot = rig.wait_slot("a/0", where=lambda slot: slot["restarts"] >= 1)
     assert cause in slot["last_failure"]
     assert any(cause in event for event in rig.events())
-
-
-def wait_seconds_of_uptime(rig, seconds):
-    end = rig.status()["rig"]["uptime_s"] + seconds
-    rig.wait(lambda: rig.status()["rig"]["uptime_s"] > end)
 
 
 @pytest.mark.parametrize(
@@ -39,8 +33,8 @@ def wait_seconds_of_uptime(rig, seconds):
         ),
         (COUNTER, [r"progress = step (\d+)", "min_rate = 1000"], "slower than min_rate = 1000"),
         (COUNTER, [r"progress = never (\d+)", "start_timeout = 400ms"], "within 400 ms"),
-        ("exec sleep 1000", [], "neither output nor CPU time"),
-        ("echo up; while :; do :; done", ["gpus = 0"], "neither output nor a reading of load"),
+        ("exec sleep 1000", [], "no CPU time"),
+        ("echo up; while :; do :; done", ["gpus = 0"], "no reading of load"),
         (
             "while :; do echo step 7 >>log; sleep 0.02; done",
             [r"progress = step (\d+)", "progress_file = log"],
@@ -79,7 +73,7 @@ def test_healthy_tasks_are_left_alone_however_they_show_it(rig):
         f"[job {name}]\ncommand = {rig.script(name, body)}\nstall_timeout = 3s\n{keys}\n"
         for name, (body, keys) in jobs.items()
     ))
-    wait_seconds_of_uptime(rig, 5)
+    wait_uptime(rig, 5)
 
     status = rig.status()
     assert [(slot["state"], slot["restarts"]) for slot in status["slots"]] == [("running", 0)] * 7
@@ -121,18 +115,6 @@ def test_a_family_that_ignores_signals_is_killed_before_the_next_starts(rig):
 
     assert not any(map(is_alive, rig.lines("pids")[:2]))
     assert rig.lines("overlap") == []
-
-
-def test_a_supervisor_that_stood_still_blames_no_task(rig):
-    start_job(rig, COUNTER.replace("sleep", 'echo >>"$RIG/beats"; sleep'), "stall_timeout = 2s")
-    rig.wait_slot("a/0", advancing=True)
-    rig.process.send_signal(signal.SIGSTOP)
-    beats = len(rig.lines("beats"))
-    wait_for(lambda: len(rig.lines("beats")) > beats + 60)
-    rig.process.send_signal(signal.SIGCONT)
-    wait_seconds_of_uptime(rig, 0)
-
-    assert rig.slot("a/0")["last_failure"] is None
 
 
 def test_a_program_that_exits_at_once_is_quarantined_until_resume(rig):
@@ -188,7 +170,7 @@ def test_patterns_see_lines_without_their_colours_as_the_log_shows_them(rig, red
 def test_progress_within_idle_wait_takes_back_an_out_of_work_line(rig):
     start_job(rig, f"echo No work; {COUNTER}", "idle = No work", "idle_wait = 2s",
               r"progress = step (\d+)")
-    wait_seconds_of_uptime(rig, 3)
+    wait_uptime(rig, 3)
 
     assert rig.slot("a/0")["state"] == "running"
 
@@ -287,7 +269,7 @@ def test_a_jump_of_the_date_kills_nothing_and_hurries_nothing(rig, days):
     """)
     rig.wait_slot("broken/0", "quarantined")
     offset.write_text(str(days * 86400))
-    wait_seconds_of_uptime(rig, 2)
+    wait_uptime(rig, 2)
     rig.command("resume", "a")
 
     events = rig.ask("events")["data"]["events"]

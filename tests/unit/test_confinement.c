@@ -141,7 +141,7 @@ TEST(one_signal_goes_to_the_main_process_alone)
         stage_await_number(stage, actor, "child");
 
         size_t before = actor->output_size;
-        task_signal(actor->task, SIGINT);
+        task_stop(actor->task, SIGINT, USEC_PER_MIN);
         stage_await_number(stage, actor, "main-got");
         stage_run_for(stage, 100 * USEC_PER_MSEC);
         assert_string_equal(actor->output + before, "main-got 2\n");
@@ -161,8 +161,8 @@ TEST(frozen_or_stopped_task_is_woken_for_its_signal)
         task_set_frozen(frozen->task, true);
         kill((pid_t)pid, SIGSTOP);
         AWAIT(stage, status_of(pid).stopped);
-        task_signal(frozen->task, SIGTERM);
-        task_signal(stopped->task, SIGTERM);
+        task_stop(frozen->task, SIGTERM, USEC_PER_MIN);
+        task_stop(stopped->task, SIGTERM, USEC_PER_MIN);
         AWAIT(stage, frozen->gone && stopped->gone);
         assert_string_equal(frozen->how, "exited with status 7");
         assert_string_equal(stopped->how, "exited with status 7");
@@ -200,7 +200,7 @@ TEST(cpu_time_counts_every_child_once)
 
         long true_usec = stage_await_number(stage, actor, "watched");
         assert_in_range(task_cpu_usec(actor->task), true_usec - 50000, true_usec + 80000);
-        task_signal(actor->task, SIGUSR1);
+        kill(task_pid(actor->task), SIGUSR1);
         true_usec = stage_await_number(stage, actor, "unseen");
         assert_in_range(task_cpu_usec(actor->task), true_usec - 50000, true_usec + 80000);
     }

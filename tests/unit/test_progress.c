@@ -20,7 +20,7 @@ static struct progress_sample read_marked(const char *marked)
     for (const char *c = marked; *c; c++)
         if (*c != '<' && *c != '>')
             line[size++] = *c;
-    return progress_read(line, size, start, end);
+    return progress_read(&(struct progress){0}, line, size, start, end);
 }
 
 static bool observe(struct progress *progress, double value, double min_rate, uint64_t seconds)
@@ -162,4 +162,61 @@ TEST(a_value_that_only_swings_does_not_escape_min_rate)
     for (uint64_t second = 3; second < 100; second++)
         assert_false(observe(&progress, 499 + second % 2, 10, second));
     assert_true(progress_is_slow(&progress));
+}
+
+TEST(numbers_are_read_as_any_locale_writes_them)
+{
+    static const struct {
+        const char *marked;
+        double value;
+        double fraction;
+    } cases[] = {
+        {"<40,25>%", 40.25, 0.4025},
+        {"40,<25>%", 40.25, 0.4025},
+        {"40.<25>%", 40.25, 0.4025},
+        {"<40>,25\u00a0%", 40.25, 0.4025},
+        {"%<40,25>", 40.25, 0.4025},
+        {"<1,250>%", 1.25, 0.0125},
+        {"<9,5e-05>%", 9.5e-05, 9.5e-07},
+        {"<0,125>", 0.125, 0},
+        {"<1.234.567>", 1234567, 0},
+        {"step <1>,234,567", 1234567, 0},
+        {"1,234,<567> done", 1234567, 0},
+        {"<1.234,5>", 1234.5, 0},
+        {"<1,234.5>", 1234.5, 0},
+        {"<1'234>", 1234, 0},
+        {"<1 234 567>", 1234567, 0},
+        {"<12>\u202f345", 12345, 0},
+        {"<12,34,567>", 1234567, 0},
+        {"<2.500>/10.000", 2500, 0.25},
+        {"<250> of 1,000", 250, 0.25},
+        {"<5> 100", 5, 0},
+        {"<3>,14,15", 3, 0},
+        {"3,<14>,15", 14, 0},
+        {"step <5>.25", 5, 0},
+        {"<.5>", 0.5, 0},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct progress_sample sample = read_marked(cases[i].marked);
+
+        if (!(fabs(sample.value - cases[i].value) < 1e-12) ||
+            fabs(fmax(sample.fraction, 0) - cases[i].fraction) > 1e-12)
+            fail_msg("%s gave %g and %g", cases[i].marked, sample.value, sample.fraction);
+    }
+}
+
+static double read_next(struct progress *progress, const char *number)
+{
+    return progress_read(progress, number, strlen(number), 0, strlen(number)).value;
+}
+
+TEST(earlier_numbers_say_what_a_lone_mark_means)
+{
+    struct progress counter = fresh();
+    struct progress decimals = fresh();
+
+    assert_true(read_next(&counter, "999") == 999 && read_next(&counter, "1.000") == 1000);
+    assert_true(read_next(&counter, "1.250") == 1250);
+    assert_true(read_next(&decimals, "0,999") == 0.999 && read_next(&decimals, "1,250") == 1.25);
 }

@@ -325,17 +325,18 @@ static void live_a_month(uint64_t seed)
         if (unit_random(&series, 20) == 0)
             wanted = unit_random(&series, 2) ? WANT_RUN : unit_random(&series, WANT_STOP + 1);
 
-        enum slot_want for_owner = lending_owner_want(wanted, borrower);
+        struct loan loan = {owner, borrower, wanted, wanted, seed % 2};
+        enum slot_want for_owner = lending_owner_want(&loan);
         perform(&actors[0], slot_steer(owner, &bench.rules, for_owner, SUPPLY_UNKNOWN, now), seed);
-        enum slot_want for_borrower = lending_borrower_want(wanted, wanted, owner);
+        enum slot_want for_borrower = lending_borrower_want(&loan);
         perform(&actors[1], slot_steer(borrower, &bench.rules, for_borrower, SUPPLY_UNKNOWN, now),
                 seed);
 
         bool is_used = slot_has_task(owner) || slot_has_task(borrower);
         bool could_run =
             owner->state == SLOT_READY || (slot_is_resting(owner) && borrower->state == SLOT_READY);
-        if (slot_has_task(owner) && slot_has_task(borrower))
-            fail_msg("seed %" PRIu64 ": two tasks in one slot", seed);
+        if (owner->state == SLOT_RUNNING && borrower->state == SLOT_RUNNING)
+            fail_msg("seed %" PRIu64 ": two tasks compute in one slot", seed);
         if (wanted == WANT_RUN && could_run && !is_used)
             fail_msg("seed %" PRIu64 ": the slot sits idle for no reason", seed);
     }

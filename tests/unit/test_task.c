@@ -150,7 +150,7 @@ TEST(flood_starves_no_other_task_and_a_burst_arrives_whole)
 
         AWAIT(stage, flood->output_size > 100000);
         assert_int_equal(stage_play(stage, SHELL("head -c 500000 /dev/zero"))->output_size, 500000);
-        task_signal(flood->task, SIGTERM);
+        task_stop(flood->task, SIGTERM, USEC_PER_MIN);
         AWAIT(stage, flood->how);
         task_kill(flood->task);
         AWAIT(stage, flood->gone);

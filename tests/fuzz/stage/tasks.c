@@ -19,6 +19,7 @@ struct task {
     bool has_started;
     bool is_signalled;
     bool has_exited;
+    bool is_frozen;
 };
 
 static LIST_HEAD(, task) tasks;
@@ -55,7 +56,10 @@ WRAP(int, task_start, struct confinement *confinement, const struct task_spec *s
 {
     struct task *task = NEW(struct task);
 
-    CHECK(!fake_task_find(spec->name));
+    const struct task *twin = fake_task_find(spec->name);
+
+    /* A fallback stands still while its slot's own job looks for work. */
+    CHECK(!twin || twin->is_frozen);
     task->name = xstrdup(spec->name);
     task->handlers = handlers;
     task->userdata = userdata;
@@ -71,7 +75,21 @@ WRAP(pid_t, task_pid, const struct task *task)
     return task->has_exited ? 0 : INT32_MAX;
 }
 
-WRAP(void, task_signal, struct task *task, int number)
+WRAP(uint64_t, confinement_keep_alive, struct confinement *confinement, uint64_t now_usec)
+{
+    return 0;
+}
+
+WRAP(void, task_allow_launchers, struct task *task)
+{
+}
+
+WRAP(uint64_t, task_written_bytes, struct task *task)
+{
+    return 0;
+}
+
+WRAP(void, task_stop, struct task *task, int number, uint64_t timeout_usec)
 {
     task->is_signalled = true;
 }
@@ -83,6 +101,7 @@ WRAP(void, task_kill, struct task *task)
 
 WRAP(void, task_set_frozen, struct task *task, bool frozen)
 {
+    task->is_frozen = frozen;
 }
 
 WRAP(void, task_set_limits, struct task *task, const struct task_limits *limits)

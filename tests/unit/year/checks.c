@@ -40,9 +40,14 @@ static bool same_owner(const char *slot, const char *other)
 }
 
 /* A task that is stuck counts too. */
-static void check_apart(const struct launch *a, const struct launch *b)
+static void check_apart(const struct actor *one, const struct actor *other)
 {
-    if (text_equal(a->slot, b->slot) || text_equal(a->directory, b->directory))
+    const struct launch *a = one->runner.launch;
+    const struct launch *b = other->runner.launch;
+    bool is_loan =
+        launch_is_borrowed(a) != launch_is_borrowed(b) && !(is_working(one) && is_working(other));
+
+    if ((text_equal(a->slot, b->slot) && !is_loan) || text_equal(a->directory, b->directory))
         year_fail("%s has two tasks", a->slot);
     if (card_of(a) == card_of(b) && !same_owner(a->slot, b->slot))
         year_fail("%s and %s share a card", a->slot, b->slot);
@@ -54,7 +59,7 @@ void check_tasks(void)
         if (is_working(year.actors[i]))
             check_place_of(year.actors[i]);
         for (size_t j = 0; j < i; j++)
-            check_apart(year.actors[i]->runner.launch, year.actors[j]->runner.launch);
+            check_apart(year.actors[i], year.actors[j]);
     }
 }
 

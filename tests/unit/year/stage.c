@@ -36,10 +36,11 @@ static char *profile_text(void)
     char *text = xasprintf("[rig]\nmax_cores = %u\ncpu_max_temp = %d\n[gpu all]\nmax_temp = %d\n",
                            year.max_cores, MAX_TEMP_C, MAX_TEMP_C);
 
-    add_job(&text, "fold",
-            "command = x\ntasks_per_gpu = 2\ncores_per_task = 0.25\nfallback = fill");
+    add_job(
+        &text, "fold",
+        "command = x\nprogress = (.)\ntasks_per_gpu = 2\ncores_per_task = 0.25\nfallback = fill");
     text_append(&text, "gpus = 0, %d\n", year.is_swapped ? 2 : 1);
-    add_job(&text, "sieve", "command = x\ntasks_per_gpu = 2\nfallback = fold");
+    add_job(&text, "sieve", "command = x\nprogress = (.)\ntasks_per_gpu = 2\nfallback = fold");
     text_append(&text, "gpus = %d\nargs = %u\n", year.is_swapped ? 1 : 2, year.edition);
     add_job(&text, "primes", "command = x {threads}\ntasks = 2");
     add_kernel_job(&text, "whole", "gpus = 3\ncores_per_task = 1");
@@ -66,7 +67,7 @@ void stage_configure(void)
     plan_free(TAKE(year.plan));
     if (plan_build(year.profile, year.rig, memory, NULL, &year.plan, &problems) < 0)
         year_fail("there is no plan: %s", problems_text(&problems));
-    places_adopt(&year.places, year.plan, &inputs, &year.host);
+    places_adopt(&year.places, year.plan, PLAN_FOR_PROFILE, &inputs, &year.host);
     cards_adopt(&year.cards, year.profile, year.plan);
     cards_step(&year.cards, year.now_usec);
     steering_welcome_cards(&year.places, &year.cards, year.now_usec);
@@ -106,6 +107,9 @@ static void on_verdict(const struct tenant *tenant, bool is_good, void *userdata
 static void power_on(void)
 {
     assert_int_equal(store_open(unit_folder(), &year.ledgers.store, NULL), 0);
+    assert_int_equal(settings_load(year.ledgers.store, &year.continuity.runs.settings, NULL), 0);
+    year.continuity.directories = (struct directories){.settings = year.continuity.runs.settings,
+                                                       .state_folder = unit_folder()};
     stage_reload();
 }
 
@@ -118,6 +122,7 @@ static void power_off(void)
     cards_clear(&year.cards);
     year.cards = (struct cards){0};
     ledgers_clear(&year.ledgers);
+    settings_free(year.continuity.runs.settings);
     store_free(store);
     if (year.n_actors > 0)
         year_fail("%zu tasks outlive their supervisor", year.n_actors);
@@ -188,6 +193,7 @@ static void steer(void)
         .places = &year.places,
         .cards = &year.cards,
         .booking = &no_booking,
+        .continuity = &year.continuity,
         .orders = year.orders,
         .now_usec = year.now_usec,
     };

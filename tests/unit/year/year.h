@@ -85,6 +85,7 @@ struct year {
     struct tunings tunings;
     struct tenant_host host;
     struct places places;
+    struct continuity continuity;
     struct cards cards;
     bool wants_steering;
 };

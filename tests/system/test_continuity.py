@@ -1,0 +1,184 @@
+"""What is done stays done, a drain goes on to its end, and no directory is replaced unnoticed."""
+
+import os
+import shutil
+import signal
+import subprocess
+
+import pytest
+from rig import card
+from tasks import wait_uptime
+
+STOPS = [signal.SIGTERM, signal.SIGKILL]
+
+
+def job(rig, body, *keys):
+    return "\n".join(["[job a]", f"command = {rig.script('task', body)}", *keys, ""])
+
+
+def restart(rig, number=signal.SIGTERM, profile=None):
+    rig.stop(number)
+    rig.start(profile)
+    wait_uptime(rig, 0)
+
+
+@pytest.mark.parametrize("number", STOPS)
+@pytest.mark.parametrize("rule", ["never", "on-failure"])
+def test_done_stays_done_until_the_owner_says_restart(rig, rule, number):
+    rig.start(job(rig, 'echo run >>"$RIG/runs"', f"restart = {rule}"))
+    rig.wait_slot("a/0", "done")
+    restart(rig, number)
+    rig.command("resume")
+
+    assert (rig.slot("a/0")["state"], rig.lines("runs")) == ("done", ["run"])
+    rig.command("restart", "a")
+    rig.wait(lambda: len(rig.lines("runs")) == 2)
+
+
+def test_done_outlasts_other_cards_and_cpus_but_not_other_work(rig):
+    rig.write_hardware([card(0), card(1)])
+    once = job(rig, 'echo "$1" >>"$RIG/runs"', "restart = never", "directory = here")
+    rig.start(once + "args = one {pci} {cpus}\ngpus = 0\n")
+    rig.wait_slot("a/0", "done")
+
+    restart(rig, profile=once + "args = one {pci} {cpus}\ngpus = 1\ncores_per_task = 2\n")
+    assert [slot["state"] for slot in rig.slots().values()] == ["done"]
+    restart(rig, profile="[job b]\ncommand = sleep 1000\n")
+    restart(rig, profile=once + "args = one {pci} {cpus}\ngpus = 0\n")
+    assert rig.lines("runs") == ["one"]
+
+    restart(rig, profile=once + "args = two\ngpus = 0\n")
+    rig.wait(lambda: rig.lines("runs") == ["one", "two"])
+
+
+def test_a_task_that_exits_with_zero_when_it_is_stopped_is_not_done(rig):
+    body = "trap 'exit 0' TERM; echo run >>\"$RIG/runs\"; while :; do sleep 0.05; done"
+    rig.start(job(rig, body, "restart = never"))
+    rig.wait(lambda: rig.lines("runs"))
+    restart(rig)
+
+    rig.wait(lambda: len(rig.lines("runs")) == 2)
+
+
+def test_a_failure_under_restart_never_outlasts_a_restart(rig):
+    rig.start(job(rig, 'echo run >>"$RIG/runs"; exit 1', "restart = never"))
+    rig.wait_slot("a/0", "quarantined")
+    restart(rig)
+
+    assert (rig.slot("a/0")["state"], rig.lines("runs")) == ("quarantined", ["run"])
+    rig.command("resume")
+    rig.wait(lambda: len(rig.lines("runs")) == 2)
+
+
+def test_a_fallback_that_is_done_stays_done(rig):
+    spare = rig.script("spare", 'echo run >>"$RIG/runs"')
+    rig.start(job(rig, "echo none", "idle = none", "fallback = b")
+              + f"[job b]\ncommand = {spare}\nstandby = yes\nrestart = never\n")
+    rig.wait_event("b: the task finished")
+    restart(rig)
+    wait_uptime(rig, 1)
+
+    assert rig.lines("runs") == ["run"]
+
+
+STEPS = 'echo run >>"$RIG/runs"; until [ -e "$RIG/go" ]; do sleep 0.05; done; echo end >>"$RIG/runs"'
+
+
+@pytest.mark.parametrize("cut", ["SIGTERM", "SIGKILL", "restart", "paused-first"])
+def test_a_drain_lets_a_command_that_was_cut_short_go_on_to_its_end(rig, cut):
+    rig.start(job(rig, STEPS, "min_runtime = 0"))
+    rig.wait(lambda: rig.lines("runs"))
+    rig.command("pause" if cut == "paused-first" else "drain")
+    if cut == "restart":
+        rig.command("restart")
+    else:
+        restart(rig, getattr(signal, cut, signal.SIGTERM))
+    if cut == "paused-first":
+        rig.command("drain")
+
+    rig.wait(lambda: rig.lines("runs") == ["run", "run"], timeout=20)
+    (rig.folder / "go").touch()
+    rig.wait_slot("a/0", "paused", pid=None)
+    restart(rig)
+    assert (rig.slot("a/0")["state"], rig.lines("runs")) == ("paused", ["run", "run", "end"])
+
+
+def test_a_drain_finishes_the_unit_of_a_kernel_after_a_restart(rig):
+    rig.start("[job c]\nkernel = collatz\nunit_size = 2^30\ncores = 1\n")
+    rig.wait_slot("c/0", "running", lambda slot: slot["task"])
+    rig.command("pause")
+    rig.stop(signal.SIGKILL)
+    rig.start()
+    before = len(rig.results())
+    rig.command("drain")
+
+    rig.wait(lambda: len(rig.results()) > before, timeout=240)
+    rig.wait_slot("c/0", "paused", pid=None)
+    assert len(rig.results()) == before + 1
+
+
+WORKS = 'echo step >>checkpoint; echo run >>"$RIG/runs"; exec sleep 1000'
+
+
+def errors(rig):
+    return [event["message"] for event in rig.ask("events")["data"]["events"]
+            if event["severity"] == "error"]
+
+
+@pytest.mark.parametrize("while_running", [False, True])
+def test_a_directory_that_has_gone_is_waited_for(rig, while_running):
+    disk, away = rig.folder / "disk", rig.folder / "away"
+    rig.start(job(rig, WORKS, f"directory = {disk}/work", "companion = sleep 1000"))
+    rig.wait(lambda: rig.lines("runs"))
+    if not while_running:
+        rig.stop()
+    disk.rename(away)
+    if not while_running:
+        rig.start()
+
+    assert f"{disk}/work" in rig.wait_slot("a/0", "waiting", timeout=20)["reason"]
+    assert not rig.status()["healthy"] and not disk.exists() and len(errors(rig)) == 1
+    away.rename(disk)
+    rig.wait(lambda: rig.lines("disk/work/checkpoint") == ["step", "step"])
+
+
+def test_restart_begins_afresh_where_a_directory_has_gone(rig):
+    rig.start(job(rig, WORKS, f"directory = {rig.folder}/work"))
+    rig.wait(lambda: rig.lines("runs"))
+    rig.stop()
+    shutil.rmtree(rig.folder / "work")
+    rig.start()
+    assert "crunchbox restart a/0" in rig.wait_slot("a/0", "waiting", timeout=20)["reason"]
+
+    rig.command("restart", "a/0")
+    rig.wait(lambda: rig.lines("work/checkpoint") == ["step"])
+
+
+def test_a_bare_mount_point_is_not_taken_for_the_directory(rig):
+    disk = rig.folder / "disk"
+    disk.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=1m", "none", disk]
+    if os.geteuid() != 0 or subprocess.run(mount).returncode != 0:
+        pytest.skip("mounting needs root")
+    try:
+        rig.start(job(rig, WORKS, f"directory = {disk}"))
+        rig.wait(lambda: rig.lines("runs"))
+        rig.stop()
+        subprocess.run(["umount", disk], check=True)
+        rig.start()
+
+        assert "mounted" in rig.wait_slot("a/0", "waiting", timeout=20)["reason"]
+        assert list(disk.iterdir()) == []
+        subprocess.run(mount, check=True)
+        rig.wait(lambda: len(rig.lines("runs")) == 2)
+    finally:
+        subprocess.run(["umount", "--lazy", "--quiet", disk])
+
+
+def test_a_directory_in_the_state_folder_is_made_anew_and_its_loss_told(rig):
+    rig.start(job(rig, WORKS))
+    rig.wait(lambda: rig.lines("runs"))
+    shutil.rmtree(rig.state / "work")
+
+    rig.wait(lambda: rig.lines("state/work/a/0/checkpoint"), timeout=20)
+    assert [f"{rig.state}/work/a/0" in message for message in errors(rig)] == [True]

@@ -1,0 +1,93 @@
+"""What one job looks for or is measured to need costs no other job its progress."""
+
+import pytest
+from rig import card, is_alive
+from tasks import COUNTER, LEVELS, beating, wait_moving, wait_still, wait_uptime
+
+
+def start_lender(rig, level, *keys):
+    rig.environment["CRUNCHBOX_CONFINEMENT"] = level
+    rig.write_hardware([card(0)])
+    owner = rig.script("owner", f"""
+        echo look >>"$RIG/looks"
+        while [ -e "$RIG/dawdle" ]; do sleep 0.05; done
+        [ -e "$RIG/crash" ] && exit 1
+        [ -e "$RIG/work" ] || exec echo none left
+        {beating("owner-beats")}
+    """)
+    spare = rig.script("spare", f"""
+        trap 'until [ -e "$RIG/saved" ]; do sleep 0.05; done; exit' TERM
+        echo $$ >>"$RIG/starts"
+        {beating("beats")}
+    """)
+    rig.start("\n".join([
+        f"[job spare]\ncommand = {spare}\nstandby = yes\nstall_timeout = 3s",
+        f"[job a]\ncommand = {owner}\nfallback = spare\nidle = none left\nidle_retry = 300ms",
+        r"progress = step (\d+)",
+        *keys,
+    ]))
+    return rig.wait_slot("a/0", "running", lent_to="spare")["pid"]
+
+
+def wait_looks(rig, count):
+    before = len(rig.lines("looks"))
+    rig.wait(lambda: len(rig.lines("looks")) >= before + count, timeout=30)
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_a_look_for_work_freezes_the_fallback_and_only_work_ends_it(rig, level):
+    pid = start_lender(rig, level, "gpus = 0")
+    wait_looks(rig, 4)
+    (rig.folder / "dawdle").touch()
+    wait_still(rig, "beats")
+    wait_uptime(rig, 3)
+    (rig.folder / "dawdle").unlink()
+    wait_moving(rig, "beats")
+    assert rig.lines("starts") == [str(pid)]
+
+    (rig.folder / "work").touch()
+    rig.wait_slot("a/0", "stopping", lent_to="spare")
+    wait_still(rig, "owner-beats")
+    (rig.folder / "saved").touch()
+    wait_moving(rig, "owner-beats")
+    assert not is_alive(pid)
+    rig.wait_slot("a/0", "running", lent_to=None)
+
+
+def test_a_look_that_fails_on_cores_leaves_the_fallback_alone(rig):
+    pid = start_lender(rig, "auto", "max_failures = 2")
+    (rig.folder / "crash").touch()
+    rig.wait_slot("a/0", "running", owner_state="quarantined", pid=pid, timeout=30)
+    (rig.folder / "saved").touch()
+
+
+def test_a_look_that_fails_on_a_card_is_tried_again_with_the_card_to_itself(rig):
+    pid = start_lender(rig, "auto", "gpus = 0")
+    (rig.folder / "saved").touch()
+    (rig.folder / "crash").touch()
+
+    rig.wait(lambda: not is_alive(pid))
+
+
+@pytest.mark.parametrize("word", ["{cpus}", "{threads}"])
+def test_a_measured_share_restarts_no_other_job(rig, word):
+    rig.write_hardware([card(n) for n in range(3)], cores=4)
+    told = rig.script("told", f'echo "$1" >>"$RIG/starts"; {COUNTER}')
+    rig.start(f"""
+        [job feeds]
+        command = sleep 1000
+        gpus = all
+        [job a]
+        command = {told} {word}
+        companion = sh -c 'exec sleep 1000' {word}
+        cores = rest
+    """)
+    rig.wait(lambda: rig.slot("a/0")["companion"]["pid"])
+    before = rig.wait_slot("a/0", "running")
+
+    after = rig.wait_slot("a/0", "running", lambda slot: slot["cpus"] != before["cpus"])
+    assert (after["pid"], after["companion"]["pid"]) == (before["pid"], before["companion"]["pid"])
+    assert "crunchbox restart a/0" in after["hint"]
+    rig.command("restart", "a/0")
+    rig.wait(lambda: len(set(rig.lines("starts"))) == 2)
+    rig.wait_slot("a/0", "running", lambda slot: "restart" not in (slot["hint"] or ""))
