@@ -4,9 +4,11 @@
 #include <glob.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 
+#define LOOK_INTERVAL_USEC (2 * USEC_PER_SEC)
 #define NOTICES_MAX 16
 #define NOTICE_SIZE_MAX 4096
 
@@ -29,4 +31,37 @@ void system_notices_add(json_t *notices)
         if (*text)
             json_array_append_new(notices, json_text(text));
     }
+}
+
+static bool is_among(const json_t *notices, const json_t *notice)
+{
+    for (size_t i = 0; i < json_array_size(notices); i++)
+        if (json_equal(json_array_get(notices, i), notice))
+            return true;
+    return false;
+}
+
+void system_notices_tick(struct system_notices *state, struct journal *journal, uint64_t now_usec)
+{
+    if (now_usec < state->next_look_usec)
+        return;
+    state->next_look_usec = now_usec + LOOK_INTERVAL_USEC;
+
+    json_t *notices = json_array();
+
+    system_notices_add(notices);
+    for (size_t i = 0; i < json_array_size(notices); i++) {
+        const json_t *notice = json_array_get(notices, i);
+
+        if (!is_among(state->announced, notice))
+            journal_add(journal, LOG_ERR, "rig", "%s", json_string_value(notice));
+    }
+    json_decref(state->announced);
+    state->announced = notices;
+}
+
+void system_notices_clear(struct system_notices *state)
+{
+    json_decref(state->announced);
+    *state = (struct system_notices){0};
 }
