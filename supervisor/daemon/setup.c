@@ -278,6 +278,7 @@ static void take_apart(struct supervisor *supervisor)
     loop_free(supervisor->loop);
     user_free(supervisor->task_user);
     free(supervisor->disk.trouble);
+    system_notices_clear(&supervisor->system_notices);
     free(supervisor->name);
     secrets_free(supervisor->host.services.secrets);
     if (supervisor->lock_fd >= 0)

@@ -330,6 +330,7 @@ void supervisor_tick(void *userdata)
                 profile && profile->reboot_when_stuck, now_usec);
     recorder_tick(supervisor->recorder, now_usec);
     disk_flush(&supervisor->disk, &supervisor->places, now_usec);
+    system_notices_tick(&supervisor->system_notices, &supervisor->journal, now_usec);
     alert_tick(supervisor->journal.alert, now_usec);
     replan_if_due(supervisor, now_usec);
     supervisor_steer(supervisor);

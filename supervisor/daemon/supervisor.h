@@ -8,6 +8,7 @@
 #include "daemon/disk.h"
 #include "daemon/quarantine.h"
 #include "daemon/reboot.h"
+#include "daemon/system_notices.h"
 #include "daemon/web.h"
 #include "jobs/attendant.h"
 #include "loop/timer.h"
@@ -45,6 +46,7 @@ struct supervisor {
     struct quarantine quarantine;
     struct booking booking;
     struct disk disk;
+    struct system_notices system_notices;
     struct reboot reboot;
     struct control *control;
     struct web *web;
