@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "process/descendants.h"
 #include "process/schedule.h"
 
 /* Listing reads all of /proc, so measurements make do with a list this old. */
@@ -12,19 +13,10 @@
 
 static void list_members(struct brood *brood, pid_t root)
 {
-    CLEANUP(pids_clear) struct pids all = {0};
+    CLEANUP(process_table_clear) struct process_table table = process_table_read();
 
-    proc_list_all(&all);
-
-    CLEANUP(freep) struct proc_stat *stats = xcalloc(all.count + 1, sizeof(*stats));
-    for (size_t i = 0; i < all.count; i++)
-        proc_stat(all.items[i], &stats[i]);
     pids_clear(&brood->members);
-    pids_add(&brood->members, root);
-    for (size_t known = 0; known < brood->members.count && known <= all.count; known++)
-        for (size_t i = 0; i < all.count; i++)
-            if (stats[i].parent == brood->members.items[known])
-                pids_add(&brood->members, all.items[i]);
+    descendants_list(&table, root, &brood->members);
     brood->listed_usec = clock_now_usec();
 }
 
@@ -72,27 +64,26 @@ void brood_signal(struct brood *brood, pid_t root, int number)
         kill(brood->members.items[i], number);
 }
 
-static bool is_among(pid_t pid, const struct pids *pids)
+bool brood_is_stopped(const struct brood *brood)
 {
-    for (size_t i = 0; i < pids->count; i++)
-        if (pids->items[i] == pid)
-            return true;
-    return false;
-}
-
-void brood_kill_children(pid_t parent, const struct pids *spared)
-{
-    CLEANUP(brood_clear) struct brood family = {0};
-    CLEANUP(brood_clear) struct brood child = {0};
-
-    list_members(&family, parent);
-    for (size_t i = 0; i < family.members.count; i++) {
-        pid_t pid = family.members.items[i];
+    for (size_t i = 0; i < brood->members.count; i++) {
         struct proc_stat status;
 
-        if (proc_stat(pid, &status) == 0 && status.parent == parent && !is_among(pid, spared))
-            brood_signal(&child, pid, SIGKILL);
+        if (proc_stat(brood->members.items[i], &status) == 0 && !status.stopped && !status.ended)
+            return false;
     }
+    return true;
+}
+
+struct pids brood_list_children(pid_t parent)
+{
+    CLEANUP(process_table_clear) struct process_table table = process_table_read();
+    struct pids children = {0};
+
+    for (size_t i = 0; i < table.pids.count; i++)
+        if (parent > 0 && table.stats[i].parent == parent)
+            pids_add(&children, table.pids.items[i]);
+    return children;
 }
 
 void brood_place(struct brood *brood, pid_t root, const struct cpuset *cpus, bool idle_priority)

@@ -24,8 +24,11 @@ struct brood_usage brood_measure(struct brood *brood, pid_t root, uint64_t now_u
 
 void brood_signal(struct brood *brood, pid_t root, int number);
 
-/* Each with its own descendants. */
-void brood_kill_children(pid_t parent, const struct pids *spared);
+/* Whether all of it, as last seen, is stopped. */
+bool brood_is_stopped(const struct brood *brood);
+
+/* The roots of the broods that `parent` has started. */
+struct pids brood_list_children(pid_t parent);
 
 /* Costs nothing unless something has changed. */
 void brood_place(struct brood *brood, pid_t root, const struct cpuset *cpus, bool idle_priority);

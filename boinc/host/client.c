@@ -82,6 +82,13 @@ void client_relay(struct client *client, const struct order *order)
     fflush(stdout);
 }
 
+void client_set_stopped(struct client *client, bool stopped)
+{
+    client->is_stopped = stopped;
+    if (client->pid > 0)
+        kill(client->pid, stopped ? SIGSTOP : SIGCONT);
+}
+
 bool client_has_ended(struct client *client)
 {
     if (client->pid > 0 && waitpid(client->pid, &client->status, WNOHANG) == client->pid)

@@ -7,6 +7,7 @@
 struct client {
     pid_t pid; /* 0 once it has been reaped. */
     int status;
+    bool is_stopped; /* By us. */
     int output_fd;
     struct lines lines;
 };
@@ -16,6 +17,9 @@ int client_start(struct client *client, char **error);
 
 /* Copies what it has printed to standard output, with the account keys blotted out. */
 void client_relay(struct client *client, const struct order *order);
+
+/* Its tasks go on. It may be repeated, since others can wake the client. */
+void client_set_stopped(struct client *client, bool stopped);
 
 /* Whether it has ended. `status` is then as waitpid() gives it. */
 bool client_has_ended(struct client *client);

@@ -6,11 +6,13 @@
 struct host host_new(void)
 {
     return (struct host){
-        .rpc_fd = -1,
+        .client.output_fd = -1,
+        .rpc.fd = -1,
         .state_is_stale = true,
         .notes = json_object(),
         .strikes = json_object(),
         .standstills = json_object(),
+        .true_times = json_object(),
         .endings = json_object(),
         .events = json_array(),
         .refusals = json_object(),
@@ -34,11 +36,13 @@ void host_clear(struct host *host)
         host->runs = run->next;
         run_free(run);
     }
-    closep(&host->rpc_fd);
+    closep(&host->rpc.fd);
+    pids_clear(&host->unknown);
     order_free(host->order);
     xml_free(host->state);
     json_decref(host->notes);
     json_decref(host->standstills);
+    json_decref(host->true_times);
     json_decref(host->endings);
     json_decref(host->events);
     json_decref(host->refusals);

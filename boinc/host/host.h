@@ -1,26 +1,37 @@
 /* One round of the host's work: look at the client, bring it in line with the order, and report. */
 #pragma once
 
-#include "boinc/host/order.h"
-#include "boinc/xml/xml.h"
+#include "boinc/host/client.h"
+#include "boinc/host/rpc.h"
+#include "process/proc.h"
 
 struct host {
-    struct order *order;
-    int rpc_fd;
+    struct order *order; /* A new one may take its place during any call to the client. */
+    struct client client;
+    struct rpc rpc;
     uint64_t now_usec;
+
+    /* wait.c's. */
+    uint64_t awake_usec; /* A clock that stands still while the host is frozen. */
+    uint64_t counted_usec;
+    uint64_t search_due_usec; /* On that clock: when the client's word on its tasks is too old. */
+    json_int_t confirmed_serial;
 
     /* What the client has said. */
     struct xml *state;
     bool state_is_stale;
     int last_message;
     json_t *notes;
-    struct run *runs; /* Oldest first. */
+    struct run *runs;    /* Oldest first. */
+    struct pids unknown; /* Tasks that we stopped before it had told us of them. */
 
     /* What its tasks have done. */
     json_t *strikes;
     json_t *standstills; /* By application. */
+    json_t *true_times;  /* By name, for those that were restarted to correct their run time. */
 
     /* What it has been told. */
+    json_int_t steered_serial;
     const char *run_mode;
     const char *gpu_mode;
     bool cannot_write;   /* The last change of its files failed, and that was reported. */

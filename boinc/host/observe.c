@@ -5,16 +5,17 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "boinc/host/accounts.h"
-#include "boinc/host/cards.h"
-#include "boinc/host/client.h"
+#include "boinc/host/elapsed.h"
 #include "boinc/host/host.h"
 #include "boinc/host/news.h"
-#include "boinc/host/rpc.h"
 #include "boinc/host/seating.h"
+#include "boinc/host/slot_folder.h"
 #include "boinc/host/state.h"
 #include "boinc/host/strikes.h"
 
 #define VACANT_AFTER_USEC (4 * USEC_PER_SEC)
+/* A round comes every second. */
+#define NEXT_WORD_USEC (1200 * USEC_PER_MSEC)
 #define SCHEDULED 2
 
 bool host_finds_vacant(const struct host *host, const struct seat *seat)
@@ -40,7 +41,7 @@ static int read_messages(struct host *host)
         xasprintf("<get_messages>\n<seqno>%d</seqno>\n</get_messages>", host->last_message);
     CLEANUP(xml_freep) struct xml *messages = NULL;
 
-    int r = rpc_call(host->rpc_fd, request, &messages);
+    int r = rpc_call(&host->rpc, request, &messages);
     if (r < 0)
         return r;
     XML_FOREACH(body, messages, "body") {
@@ -56,7 +57,7 @@ static int read_state(struct host *host)
 {
     struct xml *state;
 
-    int r = rpc_call(host->rpc_fd, "<get_state/>", &state);
+    int r = rpc_call(&host->rpc, "<get_state/>", &state);
     if (r < 0)
         return r;
     xml_free(host->state);
@@ -81,29 +82,18 @@ static const struct xml *result_of(const struct run *run, const struct xml *resu
     return NULL;
 }
 
-/* From what the application itself was told. */
-static int card_of(const struct host *host, int slot)
-{
-    CLEANUP(freep) char *path = xasprintf("slots/%d/init_data.xml", slot);
-    CLEANUP(xml_freep) struct xml *told = NULL;
-
-    xml_read(path, &told, NULL);
-
-    const char *type = xml_text(told, "gpu_type");
-    if (cards_are_confused(host->order, host->state, type))
-        return (int)host->order->n_cards;
-    return *type ? order_find_card(host->order, type, xml_integer(told, "gpu_device_num"))
-                 : NO_CARD;
-}
-
-static struct run *run_of(const struct host *host, const struct xml *result)
+static struct run *run_of(struct host *host, const struct xml *result)
 {
     struct run *run = run_new(xml_text(result, "name"), xml_text(result, "project_url"),
                               state_task_app(host->state, result));
 
     run->pid = xml_integer(result, "pid");
     run->slot = xml_integer(result, "slot");
-    run->card = card_of(host, run->slot);
+    run->card = slot_folder_card(run->slot, host->order, host->state);
+    if (json_object_get(host->true_times, run->name))
+        run->time.excess_s =
+            xml_number(result, "elapsed_time") - json_get_reading(host->true_times, run->name);
+    json_object_del(host->true_times, run->name);
     return run;
 }
 
@@ -166,10 +156,12 @@ static void update_run(struct host *host, struct run *run, const struct xml *res
     unsigned n_seats = seating_placement(host->order, run).n_seats;
     struct task_facts facts = state_task_facts(host->state, result);
 
-    run->is_leaving |= result_is_ending(result);
+    run->is_ending = result_is_ending(result);
+    run->is_leaving |= run->is_ending;
     run->patience_s =
         fmax(2 * pool_standstills(host, run),
              strikes_patience_s(host->strikes, run->name, run->fraction, facts.estimate_s));
+    elapsed_observe(run, &facts);
     run_observe(run, &facts, usage.cpu_s, host->now_usec);
     SEAT_FOREACH(seat, host->order) {
         if (seat->history.run != run)
@@ -217,7 +209,7 @@ int host_observe(struct host *host)
     CLEANUP(xml_freep) struct xml *results = NULL;
 
     /* In this order, so that the state knows of every task that the results show. */
-    int r = rpc_call(host->rpc_fd, "<get_results>\n<active_only>1</active_only>\n</get_results>",
+    int r = rpc_call(&host->rpc, "<get_results>\n<active_only>1</active_only>\n</get_results>",
                      &results);
     if (r >= 0)
         r = read_messages(host);
@@ -231,6 +223,7 @@ int host_observe(struct host *host)
         return r;
 
     host->now_usec = clock_now_usec();
+    host->search_due_usec = host->awake_usec + NEXT_WORD_USEC;
     add_new_runs(host, results);
     update_runs(host, results);
     seating_assign(host->order, host->runs, host->now_usec);

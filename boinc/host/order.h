@@ -3,15 +3,18 @@
  *
  * The two exchange JSON lines on CHANNEL_FD. The supervisor sends the whole order at each change:
  *
- *   {"serial", "name", "draining", "admits": new tasks, "retry_s", "gpu_args", "cpu_args",
+ *   {"serial", "name", "draining", "fetches": more work, "admits": new tasks, "retry_s",
+ *    "gpu_args", "cpu_args",
  *    "projects": [{"url", "key", "app_info"}],      these two never change while a client runs
  *    "cards": [vendor],
  *    "seats": [{"id", "card": a place in "cards" or null, "cpus": "0-3", "share", "idle_priority",
  *               "want", "kill": a pid or 0, "stalled"}]}
  *
- * and gets a report at each change, and {"error": TEXT} before a failure:
+ * It gets {"holds": serial} as soon as no task computes against that order, even while the client
+ * is silent; {"error": TEXT} before a failure; and a report at each change:
  *
  *   {"serial": of the order in force, "unfinished": tasks not yet reported, "events": [TEXT],
+ *    "unsaved_s": the most work that a task would lose now, "stranded": {key: TEXT},
  *    "projects": [{"url", "name", "credit", "host_credit", "queued"}],
  *    "seats": [{"id", "cpu_s", "starved_s", "vacancy": why it is empty, "pending": that may pass,
  *               "fault": that takes the owner,
@@ -77,6 +80,7 @@ struct order {
     json_int_t serial;
     const char *name;
     bool draining;
+    bool fetches;
     bool admits;
     uint64_t retry_usec;
     const char *gpu_args;

@@ -6,6 +6,7 @@
 #include "boinc/host/news.h"
 #include "boinc/host/run.h"
 #include "boinc/host/state.h"
+#include "boinc/host/stranded.h"
 #include "boinc/host/vacancy.h"
 
 static json_t *describe_run(const struct host *host, const struct run *run)
@@ -63,6 +64,15 @@ static void announce_refusal(struct host *host, const struct xml *project)
     json_array_append_new(host->events, json_text(event));
 }
 
+static double most_unsaved_s(const struct host *host)
+{
+    double most_s = 0;
+
+    for (const struct run *run = host->runs; run; run = run->next)
+        most_s = fmax(most_s, run->time.unsaved_s);
+    return most_s;
+}
+
 json_t *host_report(struct host *host)
 {
     json_t *projects = json_array();
@@ -78,9 +88,10 @@ json_t *host_report(struct host *host)
     SEAT_FOREACH(seat, host->order)
         json_array_append_new(seats, describe_seat(host, seat));
 
-    json_t *report =
-        json_pack("{sI si so so so}", "serial", host->order->serial, "unfinished", unfinished,
-                  "events", json_copy(host->events), "projects", projects, "seats", seats);
+    json_t *report = json_pack("{sI si sf so so so so}", "serial", host->steered_serial,
+                               "unfinished", unfinished, "unsaved_s", most_unsaved_s(host),
+                               "stranded", stranded_describe(host->order, host->state), "events",
+                               json_copy(host->events), "projects", projects, "seats", seats);
     json_array_clear(host->events);
     json_object_clear(host->endings);
     return report;

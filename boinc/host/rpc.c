@@ -10,8 +10,8 @@
 #include "base/file.h"
 #include "base/text.h"
 
-/* The client answers nothing while it checks or copies a large file. */
-#define TIMEOUT_S 300
+/* Only one request is under way at a time, so the socket always has room for it. */
+#define SEND_TIMEOUT_S 300
 #define READ_SIZE 65536
 
 /* A project's words reach us unescaped, so byte 3 alone could be one of them. */
@@ -23,19 +23,22 @@ static bool is_whole(const char *bytes, size_t size)
     return size >= length && memcmp(bytes + size - length, ending, length) == 0;
 }
 
-static int receive(int fd, struct xml **ret)
+static int receive(const struct rpc *rpc, struct xml **ret)
 {
     CLEANUP(freep) char *bytes = NULL;
     size_t size = 0;
 
     while (!is_whole(bytes, size)) {
+        int r = rpc->wait(rpc->fd, rpc->userdata);
+        if (r < 0)
+            return r;
         bytes = xreallocarray(bytes, size + READ_SIZE, 1);
 
-        ssize_t count = recv(fd, bytes + size, READ_SIZE, 0);
+        ssize_t count = recv(rpc->fd, bytes + size, READ_SIZE, 0);
         if (count == 0)
             return -ECONNRESET;
         if (count < 0 && errno != EINTR)
-            return errno == EAGAIN ? -ETIMEDOUT : -errno;
+            return -errno;
         size += (size_t)MAX(count, 0);
         if (size > XML_SIZE_MAX)
             return -EMSGSIZE;
@@ -43,16 +46,17 @@ static int receive(int fd, struct xml **ret)
     return ret ? xml_parse(bytes, size - 1, ret, NULL) : 0;
 }
 
-int rpc_call(int fd, const char *request, struct xml **ret)
+int rpc_call(const struct rpc *rpc, const char *request, struct xml **ret)
 {
     CLEANUP(freep)
     char *message = xasprintf("<boinc_gui_rpc_request>\n%s\n</boinc_gui_rpc_request>\n\3", request);
 
-    int r = file_write_all(fd, message, strlen(message));
-    return r < 0 ? r : receive(fd, ret);
+    int r = file_write_all(rpc->fd, message, strlen(message));
+    return r < 0 ? r : receive(rpc, ret);
 }
 
-int rpc_act(int fd, const char *call, const char *url, const char *key, const char *value)
+int rpc_act(const struct rpc *rpc, const char *call, const char *url, const char *key,
+            const char *value)
 {
     CLEANUP(freep) char *request = xasprintf("<%s>\n", call);
 
@@ -60,16 +64,16 @@ int rpc_act(int fd, const char *call, const char *url, const char *key, const ch
     if (key)
         xml_append(&request, key, value);
     text_append(&request, "</%s>", call);
-    return rpc_call(fd, request, NULL);
+    return rpc_call(rpc, request, NULL);
 }
 
-static int log_in(int fd, const char *password)
+static int log_in(const struct rpc *rpc, const char *password)
 {
     CLEANUP(xml_freep) struct xml *challenge = NULL;
     CLEANUP(xml_freep) struct xml *answer = NULL;
     char hash[MD5_DIGEST_STRING_LENGTH];
 
-    int r = rpc_call(fd, "<auth1/>", &challenge);
+    int r = rpc_call(rpc, "<auth1/>", &challenge);
     if (r < 0)
         return r;
 
@@ -78,24 +82,22 @@ static int log_in(int fd, const char *password)
 
     CLEANUP(freep) char *request =
         xasprintf("<auth2>\n<nonce_hash>%s</nonce_hash>\n</auth2>", hash);
-    r = rpc_call(fd, request, &answer);
+    r = rpc_call(rpc, request, &answer);
     if (r < 0)
         return r;
     return xml_find(answer, "authorized") ? 0 : -EACCES;
 }
 
-int rpc_connect(const char *password)
+int rpc_connect(struct rpc *rpc, const char *password)
 {
     /* Relative, since a full path may be too long for a socket's. */
     struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = "boinc_socket"};
-    struct timeval timeout = {.tv_sec = TIMEOUT_S};
+    struct timeval timeout = {.tv_sec = SEND_TIMEOUT_S};
     CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) < 0 ||
-        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0 ||
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0 ||
         connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
         return -errno;
-
-    int r = log_in(fd, password);
-    return r < 0 ? r : TAKE_FD(fd);
+    rpc->fd = TAKE_FD(fd);
+    return log_in(rpc, password);
 }

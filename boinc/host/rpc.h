@@ -3,11 +3,19 @@
 
 #include "boinc/xml/xml.h"
 
-/* Returns a descriptor that has logged in. -ENOENT or -ECONNREFUSED until the client listens. */
-int rpc_connect(const char *password);
+struct rpc {
+    int fd;
+    /* Returns 0 once `fd` can be read. A failure is that of the call. */
+    int (*wait)(int fd, void *userdata);
+    void *userdata;
+};
+
+/* Sets `fd`, and logs in. -ENOENT or -ECONNREFUSED until the client listens. */
+int rpc_connect(struct rpc *rpc, const char *password);
 
 /* `ret` may be NULL. An answer that is an <error> is no failure of the call. */
-int rpc_call(int fd, const char *request, struct xml **ret);
+int rpc_call(const struct rpc *rpc, const char *request, struct xml **ret);
 
 /* A call on a project. `key` may be NULL, or names one of its tasks or files. */
-int rpc_act(int fd, const char *call, const char *url, const char *key, const char *value);
+int rpc_act(const struct rpc *rpc, const char *call, const char *url, const char *key,
+            const char *value);

@@ -8,11 +8,21 @@
 struct task_facts {
     double fraction;
     double elapsed_s;
+    double cpu_s;
     double checkpoint_s; /* Its CPU time at its last checkpoint. */
     double estimate_s;
     double limit_s; /* The client aborts it when `elapsed_s` passes this. */
     double deadline;
     double threads;
+};
+
+/* elapsed.h keeps it. */
+struct run_time {
+    double excess_s;       /* By how much the client's count is more than it has computed. */
+    double unobserved_s;   /* What it has computed since the client last told us its count. */
+    double unsaved_s;      /* What it has computed since its last checkpoint. */
+    double held_unsaved_s; /* How long it has been held since then. */
+    bool trusts_client;    /* We cannot tell what it has computed since we last heard. */
 };
 
 struct run {
@@ -36,7 +46,10 @@ struct run {
     double unsaved_s;       /* From its last checkpoint to this standstill. */
     double patience_s; /* How long it may stand still while busy, by what is known of its kind. */
 
+    struct run_time time;
     uint64_t held_since_usec; /* 0 unless we have stopped it. */
+    bool has_computed;        /* It has had leave to, and so may have work to save. */
+    bool is_ending;           /* The client has asked it to end. */
     bool is_leaving;
     bool is_killed;
     struct brood brood;

@@ -4,9 +4,7 @@
 #include <math.h>
 
 #include "base/text.h"
-
-/* The least that a hold lasts before it is turned into a restart. */
-#define HOLD_MIN_USEC (5 * USEC_PER_SEC)
+#include "boinc/host/elapsed.h"
 
 struct placement seating_placement(const struct order *order, const struct run *run)
 {
@@ -116,12 +114,10 @@ bool seating_is_excluded(const struct order *order, int card)
     return false;
 }
 
-/* The client counts a hold as run time, and aborts the task at its limit. A restart refunds it. */
-static enum verdict hold(const struct run *run, uint64_t now_usec)
+/* While others compute, the client counts a hold as run time, and aborts the task at its limit. */
+static enum verdict hold(const struct run *run)
 {
-    bool is_long = run->held_since_usec > 0 && now_usec - run->held_since_usec >= HOLD_MIN_USEC;
-
-    return is_long && run->facts.elapsed_s > run->facts.limit_s / 2 ? VERDICT_KILL : VERDICT_HOLD;
+    return run->held_since_usec > 0 && elapsed_nears_limit(run) ? VERDICT_KILL : VERDICT_HOLD;
 }
 
 static bool has_open_seat(const struct order *order)
@@ -132,8 +128,7 @@ static bool has_open_seat(const struct order *order)
     return false;
 }
 
-static enum verdict judge_unseated(const struct order *order, const struct run *run,
-                                   uint64_t now_usec)
+static enum verdict judge_unseated(const struct order *order, const struct run *run)
 {
     bool is_on_known_card = run->card != NO_CARD && run->card < (int)order->n_cards;
 
@@ -144,10 +139,10 @@ static enum verdict judge_unseated(const struct order *order, const struct run *
     if (seating_all_is_shut(order) || (run->card != NO_CARD && seating_cards_are_shut(order)) ||
         (is_on_known_card && seating_is_excluded(order, run->card)))
         return VERDICT_EVICT;
-    return hold(run, now_usec);
+    return hold(run);
 }
 
-enum verdict seating_verdict(const struct order *order, const struct run *run, uint64_t now_usec)
+enum verdict seating_verdict(const struct order *order, const struct run *run)
 {
     enum seat_want want = SEAT_OPEN;
     bool is_seated = false;
@@ -160,9 +155,9 @@ enum verdict seating_verdict(const struct order *order, const struct run *run, u
         want = MIN(want, seat->want);
         is_seated = true;
     }
-    if (run->is_leaving || want == SEAT_CLOSED)
+    if ((run->is_leaving && want != SEAT_HELD) || want == SEAT_CLOSED)
         return VERDICT_EVICT;
     if (!is_seated)
-        return judge_unseated(order, run, now_usec);
-    return want == SEAT_OPEN ? VERDICT_RUN : hold(run, now_usec);
+        return judge_unseated(order, run);
+    return want == SEAT_OPEN ? VERDICT_RUN : hold(run);
 }

@@ -24,7 +24,7 @@ void seating_assign(struct order *order, struct run *runs, uint64_t now_usec);
 /* Frees its seats. */
 void seating_release(struct order *order, const struct run *run);
 
-enum verdict seating_verdict(const struct order *order, const struct run *run, uint64_t now_usec);
+enum verdict seating_verdict(const struct order *order, const struct run *run);
 
 /* Where it belongs. The cpus are empty if it has no seat. */
 struct placement {

@@ -115,12 +115,18 @@ struct task_facts state_task_facts(const struct xml *state, const struct xml *re
     return (struct task_facts){
         .fraction = xml_number(active, "fraction_done"),
         .elapsed_s = xml_number(active, "elapsed_time"),
+        .cpu_s = xml_number(active, "current_cpu_time"),
         .checkpoint_s = xml_number(active, "checkpoint_cpu_time"),
         .estimate_s = xml_number(workunit, "rsc_fpops_est") / flops,
         .limit_s = xml_number(workunit, "rsc_fpops_bound") / flops,
         .deadline = xml_number(result, "report_deadline"),
         .threads = xml_number(version, "avg_ncpus"),
     };
+}
+
+bool result_is_for_gpu(const struct xml *result)
+{
+    return strstr(xml_text(result, "resources"), "GPU") != NULL;
 }
 
 bool result_is_running(const struct xml *result)
@@ -158,7 +164,7 @@ struct backlog state_backlog(const struct xml *project, bool on_gpu)
     STATE_FOREACH(result, project, "result") {
         int state = xml_integer(result, "state");
 
-        if ((strstr(xml_text(result, "resources"), "GPU") != NULL) != on_gpu)
+        if (result_is_for_gpu(result) != on_gpu)
             continue;
         if (state < RESULT_DOWNLOADED)
             backlog.downloading++;

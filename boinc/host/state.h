@@ -41,6 +41,8 @@ struct backlog {
 };
 struct backlog state_backlog(const struct xml *project, bool on_gpu);
 
+bool result_is_for_gpu(const struct xml *result);
+
 /* Whether a <result> has a process that computes, or that has been asked to end. */
 bool result_is_running(const struct xml *result);
 

@@ -1,31 +1,11 @@
 /* Bringing the client and its tasks in line with the order. */
-#include <signal.h>
-
 #include "base/alloc.h"
 #include "base/text.h"
 #include "boinc/host/files.h"
-#include "boinc/host/host.h"
-#include "boinc/host/rpc.h"
+#include "boinc/host/holds.h"
 #include "boinc/host/seating.h"
 #include "boinc/host/settings.h"
 #include "boinc/host/strikes.h"
-
-static void set_held(struct host *host, struct run *run, bool held)
-{
-    if (held == (run->held_since_usec > 0))
-        return;
-    brood_signal(&run->brood, run->pid, held ? SIGSTOP : SIGCONT);
-    run->held_since_usec = held ? host->now_usec : 0;
-}
-
-/* Not SIGTERM: an application that catches it and exits has its result reported as an error. */
-static void kill_run(struct run *run)
-{
-    brood_signal(&run->brood, run->pid, SIGKILL);
-    run->held_since_usec = 0;
-    run->is_leaving = true;
-    run->is_killed = true;
-}
 
 static int end_stalled_run(struct host *host, struct run *run)
 {
@@ -38,54 +18,35 @@ static int end_stalled_run(struct host *host, struct run *run)
                                 run->name, STRIKES_MAX);
 
         json_array_append_new(host->events, json_text(event));
-        r = rpc_act(host->rpc_fd, "abort_result", run->url, "name", run->name);
+        r = rpc_act(&host->rpc, "abort_result", run->url, "name", run->name);
     }
-    kill_run(run);
+    holds_kill(run);
     return r;
 }
 
 static int evict_run(struct host *host, struct run *run)
 {
-    set_held(host, run, false);
+    /* It has nothing to save, and must not begin now. */
+    if (run->is_ending && !run->has_computed && run->held_since_usec > 0)
+        holds_kill(run);
     if (run->is_leaving)
         return 0;
+
+    int r = rpc_act(&host->rpc, "suspend_result", run->url, "name", run->name);
     run->is_leaving = true;
-    return rpc_act(host->rpc_fd, "suspend_result", run->url, "name", run->name);
-}
-
-static void place_run(const struct order *order, struct run *run)
-{
-    struct placement placement = seating_placement(order, run);
-
-    if (placement.n_seats == 0) {
-        placement.idle_priority = true;
-        cpuset_allowed(&placement.cpus);
-    }
-    brood_place(&run->brood, run->pid, &placement.cpus, placement.idle_priority);
-}
-
-/* The client aborts a task that is still there five minutes after it has said so. */
-static bool has_finished(const struct run *run)
-{
-    CLEANUP(freep) char *path = xasprintf("slots/%d/boinc_finish_called", run->slot);
-
-    return access(path, F_OK) == 0;
+    return r;
 }
 
 static int steer_run(struct host *host, struct run *run)
 {
-    switch (seating_verdict(host->order, run, host->now_usec)) {
+    switch (seating_verdict(host->order, run)) {
     case VERDICT_RUN:
-        place_run(host->order, run);
-        set_held(host, run, false);
-        break;
     case VERDICT_HOLD:
-        set_held(host, run, !has_finished(run));
         break;
     case VERDICT_EVICT:
         return evict_run(host, run);
     case VERDICT_KILL:
-        kill_run(run);
+        holds_kill(run);
         break;
     case VERDICT_STALLED:
         return end_stalled_run(host, run);
@@ -104,7 +65,7 @@ static int set_mode(struct host *host, const char *call, const char **current, b
 
     CLEANUP(freep) char *request =
         xasprintf("<%s>\n<%s/>\n<duration>0</duration>\n</%s>", call, mode, call);
-    return rpc_call(host->rpc_fd, request, NULL);
+    return rpc_call(&host->rpc, request, NULL);
 }
 
 /* The originals are stored first: once the client has read the file, it no longer knows them. */
@@ -135,13 +96,16 @@ static int update_files(struct host *host)
     if (error && !host->cannot_write)
         json_array_append_new(host->events, json_text(error));
     host->cannot_write = error;
-    return has_changed ? rpc_call(host->rpc_fd, "<read_cc_config/>", NULL) : 0;
+    return has_changed ? rpc_call(&host->rpc, "<read_cc_config/>", NULL) : 0;
 }
 
 int host_steer(struct host *host)
 {
     int r = 0;
 
+    host->steered_serial = host->order->serial;
+    holds_apply(host);
+    holds_wake_unknown(host);
     for (struct run *run = host->runs; run && r >= 0; run = run->next)
         if (!run->is_killed)
             r = steer_run(host, run);

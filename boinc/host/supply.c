@@ -5,7 +5,6 @@
 #include "boinc/host/cards.h"
 #include "boinc/host/host.h"
 #include "boinc/host/news.h"
-#include "boinc/host/rpc.h"
 #include "boinc/host/state.h"
 
 static bool is_running(const struct host *host, const char *name)
@@ -24,7 +23,7 @@ static int resume_evicted(struct host *host, const struct xml *project)
     STATE_FOREACH(result, project, "result")
         if (r >= 0 && xml_flag(result, "suspended_via_gui") &&
             !is_running(host, xml_text(result, "name")))
-            r = rpc_act(host->rpc_fd, "resume_result", xml_text(project, "master_url"), "name",
+            r = rpc_act(&host->rpc, "resume_result", xml_text(project, "master_url"), "name",
                         xml_text(result, "name"));
     return r;
 }
@@ -46,14 +45,14 @@ static int steer_project(struct host *host, const struct xml *project, bool want
 {
     const char *url = xml_text(project, "master_url");
     const struct account *account = order_find_account(host->order, url);
-    bool is_wanted = !host->order->draining && account && !account->is_switching;
+    bool is_wanted = host->order->fetches && account && !account->is_switching;
     int r = resume_evicted(host, project);
 
     if (r >= 0 && is_wanted == xml_flag(project, "dont_request_more_work"))
-        r = rpc_act(host->rpc_fd, is_wanted ? "project_allowmorework" : "project_nomorework", url,
+        r = rpc_act(&host->rpc, is_wanted ? "project_allowmorework" : "project_nomorework", url,
                     NULL, NULL);
     if (r >= 0 && is_wanted && wants_work && may_ask(host, project))
-        r = rpc_act(host->rpc_fd, "project_update", url, NULL, NULL);
+        r = rpc_act(&host->rpc, "project_update", url, NULL, NULL);
     return r;
 }
 
@@ -61,14 +60,14 @@ static int steer_project(struct host *host, const struct xml *project, bool want
 static int retry_transfers(struct host *host)
 {
     CLEANUP(xml_freep) struct xml *transfers = NULL;
-    int r = rpc_call(host->rpc_fd, "<get_file_transfers/>", &transfers);
+    int r = rpc_call(&host->rpc, "<get_file_transfers/>", &transfers);
 
     XML_FOREACH(transfer, transfers, "file_transfer") {
         bool is_put_off = xml_number(transfer, "next_request_time") > (double)time(NULL) ||
                           xml_number(transfer, "project_backoff") > 0;
 
         if (r >= 0 && is_put_off)
-            r = rpc_act(host->rpc_fd, "retry_file_transfer", xml_text(transfer, "project_url"),
+            r = rpc_act(&host->rpc, "retry_file_transfer", xml_text(transfer, "project_url"),
                         "filename", xml_text(transfer, "name"));
     }
     return r;

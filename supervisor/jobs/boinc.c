@@ -12,6 +12,8 @@
 
 /* How long a slot counts as starting while the client asks for work or downloads it. */
 #define PATIENCE_USEC USEC_PER_MIN
+/* How long a paused task may compute in order to quit. */
+#define QUIT_GRACE_USEC (1500 * USEC_PER_MSEC)
 #define AWAITING "waiting for BOINC to start a task"
 
 enum phase {
@@ -29,6 +31,8 @@ struct boinc_runner {
     const struct slot *slot;
     enum slot_want want; /* As the delegate's, but a drain that has work left is WANT_RUN. */
     enum phase phase;
+    bool has_hold; /* Also after the task has been asked to quit, when the slot is not frozen. */
+    uint64_t grace_end_usec;
     json_t *seat; /* As last reported, or NULL. */
     unsigned n_interrupted;
     double cpu_s;
@@ -55,16 +59,26 @@ static pid_t pid_of(const json_t *task)
     return (pid_t)json_integer_value(json_object_get(task, "pid"));
 }
 
+static bool is_paused(const struct boinc_runner *boinc)
+{
+    if (boinc->phase == PHASE_LEAVING)
+        return boinc->has_hold && boinc->delegate.pid > 0 &&
+               clock_now_usec() >= boinc->grace_end_usec;
+    return boinc->slot->state == SLOT_FROZEN;
+}
+
 static const char *seat_want(const struct boinc_runner *boinc)
 {
     enum slot_state state = boinc->slot->state;
 
+    if (boinc->delegate.is_paused)
+        return "held";
     switch (boinc->phase) {
     case PHASE_NONE:
         break;
     case PHASE_WAITING:
     case PHASE_RUNNING:
-        return state == SLOT_FROZEN ? "held" : "open";
+        return "open";
     case PHASE_LEAVING:
         if (!boinc->delegate.is_stalled)
             return "closed";
@@ -80,6 +94,7 @@ static const char *seat_want(const struct boinc_runner *boinc)
 static void publish(struct boinc_runner *boinc)
 {
     boinc->delegate.is_engaged = boinc->phase != PHASE_NONE;
+    boinc->delegate.is_paused = is_paused(boinc);
     boinc->delegate.seat_want = seat_want(boinc);
     station_update(boinc->station);
 }
@@ -148,6 +163,10 @@ static void on_timer(void *userdata)
         await_task(boinc);
     else if (boinc->phase == PHASE_LEAVING && boinc->delegate.pid == 0)
         finish(boinc, false, NULL);
+    else if (boinc->phase == PHASE_LEAVING && clock_now_usec() < boinc->grace_end_usec)
+        timer_set(boinc->timer, boinc->grace_end_usec);
+    else
+        publish(boinc);
 }
 
 static void follow_task(struct boinc_runner *boinc)
@@ -222,6 +241,7 @@ static enum slot_want boinc_heed(struct runner *runner, const struct slot *slot,
     boinc->slot = slot;
     boinc->delegate.want = want;
     boinc->want = want;
+    boinc->has_hold = want == WANT_PAUSE;
     /* A slot that is not on loan to the job is nothing to its client. */
     if (boinc->delegate.is_borrower && boinc->phase == PHASE_NONE && want != WANT_RUN)
         boinc->delegate.want = WANT_STOP;
@@ -266,6 +286,9 @@ static void boinc_stop(struct runner *runner)
     enum slot_outcome outcome = boinc->slot->outcome;
     bool is_stall = outcome == OUTCOME_STALLED || outcome == OUTCOME_NO_FIRST_PROGRESS;
 
+    /* A task of an earlier plan hears of no hold's end. Others hear again at the next steering. */
+    boinc->has_hold = false;
+    boinc->grace_end_usec = clock_now_usec() + QUIT_GRACE_USEC;
     /* A hung task would not answer a polite request, and has nothing to save. */
     boinc->delegate.is_stalled = is_stall && boinc->delegate.pid > 0;
     boinc->delegate.must_kill = boinc->delegate.is_stalled;
@@ -284,6 +307,7 @@ static void boinc_kill(struct runner *runner)
 
 static void boinc_set_frozen(struct runner *runner, bool frozen)
 {
+    boinc_of(runner)->has_hold = frozen;
     publish(boinc_of(runner));
 }
 

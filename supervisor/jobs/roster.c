@@ -104,23 +104,35 @@ static bool may_keep(struct delegate *first, const struct outfit *outfit)
     return n_kept == outfit->n_cards && (may_have_cores || !outfit->has_cores);
 }
 
+static bool is_served(const struct launch *launch, const struct rig *rig,
+                      const struct outfit *outfit)
+{
+    if (launch->has_gpu)
+        return !is_present(rig, launch->gpu) || place_of_card(outfit, launch->gpu) >= 0;
+    return !is_on_cores(launch) || outfit->has_cores;
+}
+
 enum outfit_fit roster_fit(struct delegate *first, const struct rig *rig,
                            const struct outfit *outfit)
 {
-    CLEANUP(outfit_clear) struct outfit needed = roster_outfit(first, rig);
+    const struct launch *newest = newest_launch(first);
+    enum outfit_fit fit = OUTFIT_FITS;
 
-    if (!json_equal(needed.projects, outfit->projects) ||
-        !strv_equal(needed.environment, outfit->environment) ||
-        needed.has_cores > outfit->has_cores || !may_keep(first, outfit))
+    if (!json_equal(newest->projects, outfit->projects) ||
+        !strv_equal(newest->environment, outfit->environment) || !may_keep(first, outfit))
         return OUTFIT_IS_WRONG;
-    for (size_t i = 0; i < needed.n_cards; i++)
-        if (place_of_card(outfit, needed.cards[i]) < 0)
+    DELEGATES_FOREACH(delegate, first) {
+        if (is_served(launch_of(delegate), rig, outfit) || !roster_seats(first, delegate))
+            continue;
+        if (!delegate->is_borrower)
             return OUTFIT_IS_WRONG;
+        fit = OUTFIT_LACKS_LOAN;
+    }
     /* Only a card that comes before one that is left changes any number. */
     for (size_t i = 1; i < outfit->n_cards; i++)
         if (!is_present(rig, outfit->cards[i - 1]) && is_present(rig, outfit->cards[i]))
             return OUTFIT_HAS_LOST_CARD;
-    return OUTFIT_FITS;
+    return fit;
 }
 
 struct task_limits roster_limits(struct delegate *first)
@@ -151,6 +163,31 @@ bool roster_is_draining(struct delegate *first)
         is_draining |= !delegate->is_borrower && delegate->want == WANT_DRAIN;
     }
     return is_draining;
+}
+
+bool roster_needs_a_task(struct delegate *first)
+{
+    DELEGATES_FOREACH(delegate, first)
+        if (delegate->want <= WANT_DRAIN && delegate->pid == 0)
+            return true;
+    return false;
+}
+
+bool roster_has_paused_task(struct delegate *first)
+{
+    DELEGATES_FOREACH(delegate, first)
+        if (delegate->is_paused)
+            return true;
+    return false;
+}
+
+/* A drain that is paused or shut down is no longer one, and must fetch nothing all the same. */
+static bool wants_more_work(struct delegate *first)
+{
+    DELEGATES_FOREACH(delegate, first)
+        if (delegate->want == WANT_RUN)
+            return !roster_is_draining(first);
+    return false;
 }
 
 /* The client splits a command line at spaces, and knows both kinds of quote but no escapes. */
@@ -186,10 +223,10 @@ static void add_seat(json_t *order, const struct delegate *delegate, const struc
 
 json_t *roster_order(struct delegate *first, const struct rig *rig, const struct outfit *outfit)
 {
-    json_t *order =
-        json_pack("{sb sf sO s[] s[]}", "draining", roster_is_draining(first), "retry_s",
-                  usec_to_seconds(newest_launch(first)->rules.idle_retry_usec), "projects",
-                  outfit->projects, "cards", "seats");
+    json_t *order = json_pack("{sb sb sf sO s[] s[]}", "draining", roster_is_draining(first),
+                              "fetches", wants_more_work(first), "retry_s",
+                              usec_to_seconds(newest_launch(first)->rules.idle_retry_usec),
+                              "projects", outfit->projects, "cards", "seats");
 
     for (size_t i = 0; i < outfit->n_cards; i++) {
         const struct gpu *gpu = rig_find_gpu(rig, outfit->cards[i]);

@@ -17,6 +17,7 @@ struct outfit {
 
 enum outfit_fit {
     OUTFIT_FITS,
+    OUTFIT_LACKS_LOAN,    /* Only slots that the job borrows need another client. */
     OUTFIT_HAS_LOST_CARD, /* Tasks that run may go on, but a new one would count its cards wrong. */
     OUTFIT_IS_WRONG,
 };
@@ -33,6 +34,9 @@ json_t *roster_order(struct delegate *first, const struct rig *rig, const struct
 /* Whether the delegate has a seat in that order. */
 bool roster_seats(struct delegate *first, const struct delegate *delegate);
 
+/* These take an empty list too. */
 bool roster_is_draining(struct delegate *first);
+bool roster_needs_a_task(struct delegate *first);
+bool roster_has_paused_task(struct delegate *first);
 
 void outfit_clear(struct outfit *outfit);

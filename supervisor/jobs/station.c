@@ -9,6 +9,7 @@
 
 /* A new plan replaces a job's runners within this time, and the client need not notice. */
 #define DESERTED_USEC (2 * USEC_PER_SEC)
+#define JUST_SAVED_S 5
 #define RETRY_MIN_USEC (2 * USEC_PER_SEC)
 
 struct stations {
@@ -28,6 +29,8 @@ struct station {
     struct delegate *delegates; /* Oldest first. */
     struct timer *timer;
     uint64_t deserted_usec;
+    uint64_t loan_since_usec; /* 0 unless a borrowed slot waits for a new client. */
+    json_t *stranded; /* As last reported. It outlasts a client, so that each is told once. */
 
     struct station_host host;
     uint64_t started_usec;
@@ -58,10 +61,35 @@ static void on_event(const char *message, void *userdata)
     tell(userdata, LOG_WARNING, message);
 }
 
+/* A job that only borrows is expected to have tasks for slots that it lacks just now. */
+static void take_stranded(struct station *station)
+{
+    json_t *stranded = NULL;
+    const char *key;
+    json_t *text;
+
+    DELEGATES_FOREACH(delegate, station->delegates)
+        if (!delegate->is_borrower && cpuset_count(&delegate->runner->launch->limits.cpus) > 0)
+            stranded = json_object_get(station->host.report, "stranded");
+    json_object_foreach(stranded, key, text)
+        if (!json_object_get(station->stranded, key))
+            tell(station, LOG_ERR, json_string_value(text) ?: "");
+    json_decref(station->stranded);
+    station->stranded = json_incref(stranded);
+}
+
+static void on_confirmed(void *userdata)
+{
+    station_update(userdata);
+}
+
 static void on_reported(void *userdata)
 {
     struct station *station = userdata;
 
+    take_stranded(station);
+    if (station->loan_since_usec > 0)
+        station_update(station);
     DELEGATES_FOREACH(delegate, station->delegates) {
         const json_t *seat = find_seat(station->host.report, delegate->runner->launch->slot);
 
@@ -96,24 +124,57 @@ static void on_ended(void *userdata)
     station_update(station);
 }
 
-static bool some_slot_needs_a_task(const struct station *station)
+static void send_order(struct station *station, bool admits, uint64_t now_usec)
 {
-    DELEGATES_FOREACH(delegate, station->delegates)
-        if (delegate->want <= WANT_DRAIN && delegate->pid == 0)
-            return true;
+    CLEANUP(freep) char *name =
+        xasprintf("%s-%s", *station->services->stations->rig_name, station->job);
+
+    station_host_order(&station->host, station->delegates, name, admits, now_usec);
+}
+
+/* Its last order says which of its tasks may be woken to save their work. */
+static void replace_client(struct station *station, uint64_t now_usec)
+{
+    if (!station->host.is_quitting)
+        send_order(station, false, now_usec);
+    station_host_quit(&station->host, now_usec);
+}
+
+/* A new client costs the tasks what they have not saved. A loan must first have waited as long. */
+static bool loan_is_worth_it(const struct station *station, uint64_t now_usec)
+{
+    double unsaved_s = json_get_reading(station->host.report, "unsaved_s");
+
+    return !roster_has_paused_task(station->delegates) &&
+           !(unsaved_s > usec_to_seconds(now_usec - station->loan_since_usec) + JUST_SAVED_S);
+}
+
+static bool needs_new_client(const struct station *station, enum outfit_fit fit, uint64_t now_usec)
+{
+    switch (fit) {
+    case OUTFIT_FITS:
+        break;
+    case OUTFIT_LACKS_LOAN:
+        return loan_is_worth_it(station, now_usec);
+    case OUTFIT_HAS_LOST_CARD:
+        return roster_needs_a_task(station->delegates);
+    case OUTFIT_IS_WRONG:
+        /* A paused task may not even compute to save its work. */
+        return !roster_has_paused_task(station->delegates) ||
+               roster_needs_a_task(station->delegates);
+    }
     return false;
 }
 
 static void instruct(struct station *station, const struct rig *rig, uint64_t now_usec)
 {
-    CLEANUP(freep) char *name =
-        xasprintf("%s-%s", *station->services->stations->rig_name, station->job);
     enum outfit_fit fit = roster_fit(station->delegates, rig, &station->host.outfit);
 
-    if (fit == OUTFIT_IS_WRONG || (fit == OUTFIT_HAS_LOST_CARD && some_slot_needs_a_task(station)))
-        station_host_quit(&station->host, now_usec);
+    station->loan_since_usec = fit == OUTFIT_LACKS_LOAN ? station->loan_since_usec ?: now_usec : 0;
+    if (needs_new_client(station, fit, now_usec))
+        replace_client(station, now_usec);
     else
-        station_host_order(&station->host, station->delegates, name, fit == OUTFIT_FITS, now_usec);
+        send_order(station, fit <= OUTFIT_LACKS_LOAN, now_usec);
 }
 
 static void station_free(struct station *station)
@@ -125,6 +186,7 @@ static void station_free(struct station *station)
     *link = station->next;
     station_host_clear(&station->host);
     timer_free(station->timer);
+    json_decref(station->stranded);
     free(station->directory);
     free(station->job);
     free(station);
@@ -156,14 +218,15 @@ static void obey_restarts(struct station *station, uint64_t now_usec)
     if (is_any)
         station->retry_usec = 0;
     if (is_any && is_all && station->host.task)
-        station_host_quit(&station->host, now_usec);
+        replace_client(station, now_usec);
 }
 
 static void on_timer(void *userdata)
 {
     struct station *station = userdata;
     const struct rig *rig = monitor_rig(station->services->monitor);
-    bool is_wanted = !station->services->stations->is_closing && some_slot_needs_a_task(station);
+    bool is_wanted =
+        !station->services->stations->is_closing && roster_needs_a_task(station->delegates);
     uint64_t now_usec = clock_now_usec();
 
     obey_restarts(station, now_usec);
@@ -186,7 +249,8 @@ void station_update(struct station *station)
 
 static struct station *find_station(const struct runner *runner)
 {
-    static const struct station_host_handlers handlers = {on_event, on_reported, on_line, on_ended};
+    static const struct station_host_handlers handlers = {on_event, on_reported, on_confirmed,
+                                                          on_line, on_ended};
     struct stations *stations = runner->services->stations;
     struct station *station;
 
@@ -244,6 +308,22 @@ json_t *station_projects(const struct station *station)
     return json_object_get(station->host.report, "projects");
 }
 
+static void stations_describe(const struct attendant *attendant, json_t *status, uint64_t now_usec)
+{
+    const struct stations *stations = (const struct stations *)attendant;
+    const char *key;
+    json_t *text;
+
+    for (const struct station *station = stations->first; station; station = station->next) {
+        json_object_foreach(station->stranded, key, text) {
+            CLEANUP(freep) char *notice =
+                xasprintf("[job %s] %s", station->job, json_string_value(text) ?: "");
+
+            json_array_append_new(json_object_get(status, "notices"), json_text(notice));
+        }
+    }
+}
+
 static bool stations_close(struct attendant *attendant)
 {
     struct stations *stations = (struct stations *)attendant;
@@ -274,7 +354,8 @@ struct attendant *stations_new(struct runner_services *services, char *const *ri
                                              void *userdata),
                                void *userdata)
 {
-    static const struct attendant_type type = {.close = stations_close, .free = stations_free};
+    static const struct attendant_type type = {
+        .describe = stations_describe, .close = stations_close, .free = stations_free};
     struct stations *stations = NEW(struct stations);
 
     *stations = (struct stations){

@@ -28,9 +28,15 @@ struct delegate {
     enum slot_want want;
     const char *seat_want; /* As boinc/host/order.h spells it. */
     pid_t pid;
+    bool is_paused; /* Its task must stay, and must not compute. */
     bool must_kill;
     bool is_stalled;
     bool is_restarting; /* On command. The station clears it. */
+
+    /* station_hold.c's. */
+    uint64_t held_since_usec; /* 0 unless the slot is held. */
+    json_int_t hold_serial;   /* Of the first order that says so. */
+    bool was_paused;
 
     /* Its entry in a report, or NULL if it has none. */
     void (*heard)(struct delegate *delegate, const json_t *seat);

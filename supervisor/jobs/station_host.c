@@ -23,6 +23,11 @@ static void on_message(json_t *message, void *userdata)
         text_replace(&host->failure, json_get_text(message, "error"));
         return;
     }
+    if (json_object_get(message, "holds")) {
+        host->hold.confirmed_serial = json_integer_value(json_object_get(message, "holds"));
+        host->handlers->confirmed(host->userdata);
+        return;
+    }
     json_array_foreach(json_object_get(message, "events"), i, event)
         host->handlers->event(json_string_value(event) ?: "", host->userdata);
     json_decref(host->report);
@@ -69,6 +74,7 @@ static void hang_up(struct station_host *host)
     json_decref(TAKE(host->order));
     json_decref(TAKE(host->report));
     outfit_clear(&host->outfit);
+    station_hold_clear(&host->hold);
 }
 
 static void on_gone(void *userdata)
@@ -112,11 +118,18 @@ void station_host_start(struct station_host *host, struct delegate *first)
         on_gone(host);
 }
 
-static void await_kills(struct station_host *host, struct delegate *first, uint64_t now_usec)
+static bool is_to_kill(struct delegate *first)
 {
     DELEGATES_FOREACH(delegate, first)
         if (delegate->must_kill)
-            host->kill_usec = MIN(host->kill_usec, now_usec + ANSWER_USEC);
+            return true;
+    return false;
+}
+
+static void await_kills(struct station_host *host, struct delegate *first, uint64_t now_usec)
+{
+    if (is_to_kill(first))
+        host->kill_usec = MIN(host->kill_usec, now_usec + ANSWER_USEC);
 }
 
 void station_host_order(struct station_host *host, struct delegate *first, const char *name,
@@ -152,11 +165,19 @@ void station_host_quit(struct station_host *host, uint64_t now_usec)
 
 uint64_t station_host_watch(struct station_host *host, struct delegate *first, uint64_t now_usec)
 {
+    uint64_t due_usec = station_hold_enforce(&host->hold, first, task_pid(host->task), host->serial,
+                                             host->is_quitting, now_usec);
+
+    /* A hold has stopped it in the middle of quitting. Unless others wait for it, it gets its time.
+     */
+    if (host->is_quitting && host->hold.is_overdue && !roster_needs_a_task(first) &&
+        !is_to_kill(first))
+        host->kill_usec = now_usec + QUIT_USEC;
     /* It takes no more orders, and a slot's stop_timeout holds all the same. */
     if (host->is_quitting)
         await_kills(host, first, now_usec);
     if (now_usec < host->kill_usec)
-        return host->kill_usec;
+        return MIN(host->kill_usec, due_usec);
     text_replace(&host->failure, "the BOINC client stopped answering, and was killed");
     host->is_killed = true;
     task_kill(host->task);

@@ -1,7 +1,7 @@
 /* One run of crunchbox-boinc for a station: starting it, orders out, reports in, and its end. */
 #pragma once
 
-#include "jobs/roster.h"
+#include "jobs/station_hold.h"
 #include "logs/lines.h"
 #include "loop/channel.h"
 
@@ -9,6 +9,8 @@ struct station_host_handlers {
     void (*event)(const char *message, void *userdata);
     /* `report` is new. Not called once the host is quitting. */
     void (*reported)(void *userdata);
+    /* It has obeyed the holds of an order. */
+    void (*confirmed)(void *userdata);
     line_handler line;
     /* It and all that it started are gone. `failure` says whether that was asked for. */
     void (*ended)(void *userdata);
@@ -29,6 +31,7 @@ struct station_host {
 
     json_t *order; /* As last sent, without its serial. */
     json_int_t serial;
+    struct station_hold hold;
     json_t *report; /* The last, or NULL. */
     char *failure;  /* Why there is no client, or NULL. */
 };
@@ -42,7 +45,8 @@ void station_host_order(struct station_host *host, struct delegate *first, const
 
 void station_host_quit(struct station_host *host, uint64_t now_usec);
 
-/* Kills one that is overdue. Returns when to look again. `first` may be NULL. */
+/* Enforces holds, and kills one that is overdue. Returns when to look again. `first` may be NULL.
+ */
 uint64_t station_host_watch(struct station_host *host, struct delegate *first, uint64_t now_usec);
 
 /* Kills it. No handler follows. */

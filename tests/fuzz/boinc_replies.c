@@ -28,6 +28,11 @@ static const char order_text[] =
     "             {\"id\": \"d\", \"cpus\": \"0-1\", \"want\": \"open\"},"
     "             {\"id\": \"e\", \"cpus\": \"2-3\", \"want\": \"listening\"}]}";
 
+static int do_not_wait(int fd, void *userdata)
+{
+    return 0;
+}
+
 static int receive(const uint8_t *bytes, size_t size, struct xml **ret)
 {
     int pair[2];
@@ -37,7 +42,7 @@ static int receive(const uint8_t *bytes, size_t size, struct xml **ret)
     CLEANUP(closep) int ours = pair[0];
     CLEANUP(closep) int clients = pair[1];
     CHECK(file_write_all(clients, bytes, size) == 0 && shutdown(clients, SHUT_WR) == 0);
-    return rpc_call(ours, "<get_state/>", ret);
+    return rpc_call(&(struct rpc){ours, do_not_wait, NULL}, "<get_state/>", ret);
 }
 
 /* Takes the text, in which no word of a project's may have become markup. */

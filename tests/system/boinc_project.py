@@ -80,6 +80,7 @@ class Project:
         self.uploads = {}
         self.reports = {}
         self.messages = {}
+        self.elapsed = {}
         self._added = 0
         self._server = ThreadingHTTPServer(None, Handler, bind_and_activate=False)
         self._server.socket.close()
@@ -148,6 +149,7 @@ class Project:
         reply = ""
         for result in re.findall("<result>.*?</result>", request, re.S):
             self.reports[field(result, "name")] = int(field(result, "exit_status"))
+            self.elapsed[field(result, "name")] = float(field(result, "final_elapsed_time"))
             self.messages[field(result, "name")] = field(result, "stderr_txt")
             reply += f"<result_ack><name>{field(result, 'name')}</name></result_ack>"
         return reply

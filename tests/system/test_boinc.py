@@ -8,20 +8,8 @@ from pathlib import Path
 
 import pytest
 from boinc_project import field
-from boinc_rig import job
+from boinc_rig import is_stopped, job, parent_of
 from rig import card, is_alive
-
-
-def stat_of(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-
-
-def is_stopped(pid):
-    return stat_of(pid)[0] == "T"
-
-
-def parent_of(pid):
-    return int(stat_of(pid)[1])
 
 
 def all_processes(name):
@@ -124,8 +112,8 @@ def test_a_pause_longer_than_the_projects_time_limit_does_not_abort_the_task(boi
     boinc.command("pause")
     past_the_limit = time.monotonic() + 22
 
-    boinc.wait(lambda: not is_alive(slot["pid"]) and time.monotonic() > past_the_limit)
-    boinc.wait_slot("alpha/0", "paused")
+    boinc.wait(lambda: time.monotonic() > past_the_limit)
+    boinc.wait_slot("alpha/0", "paused", pid=slot["pid"])
     release.touch()
     boinc.command("resume")
 

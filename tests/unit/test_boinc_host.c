@@ -62,7 +62,7 @@ static enum verdict verdict_on_newcomer(const char *seats, int card)
     struct run run = {.pid = 7, .card = card};
 
     seating_assign(order, &run, NOW_USEC);
-    return seating_verdict(order, &run, NOW_USEC);
+    return seating_verdict(order, &run);
 }
 
 TEST(a_task_computes_only_in_an_open_seat_on_its_own_card)
@@ -91,7 +91,7 @@ TEST(a_task_with_many_threads_gives_up_a_seat_to_one_that_has_none)
     wide.next = &urgent;
     seating_assign(order, &wide, NOW_USEC);
 
-    assert_int_equal(seating_verdict(order, &urgent, NOW_USEC), VERDICT_RUN);
+    assert_int_equal(seating_verdict(order, &urgent), VERDICT_RUN);
     assert_int_equal(seating_placement(order, &wide).n_seats, 2);
 }
 
@@ -137,10 +137,13 @@ TEST(a_long_pause_restarts_a_task_before_the_client_would_abort_it)
     struct run run = {.pid = 7, .held_since_usec = 1, .facts = {.elapsed_s = 499, .limit_s = 1000}};
 
     order->seats[0].history.run = &run;
-    assert_int_equal(seating_verdict(order, &run, NOW_USEC), VERDICT_HOLD);
+    run.time = (struct run_time){.excess_s = 400, .held_unsaved_s = 400};
+    assert_int_equal(seating_verdict(order, &run), VERDICT_HOLD);
     assert_false(seating_is_shut(order, 0));
     run.facts.elapsed_s = 501;
-    assert_int_equal(seating_verdict(order, &run, NOW_USEC), VERDICT_KILL);
+    assert_int_equal(seating_verdict(order, &run), VERDICT_KILL);
+    run.time.excess_s = 2;
+    assert_int_equal(seating_verdict(order, &run), VERDICT_HOLD);
 }
 
 /* Its signs of life in an hour, looked at every second. */

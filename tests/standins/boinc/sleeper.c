@@ -3,9 +3,10 @@
  *
  *   name, journal    It appends a JSON line to the journal when it starts, saves, hangs and ends
  *   seconds          How much work there is. It checkpoints after every second of it
+ *   save_every       Or only after so many
  *   hang_at, hangs   It hangs after that many seconds of work, so many times
  *   plateau          Halfway, it computes for that many seconds and reports nothing
- *   slow_save        Its second checkpoint takes that many seconds
+ *   slow_save        Its checkpoint after the second second takes that many seconds
  *   linger           It stays for that many seconds after it has told the client that it is done
  *   until            It does not end before that file exists
  *   silent, fail     It reports no progress; it ends in an error
@@ -192,6 +193,7 @@ static bool has_more(const struct work *work)
 static void compute(struct work *work)
 {
     double seconds = number(work, "seconds");
+    double every = MAX(number(work, "save_every"), 1);
     uint64_t counted_usec = clock_now_usec();
 
     while (has_more(work)) {
@@ -206,7 +208,7 @@ static void compute(struct work *work)
         counted_usec += step_usec;
         work->done_seconds += MIN(usec_to_seconds(step_usec), 5 * STEP_SECONDS);
         report(work, work->done_seconds / MAX(seconds, work->done_seconds + 1));
-        if (floor(work->done_seconds) > floor(before))
+        if (floor(work->done_seconds / every) > floor(before / every))
             save_second(work);
         if (before < seconds / 2 && work->done_seconds >= seconds / 2)
             cross_plateau(work);
