@@ -1,0 +1,1 @@
+$(eval $(call program,crunchbox-inventory,supervisor/inventory/main.c))

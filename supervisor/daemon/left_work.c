@@ -1,0 +1,290 @@
+/* Remembering the jobs' directories, and telling of those that are left. */
+#include "daemon/left_work.h"
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "loop/helper.h"
+
+/* {DIRECTORY: JOB}: those in use, and those that may still hold work. */
+#define SETTING_DIRECTORIES "directories"
+/* The unfinished units that have been an event, by job and kernel. */
+#define SETTING_LEFT_UNITS "left-units"
+
+/* A program that is on its way out may still fetch or report work, so the first looks come soon. */
+#define LOOK_MIN_USEC (2 * USEC_PER_SEC)
+#define LOOK_MAX_USEC (30 * USEC_PER_SEC)
+#define HELPER_WAIT_USEC (5 * USEC_PER_MIN)
+
+struct left_work {
+    struct attendant attendant;
+    const struct runner_services *services;
+    const struct places *places;
+    struct settings *settings;
+    struct journal *journal;
+
+    char *work_folder; /* NULL until there is a plan. */
+    bool has_leavers;  /* `used` will change when they are gone. */
+    json_t *used;
+    json_t *directories; /* As the setting. */
+    json_t *notices;     /* By directory. */
+
+    struct helper *helper;
+    uint64_t helper_deadline_usec;
+    uint64_t due_usec;
+    uint64_t interval_usec;
+};
+
+static json_t *copy_setting(const struct settings *settings, const char *name)
+{
+    const json_t *value = settings_get(settings, name);
+
+    return json_is_object(value) ? json_deep_copy(value) : json_object();
+}
+
+static void drop_notice(struct left_work *left, const char *directory, const char *job)
+{
+    if (json_object_del(left->notices, directory) == 0)
+        journal_add(left->journal, LOG_INFO, job, "no work is left unused in %s any more",
+                    directory);
+}
+
+static void tell_of_work(struct left_work *left, const char *directory, const char *job,
+                         const char *work)
+{
+    CLEANUP(freep) char *text = xasprintf(
+        "has left %s in %s, which no slot uses. To finish that work, put the job back as it was or "
+        "name that folder in a job's \"directory\", and drain the job. To give it up, delete the "
+        "folder",
+        work, directory);
+    CLEANUP(freep) char *notice = xasprintf("[job %s] %s", job, text);
+
+    if (!json_object_get(left->notices, directory))
+        journal_add(left->journal, LOG_ERR, job, "%s", text);
+    json_object_set_new(left->notices, directory, json_text(notice));
+}
+
+static void on_message(json_t *message, void *userdata)
+{
+    struct left_work *left = userdata;
+    const char *directory = json_get_text(message, "directory");
+    const char *job = json_get_text(message, "job");
+
+    if (!directory || !job || json_object_get(left->used, directory))
+        return;
+    if (json_get_text(message, "work"))
+        tell_of_work(left, directory, job, json_get_text(message, "work"));
+    else
+        drop_notice(left, directory, job);
+
+    /* Nothing could tell when an unknown program's work has been dealt with, so it is told once. */
+    if (json_get_flag(message, "known"))
+        json_object_set_new(left->directories, directory, json_string(job));
+    else if (json_object_del(left->directories, directory) == 0 && json_get_flag(message, "files"))
+        journal_add(left->journal, LOG_WARNING, job,
+                    "has left files in %s, which no slot uses. If work in them is unfinished, put "
+                    "the job back as it was or name that folder in a job's \"directory\"",
+                    directory);
+}
+
+static void on_exited(int status, void *userdata)
+{
+    struct left_work *left = userdata;
+
+    helper_free(TAKE(left->helper));
+    settings_set(left->settings, SETTING_DIRECTORIES, left->directories);
+}
+
+static void look_into_directories(struct left_work *left, uint64_t now_usec)
+{
+    static const struct helper_handlers handlers = {on_message, on_exited};
+
+    if (helper_start(left->services->loop, (char *[]){"crunchbox-inventory", NULL}, &handlers, left,
+                     &left->helper) < 0)
+        return;
+
+    json_t *unused = json_copy(left->directories);
+    const char *directory;
+    json_t *job;
+
+    json_object_foreach(left->used, directory, job)
+        json_object_del(unused, directory);
+    left->helper_deadline_usec = now_usec + HELPER_WAIT_USEC;
+    helper_send(left->helper, json_pack("{sO so so}", "used", left->used, "unused", unused,
+                                        "work_folder", json_text(left->work_folder)));
+}
+
+static bool has_slot(const struct places *places, const char *job, const char *kernel)
+{
+    for (size_t i = 0; i < places->count; i++) {
+        PLACE_FOREACH_TENANT(tenant, places->items[i]) {
+            const struct launch *launch = tenant->launch;
+
+            if (launch->kernel && text_equal(launch->job, job) &&
+                text_equal(launch->kernel->name, kernel))
+                return true;
+        }
+    }
+    return false;
+}
+
+struct unit_search {
+    const struct left_work *left;
+    json_t *found;
+};
+
+static void on_units(sqlite3_stmt *row, void *userdata)
+{
+    const struct unit_search *search = userdata;
+    const struct left_work *left = search->left;
+    const char *job = store_text(row, 0);
+    const char *kernel = store_text(row, 1);
+    int count = sqlite3_column_int(row, 2);
+    CLEANUP(freep) char *key = xasprintf("%s %s", job, kernel);
+
+    if (!has_slot(left->places, job, kernel))
+        json_object_set_new(search->found, key, json_pack("[ssi]", job, kernel, count));
+}
+
+static void look_into_ledger(struct left_work *left)
+{
+    CLEANUP(json_decrefp) json_t *found = json_object();
+    const char *key;
+    json_t *row;
+
+    if (store_read(left->journal->store, on_units, &(struct unit_search){left, found},
+                   "SELECT job, kernel, count(*) FROM open_units GROUP BY job, kernel", "") < 0)
+        return;
+    json_object_foreach(found, key, row) {
+        const char *job;
+        const char *kernel;
+        int count;
+
+        if (json_object_get(settings_get(left->settings, SETTING_LEFT_UNITS), key) ||
+            json_unpack(row, "[ssi]", &job, &kernel, &count) < 0)
+            continue;
+        journal_add(
+            left->journal, LOG_WARNING, job,
+            "has left %d unfinished unit%s of %s. To finish that work, put the job back as it was",
+            count, count == 1 ? "" : "s", kernel);
+    }
+    settings_set(left->settings, SETTING_LEFT_UNITS, found);
+}
+
+/* What such a task leaves behind is no work. */
+static bool is_done_and_leaving(const struct place *place, const struct tenant *tenant)
+{
+    for (size_t i = 0; i < place->n_leaving; i++)
+        if (place->leaving[i] == tenant)
+            return tenant->slot.state == SLOT_DONE;
+    return false;
+}
+
+static void follow_places(struct left_work *left)
+{
+    CLEANUP(json_decrefp) json_t *before = left->used;
+
+    left->used = json_object();
+    left->has_leavers = false;
+    for (size_t i = 0; i < left->places->count; i++) {
+        const struct place *place = left->places->items[i];
+
+        left->has_leavers |= place->n_leaving > 0;
+        PLACE_FOREACH_TENANT(tenant, place) {
+            if (is_done_and_leaving(place, tenant)) {
+                json_object_del(left->directories, tenant->launch->directory);
+                continue;
+            }
+            json_object_set_new(left->used, tenant->launch->directory,
+                                json_string(tenant->launch->job));
+            drop_notice(left, tenant->launch->directory, tenant->launch->job);
+        }
+    }
+    json_object_update(left->directories, left->used);
+    settings_set(left->settings, SETTING_DIRECTORIES, left->directories);
+    if (json_equal(before, left->used))
+        return;
+    left->due_usec = 0;
+    left->interval_usec = LOOK_MIN_USEC;
+}
+
+static void left_work_adopt(struct attendant *attendant, const struct plan *plan,
+                            const char *state_folder)
+{
+    struct left_work *left = (struct left_work *)attendant;
+
+    if (!left->work_folder)
+        left->work_folder = xasprintf("%s/work", state_folder);
+    follow_places(left);
+}
+
+static void left_work_tick(struct attendant *attendant)
+{
+    struct left_work *left = (struct left_work *)attendant;
+    uint64_t now_usec = clock_now_usec();
+
+    if (left->has_leavers)
+        follow_places(left);
+    if (left->helper && now_usec >= left->helper_deadline_usec)
+        helper_kill(left->helper);
+    /* A card that has not shown yet has no slots. */
+    if (left->helper || now_usec < left->due_usec || !monitor_settled(left->services->monitor))
+        return;
+
+    bool is_last = left->interval_usec == LOOK_MAX_USEC && json_object_size(left->notices) == 0;
+    left->due_usec = is_last ? USEC_NEVER : now_usec + left->interval_usec;
+    left->interval_usec = MIN(2 * left->interval_usec, LOOK_MAX_USEC);
+    look_into_directories(left, now_usec);
+    look_into_ledger(left);
+}
+
+static void left_work_describe(const struct attendant *attendant, json_t *status, uint64_t now_usec)
+{
+    const struct left_work *left = (const struct left_work *)attendant;
+    const char *directory;
+    json_t *notice;
+
+    json_object_foreach(left->notices, directory, notice)
+        json_array_append(json_object_get(status, "notices"), notice);
+}
+
+static bool left_work_close(struct attendant *attendant)
+{
+    return false;
+}
+
+static void left_work_free(struct attendant *attendant)
+{
+    struct left_work *left = (struct left_work *)attendant;
+
+    helper_free(left->helper);
+    json_decref(left->used);
+    json_decref(left->directories);
+    json_decref(left->notices);
+    free(left->work_folder);
+    free(left);
+}
+
+struct attendant *left_work_new(const struct runner_services *services, const struct places *places,
+                                struct settings *settings, struct journal *journal)
+{
+    static const struct attendant_type type = {
+        .adopt = left_work_adopt,
+        .tick = left_work_tick,
+        .describe = left_work_describe,
+        .close = left_work_close,
+        .free = left_work_free,
+    };
+    struct left_work *left = NEW(struct left_work);
+
+    *left = (struct left_work){
+        .attendant.type = &type,
+        .services = services,
+        .places = places,
+        .settings = settings,
+        .journal = journal,
+        .directories = copy_setting(settings, SETTING_DIRECTORIES),
+        .notices = json_object(),
+        .due_usec = USEC_NEVER,
+    };
+    return &left->attendant;
+}

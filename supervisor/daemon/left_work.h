@@ -1,0 +1,23 @@
+/*
+ * Names the work that no slot will do: in a directory that a job has left behind, because it was
+ * removed, disabled, renamed, moved or given fewer slots, and in the ledger. It knows no kind of
+ * job.
+ *
+ * crunchbox-inventory looks into the directories. It is sent
+ *
+ *   {"used": {DIRECTORY: JOB}, "unused": {DIRECTORY: JOB}, "work_folder"}
+ *
+ * and answers, for each that it can read of the unused ones and of those that it finds:
+ *
+ *   {"directory", "job", "known": a program's files are, "work": TEXT or null, "files": any others}
+ */
+#pragma once
+
+#include "daemon/journal.h"
+#include "daemon/place.h"
+#include "jobs/attendant.h"
+#include "store/settings.h"
+
+/* The arguments are borrowed for good. */
+struct attendant *left_work_new(const struct runner_services *services, const struct places *places,
+                                struct settings *settings, struct journal *journal);

@@ -1,0 +1,161 @@
+"""Work that no slot will do is named until it is dealt with."""
+
+import shutil
+import time
+
+import pytest
+from boinc_rig import job
+from paths import crunchbox_json
+
+OTHER = "[job other]\ncommand = sh -c 'while sleep 0.2; do echo on; done'\ncores = 1\n"
+WORKTODO = "[Worker #1]\n; PRP=a comment\nFactor=N/A,1000003,60,61\nPRP=N/A,1,2,216091,-1,60,0\n"
+
+
+def notices(rig, *words):
+    return [text for text in rig.status()["notices"] if all(word in text for word in words)]
+
+
+def events(rig, subject, *words):
+    found = crunchbox_json("logs", "--lines", 5000, "--state", rig.state)["events"]
+    return [
+        event["severity"]
+        for event in found
+        if event["subject"] == subject and all(word in event["message"] for word in words)
+    ]
+
+
+def wait_named(rig, subject, *words):
+    rig.wait(lambda: notices(rig, subject, *words), timeout=45)
+    assert not rig.status()["healthy"]
+    rig.wait(lambda: "error" in events(rig, subject, *words))
+
+
+@pytest.mark.parametrize("change", ["removed", "disabled", "renamed", "moved"])
+def test_the_tasks_of_a_boinc_job_that_is_gone_are_named_until_it_is_back(boinc, change):
+    alpha = boinc.project("alpha")
+    alpha.add(3, seconds=600)
+    first = job("alpha", alpha, gpus=0, directory="first")
+    boinc.start(OTHER + first)
+    deadline = boinc.wait_slot("alpha/0", "running")["deadline"]
+    words = ["3 tasks", time.strftime("%Y-%m-%d %H:%M", time.gmtime(deadline)), "first"]
+    assert not notices(boinc, "tasks from")
+
+    boinc.reload(OTHER + {
+        "removed": "",
+        "disabled": first + "enabled = no\n",
+        "renamed": job("beta", alpha, gpus=0),
+        "moved": job("alpha", alpha, gpus=0, directory="second"),
+    }[change])
+
+    wait_named(boinc, "alpha", *words)
+    assert boinc.stop() == 0
+    boinc.start()
+    wait_named(boinc, "alpha", *words)
+
+    boinc.reload(OTHER + job("heir", alpha, gpus=0, directory="./first/"))
+    boinc.wait(lambda: not notices(boinc, "tasks from"))
+
+
+def test_a_drained_boinc_job_leaves_nothing_to_name(boinc):
+    alpha = boinc.project("alpha")
+    alpha.add(seconds=3)
+    boinc.start(OTHER + job("alpha", alpha, gpus=0) + worktodo_job(boinc))
+    boinc.wait_slot("alpha/0", "running")
+    boinc.command("drain", "alpha")
+    boinc.wait_slot("alpha/0", where=lambda slot: "drained" in (slot["reason"] or ""))
+
+    boinc.reload(OTHER)
+
+    wait_named(boinc, "primes", "2 GIMPS assignments")
+    boinc.wait(lambda: not notices(boinc, "alpha"))
+    assert not events(boinc, "alpha", "has left files")
+
+
+def test_the_tasks_of_a_project_that_left_the_list_are_named_until_they_are_reported(boinc):
+    alpha, beta = boinc.project("alpha"), boinc.project("beta")
+    release = boinc.folder / "release"
+    tasks = beta.add(2, seconds=1, until=release)
+    boinc.start(job("both", alpha, beta, gpus=0))
+    boinc.wait_slot("both/0", "running")
+
+    boinc.reload(job("both", alpha, gpus=0))
+
+    wait_named(boinc, "both", "2 tasks from beta", "deadline")
+    release.touch()
+    boinc.wait(lambda: not notices(boinc, "from beta"))
+    assert beta.reports == dict.fromkeys(tasks, 0)
+    assert events(boinc, "both", "from beta") == ["error"]
+
+
+@pytest.mark.parametrize("on, kept, word", [("gpu", dict(cores=1), "card"),
+                                            ("cpu", dict(gpus=0), "cores")])
+def test_tasks_for_a_kind_of_slot_that_the_job_has_lost_are_named(boinc, on, kept, word):
+    alpha = boinc.project("alpha")
+    alpha.add(2, on=on, seconds=600)
+    both = job("alpha", alpha, gpus=0, cores=1)
+    boinc.start(both)
+    boinc.wait_tasks(1)
+    assert not notices(boinc, "tasks from")
+
+    boinc.reload(job("alpha", alpha, **kept))
+
+    wait_named(boinc, "alpha", "2 tasks from alpha", "deadline", word)
+    boinc.reload(both)
+    boinc.wait(lambda: not notices(boinc, "tasks from"))
+
+
+def worktodo_job(rig, **keys):
+    program = rig.script("mprime", f"printf '{WORKTODO}' > worktodo.txt\nexec sleep 600")
+    keys = {"preset": "mprime", "program": program, "cores": 1, **keys}
+    return "[job primes]\n" + "".join(f"{key} = {value}\n" for key, value in keys.items())
+
+
+def test_the_assignments_of_a_slot_that_is_gone_are_named_until_they_are_deleted(rig):
+    rig.write_hardware()
+    rig.start(worktodo_job(rig, cores=2, tasks=2))
+    left = rig.state / "work/primes/1"
+    rig.wait(lambda: (left / "worktodo.txt").exists())
+
+    rig.reload(worktodo_job(rig))
+
+    wait_named(rig, "primes", "2 GIMPS assignments", str(left))
+    assert len(notices(rig, "assignments")) == 1
+    shutil.rmtree(left)
+    rig.wait(lambda: not notices(rig, "assignments"))
+
+
+def test_work_that_was_left_before_any_list_of_directories_is_found(rig):
+    rig.write_hardware()
+    (rig.state / "work/old/0").mkdir(parents=True)
+    (rig.state / "work/old/0/worktodo-0.txt").write_text(WORKTODO)
+
+    rig.start(OTHER)
+
+    wait_named(rig, "old", "2 GIMPS assignments")
+
+
+def test_the_files_of_a_removed_command_are_an_event_unless_it_was_done(rig):
+    rig.write_hardware()
+    rig.start(
+        OTHER
+        + "[job done]\ncommand = touch result\nrestart = never\ncores = 1\n"
+        + "[job half]\ncommand = sh -c 'touch checkpoint; exec sleep 600'\ncores = 1\n"
+    )
+    rig.wait_slot("done/0", "done")
+    rig.wait(lambda: (rig.state / "work/half/0/checkpoint").exists())
+
+    rig.reload(OTHER)
+
+    rig.wait(lambda: events(rig, "half", str(rig.state / "work/half/0")), timeout=30)
+    assert not events(rig, "done", "has left")
+    assert not notices(rig, "has left")
+
+
+def test_the_unfinished_units_of_a_removed_kernel_job_are_an_event(rig):
+    rig.write_hardware()
+    rig.start(OTHER + "[job search]\nkernel = collatz\ncores = 1\n")
+    rig.wait_slot("search/0", "running", advancing=True)
+
+    rig.reload(OTHER)
+
+    rig.wait(lambda: events(rig, "search", "unfinished unit", "collatz"), timeout=30)
