@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "daemon/left_work.h"
 #include "daemon/mps.h"
 #include "daemon/portal.h"
 #include "daemon/recorder.h"
@@ -229,6 +230,9 @@ static void join_parts(struct supervisor *supervisor)
         stations_new(&supervisor->host.services, &supervisor->name, on_tenant_event, supervisor));
     attendants_add(&supervisor->attendants, mps_new(&supervisor->host, supervisor->task_user,
                                                     &supervisor->places, &supervisor->cards));
+    attendants_add(&supervisor->attendants,
+                   left_work_new(&supervisor->host.services, &supervisor->places,
+                                 supervisor->settings, journal));
     supervisor->recorder = recorder_new(supervisor);
     supervisor->portal = portal_new(supervisor);
     supervisor->web =
