@@ -229,6 +229,9 @@ static bool take_misfit(struct kernel_runner *kernel, json_t *message)
 
 static bool take_error(struct kernel_runner *kernel, json_t *message)
 {
+    if (json_get_flag(message, "device_failed"))
+        selftests_note_fault(kernel->direct.runner.services->selftests,
+                             verdict_device(launch_of(kernel)).text);
     error_set(&kernel->error, "failed: %.1000s", json_get_text(message, "message") ?: "");
     return true;
 }
