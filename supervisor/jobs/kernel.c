@@ -19,8 +19,7 @@ struct kernel_runner {
     struct hand hand;
     bool can_split;
     struct unverified_results unverified;
-    char *stamp;         /* As verdict_stamp() was when the worker started. */
-    uint64_t heard_usec; /* Its last report of work. USEC_NEVER before one, and while frozen. */
+    char *stamp; /* As verdict_stamp() was when the worker started. */
     bool is_stopping;
     bool is_tuned;
     bool is_distrusted;
@@ -119,10 +118,8 @@ static void observe(struct kernel_runner *kernel, double fraction)
         .fraction = fraction >= 0 && fraction <= 1 ? fraction : NAN,
         .rate = kernel->hand.rate * duty_share(&kernel->duty),
     };
-    uint64_t now_usec = clock_now_usec();
 
-    kernel->heard_usec = now_usec;
-    runner_observe(&kernel->direct.runner, sample, now_usec);
+    runner_observe(&kernel->direct.runner, sample, clock_now_usec());
 }
 
 static bool take_progress(struct kernel_runner *kernel, json_t *message)
@@ -330,7 +327,6 @@ static int kernel_start(struct runner *runner, char **error)
 
     kernel->is_stopping = false;
     kernel->is_distrusted = false;
-    kernel->heard_usec = USEC_NEVER;
     kernel->duty = (struct duty){0};
     crew_join(ledger_crew(kernel->source.ledger), &kernel->hand);
     kernel->stamp = verdict_stamp(runner->services, runner->launch);
@@ -340,25 +336,19 @@ static int kernel_start(struct runner *runner, char **error)
     return r;
 }
 
-static bool has_stalled(const struct kernel_runner *kernel, uint64_t now_usec)
-{
-    return now_usec >= usec_add(kernel->heard_usec, launch_of(kernel)->rules.stall_timeout_usec);
-}
-
 /* A device that hung may come back to pass a last test, which says nothing of its earlier work. */
 static void kernel_stop(struct runner *runner)
 {
     struct kernel_runner *kernel = kernel_of(runner);
 
     kernel->is_stopping = true;
-    kernel->is_distrusted |= has_stalled(kernel, clock_now_usec());
+    kernel->is_distrusted |= outcome_is_failure(kernel->slot->outcome);
     direct_stop(runner);
 }
 
 static void kernel_set_frozen(struct runner *runner, bool frozen)
 {
     kernel_of(runner)->duty = (struct duty){0};
-    kernel_of(runner)->heard_usec = frozen ? USEC_NEVER : clock_now_usec();
     direct_set_frozen(runner, frozen);
 }
 
