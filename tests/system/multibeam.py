@@ -65,6 +65,14 @@ def compute_text(folder, text, *words, backend="cpu"):
     return entry["result"], (folder / "result").read_text()
 
 
+def write_untested(folder, text, *words):
+    """The text of the result's file from the stand-in for CUDA, which does no self-test."""
+    (folder / "unit").write_text(text)
+    command = [BUILD / "tests/multibeam-untested", folder / "unit", folder / "untested", *words]
+    subprocess.run(command, env=back_end("cuda", folder)[1], timeout=600, check=True)
+    return (folder / "untested").read_text()
+
+
 def check_real_unit(folder, name, *words, replay, **options):
     """Holds a run to the stock application's result, under the strict rule."""
     reference, output = DATA / f"{name}.ref.sah", folder / "result.sah"

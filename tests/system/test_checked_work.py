@@ -199,7 +199,7 @@ def test_the_boinc_application_writes_no_result_from_a_card_that_turns_bad(cards
 def test_the_boinc_application_writes_no_checkpoint_from_a_card_that_turns_bad(cards):
     saved = cards.folder / "checkpoint.json"
     with boinc_app(cards, 3, f"start={START}", "count=2^23", *SLOWLY) as run:
-        wait_for(saved.exists, 240)
+        wait_for(lambda: saved.exists() and json.loads(saved.read_text())["done"] != "0", 240)
         (cards.folder / f"adding-{A}").touch()
         assert run.wait(240) == 1
     checkpoint = json.loads(saved.read_text())

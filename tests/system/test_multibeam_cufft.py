@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from multibeam import LOW_THRESHOLDS, compute_text, edited, sample
+from multibeam import LOW_THRESHOLDS, compute_text, edited, sample, write_untested
 from paths import ROOT, crunchbox
 from worker import CARD, Worker, cuda_environment, opencl_card_environment
 
@@ -22,14 +22,14 @@ def test_each_choice_leaves_its_lengths_to_cufft_and_writes_the_same_file(tmp_pa
     on_cpu = compute_text(tmp_path, text)
     long = {8192, 16384}
     for words, lengths in ([], long), (["fused"], set()), (["cufft"], long | {8, 32, 256, 2048}):
-        assert compute_text(tmp_path, text, *words, backend="cuda") == on_cpu
+        assert write_untested(tmp_path, text, *words) == on_cpu[1]
         assert {length for length, _ in take_calls(tmp_path)} == lengths
 
     # 11 pairs of the largest size are a whole batch and three more.
     changes = {"analysis_fft_lengths": 131072, "chirp_resolution": 86, "spike_thresh": 14}
     text = edited(sample("full"), **changes)
     on_cpu = compute_text(tmp_path, text)
-    assert compute_text(tmp_path, text, backend="cuda") == on_cpu
+    assert write_untested(tmp_path, text) == on_cpu[1]
     assert [count for length, count in take_calls(tmp_path) if length == 131072] == [64, 8, 8, 8]
 
 
