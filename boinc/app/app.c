@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "boinc/app/assignment.h"
 #include "kernels/worker/invocation.h"
-#include "kernels/worker/vet.h"
+#include "kernels/worker/vetted.h"
 
 #define CHECKPOINT "checkpoint.json"
 #define INPUT_SIZE_MAX 65536
@@ -57,14 +57,19 @@ static int write_json(const char *path, json_t *document, char **error)
     return r < 0 ? fail(error, r, "cannot write %s: %s", path, strerror(-r)) : 0;
 }
 
-/* A full disk is no reason to throw away the work so far. */
-static void save(const struct session *session)
+/* Fails as its self-test does. A full disk is no reason to throw away the work so far. */
+static int save(struct vetted *vetted, const json_t *unit, char **error)
 {
-    CLEANUP(freep) char *error = NULL;
+    CLEANUP(freep) char *fault = NULL;
+    json_t *checkpoint;
 
-    if (write_json(CHECKPOINT, session_checkpoint(session), &error) < 0)
-        log_warning("%s", error);
+    int r = vetted_checkpoint(vetted, unit, &checkpoint, error);
+    if (r < 0)
+        return r;
+    if (write_json(CHECKPOINT, checkpoint, &fault) < 0)
+        log_warning("%s", fault);
     boinc_checkpoint_completed();
+    return 0;
 }
 
 static bool must_leave(void)
@@ -72,38 +77,46 @@ static bool must_leave(void)
     return boinc_status.quit_request || boinc_status.no_heartbeat || boinc_status.abort_request;
 }
 
-static void obey_client(const struct session *session)
+static int obey_client(struct vetted *vetted, const json_t *unit, char **error)
 {
-    if (boinc_time_to_checkpoint() || boinc_status.suspended || must_leave())
-        save(session);
+    bool is_due = boinc_time_to_checkpoint() || boinc_status.suspended || must_leave();
+
+    int r = is_due ? save(vetted, unit, error) : 0;
+    if (r < 0)
+        return r;
     while (boinc_status.suspended && !must_leave())
         usleep(SUSPENDED_POLL_USEC);
     /* Without boinc_finish(), the client starts it again later. */
     if (must_leave())
         _exit(EXIT_SUCCESS);
+    return 0;
 }
 
-static int work(struct session *session, const json_t *unit, char **error)
+static int work(struct vetted *vetted, const json_t *unit, char **error)
 {
+    struct session *session = vetted->session;
     CLEANUP(json_decrefp) json_t *checkpoint = json_load_file(CHECKPOINT, 0, NULL);
     int r = session_begin(session, unit, checkpoint, error);
 
     if (r == 0 && checkpoint)
         log_info("going on from a checkpoint");
     while (r == 0 && !session->finished) {
-        obey_client(session);
-        r = session_step(session, error);
+        r = obey_client(vetted, unit, error) ?: session_step(session, error);
         boinc_fraction_done(session->fraction);
     }
     return r;
 }
 
 /* With no times or device names in it, so that a server can compare two results byte for byte. */
-static int write_result(const struct session *session, json_t *unit, char **error)
+static int write_result(struct vetted *vetted, json_t *unit, char **error)
 {
-    CLEANUP(json_decrefp) json_t *outcome = session_outcome(session);
+    CLEANUP(json_decrefp) json_t *outcome = NULL;
     CLEANUP(freep) char *path = resolve("out");
+    const struct session *session = vetted->session;
 
+    int r = vetted_finish(vetted, &outcome, error);
+    if (r < 0)
+        return r;
     return write_json(path,
                       json_pack("{ss sO sO}", "kernel", session->kernel->info->name, "unit", unit,
                                 "result", json_object_get(outcome, "result")),
@@ -126,7 +139,7 @@ static int read_unit(struct worker_invocation *invocation, char *const *words, j
 static int run(char *const *words, char **error)
 {
     CLEANUP(invocation_clear) struct worker_invocation invocation = {0};
-    CLEANUP(session_freep) struct session *session = NULL;
+    CLEANUP(vetted_clear) struct vetted vetted = {0};
     CLEANUP(xml_freep) struct xml *init_data = NULL;
     CLEANUP(json_decrefp) json_t *unit = NULL;
 
@@ -138,13 +151,13 @@ static int run(char *const *words, char **error)
     xml_read("init_data.xml", &init_data, NULL);
     r = assignment_read(init_data, &request, error);
     if (r == 0)
-        r = vet_new_session(&request, &session, error);
+        r = vetted_open(&vetted, &request, error);
     if (r != 0)
         return r;
-    if (session->notice)
-        log_warning("%s", session->notice);
-    r = work(session, unit, error);
-    return r < 0 ? r : write_result(session, unit, error);
+    if (vetted.session->notice)
+        log_warning("%s", vetted.session->notice);
+    r = work(&vetted, unit, error);
+    return r < 0 ? r : write_result(&vetted, unit, error);
 }
 
 void app_main(const char *kernel, char **argv)

@@ -11,14 +11,14 @@
  *   worker      {"type": "next", "size": how large a unit it would like}
  *   supervisor  {"type": "unit", "unit": {"start", "count"}, "checkpoint": the last one or null}
  *   worker      {"type": "progress", "fraction": 0.4, "rate": a second}    only after real work
- *   worker      {"type": "checkpoint", "checkpoint": {...}}     every 30 s, and on SIGTERM
+ *   worker      {"type": "checkpoint", "checkpoint": {...}, "checked": true}    only after a test
  *   worker      {"type": "result", "result": {...}, "seconds": over all runs}    and then "next"
  *   supervisor  {"type": "check"}                               in place of a unit
  *   worker      {"type": "checked"}         a self-test has followed all that it has sent so far;
- *                                           a checkpoint says the same with "checked": true
+ *                                           a checkpoint says the same
  *   worker      {"type": "wrong", "message", "backend", "variant": a drop-in's name or null,
  *                "tuned"}                                       before it exits with status 1
- *   worker      {"type": "error", "message": TEXT}              before it exits with status 1
+ *   worker      {"type": "error", "message", "device_failed"}   before it exits with status 1
  *
  * A worker whose "ready" has "splits": true may also get one of these in place of a unit:
  *

@@ -27,6 +27,8 @@ struct engine {
     struct mb_sieve sieve;
     double flops;
     double flops_done;
+
+    struct mb_order held; /* Finished, and not yet delivered. */
 };
 
 static int single_unit(char *const *parameters, json_t **ret, char **error)
@@ -95,6 +97,7 @@ static void engine_close(void *opaque)
     struct engine *engine = opaque;
 
     drop_unit(engine);
+    mb_order_clear(&engine->held);
     mb_card_free(engine->card);
     free(engine->notice);
     free(engine);
@@ -164,8 +167,6 @@ static int step(void *opaque, uint64_t budget_usec, struct kernel_step *ret, cha
 
     int r = mb_search_is_finished(search) ? 0 : advance(engine, budget_usec, &flops, error);
     bool is_finished = mb_search_is_finished(search);
-    if (r == 0 && is_finished)
-        r = mb_order_deliver(&engine->order, error);
     if (r < 0)
         return r;
     *ret = (struct kernel_step){flops, is_finished ? 1 : engine->flops_done / engine->flops,
@@ -196,6 +197,27 @@ static int restore(void *opaque, const json_t *saved, char **error)
 static json_t *result(const void *engine)
 {
     return mb_order_result(&((const struct engine *)engine)->order);
+}
+
+static void hold(void *opaque)
+{
+    struct engine *engine = opaque;
+
+    mb_order_clear(&engine->held);
+    engine->held = engine->order;
+    engine->order = (struct mb_order){0};
+    drop_unit(engine);
+}
+
+static int deliver(void *opaque, json_t **ret_result, char **error)
+{
+    struct engine *engine = opaque;
+
+    int r = mb_order_deliver(&engine->held, error);
+    if (r == 0)
+        *ret_result = mb_order_result(&engine->held);
+    mb_order_clear(&engine->held);
+    return r;
 }
 
 static const char *classify(const json_t *unit)
@@ -279,6 +301,8 @@ const struct kernel multibeam_kernel = {
     .save = save,
     .restore = restore,
     .result = result,
+    .hold = hold,
+    .deliver = deliver,
     .notice = notice,
     .answers = mb_answers,
     .compare = mb_answer_compare,

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "daemon/commands.h"
+#include "daemon/dropin_events.h"
 #include "daemon/recorder.h"
 #include "daemon/shares.h"
 #include "daemon/steering.h"
@@ -46,6 +47,7 @@ static void follow_plan(struct supervisor *supervisor, enum plan_cause cause)
     struct cpuset cpus = {0};
 
     given_add_profile(supervisor->host.services.secrets, config->profile);
+    dropin_events_tell(&supervisor->config, &supervisor->journal);
     supervisor->host.services.expects_cards = needs_cards(config->profile);
     places_adopt(&supervisor->places, config->plan, cause, &inputs, &supervisor->host);
     attendants_adopt(supervisor->attendants, config->plan, inputs.state_folder);

@@ -74,6 +74,15 @@ void selftests_note_wrong(struct selftests *selftests, struct selftest_subject s
     save(selftests);
 }
 
+void selftests_note_fault(struct selftests *selftests, const char *device)
+{
+    const char *kernel;
+    json_t *entry;
+
+    json_object_foreach(json_object_get(selftests->devices, device), kernel, entry)
+        json_object_set_new(entry, "voided", json_integer(times_voided(entry) + 1));
+}
+
 void selftests_acquit(struct selftests *selftests, const char *device)
 {
     const char *kernel;

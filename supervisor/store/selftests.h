@@ -31,6 +31,9 @@ void selftests_note_wrong(struct selftests *selftests, struct selftest_subject s
                           const char *message, bool accuses_device);
 void selftests_acquit(struct selftests *selftests, const char *device);
 
+/* Voids every kernel's unchecked work on a device that has failed, and accuses it of nothing. */
+void selftests_note_fault(struct selftests *selftests, const char *device);
+
 /* The message that the device stands accused by, or NULL. All is borrowed until the next change. */
 const char *selftests_accusation(const struct selftests *selftests, const char *device,
                                  struct selftest_subject *ret);
