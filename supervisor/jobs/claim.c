@@ -63,7 +63,7 @@ const json_t *claim_checkpoint(const struct claim *claim)
     return claim->portion ? claim->portion->checkpoint : claim->unit->checkpoint;
 }
 
-json_t *claim_to_message(const struct claim *claim, const struct launch *launch, json_t *checkpoint)
+json_t *claim_to_message(const struct claim *claim, json_t *checkpoint)
 {
     json_t *unit = source_unit_to_json(claim->source, claim->unit);
 
@@ -154,11 +154,11 @@ bool claim_end(struct claim *claim, enum slot_outcome outcome, const char *error
     bool is_stuck = outcome_is_failure(outcome) && attempts_are_stuck(&claim->unit->attempts);
     if (is_stuck)
         source_stand_back(claim->source, claim->unit);
-    claim_take_back(claim, claim->source->runner->launch);
+    claim_take_back(claim);
     return is_stuck;
 }
 
-void claim_take_back(struct claim *claim, const struct launch *launch)
+void claim_take_back(struct claim *claim)
 {
     if (!claim->portion)
         source_remove_draft(claim->source, claim->unit);

@@ -31,8 +31,7 @@ bool claim_is_merge(const struct claim *claim);
 const json_t *claim_checkpoint(const struct claim *claim);
 
 /* The message that gives it to a worker. */
-json_t *claim_to_message(const struct claim *claim, const struct launch *launch,
-                         json_t *checkpoint);
+json_t *claim_to_message(const struct claim *claim, json_t *checkpoint);
 
 /* For people. */
 json_t *claim_to_text(const struct claim *claim);
@@ -50,4 +49,4 @@ void claim_release(struct claim *claim);
  */
 bool claim_end(struct claim *claim, enum slot_outcome outcome, const char *error);
 /* For one whose result is not to be trusted. */
-void claim_take_back(struct claim *claim, const struct launch *launch);
+void claim_take_back(struct claim *claim);
