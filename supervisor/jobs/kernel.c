@@ -99,10 +99,9 @@ static bool take_next(struct kernel_runner *kernel, json_t *message)
         kernel->claim = claim_take(&kernel->source, &kernel->direct.runner, size,
                                    kernel->can_split ? &kernel->hand : NULL);
     if (kernel->claim)
-        channel_send(
-            kernel->direct.channel,
-            claim_to_message(kernel->claim, launch_of(kernel),
-                             unverified_strip_checkpoint(claim_checkpoint(kernel->claim))));
+        channel_send(kernel->direct.channel,
+                     claim_to_message(kernel->claim, unverified_strip_checkpoint(
+                                                         claim_checkpoint(kernel->claim))));
     else if (kernel->unverified.count > 0)
         channel_send(kernel->direct.channel, json_pack("{s:s}", "type", "check"));
     else
@@ -136,7 +135,7 @@ static void store_result(void *claim, json_t *entry, void *userdata)
 
 static void take_back_result(void *claim, json_t *entry, void *userdata)
 {
-    claim_take_back(claim, launch_of(userdata));
+    claim_take_back(claim);
 }
 
 /* Stores all that waited for a self-test, in one commit. `checkpoint` may be NULL. */
