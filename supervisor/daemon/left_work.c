@@ -6,7 +6,7 @@
 #include "loop/helper.h"
 
 /* {DIRECTORY: JOB}: those in use, and those that may still hold work. */
-#define SETTING_DIRECTORIES "directories"
+#define SETTING_JOB_DIRECTORIES "job-directories"
 /* The unfinished units that have been an event, by job and kernel. */
 #define SETTING_LEFT_UNITS "left-units"
 
@@ -91,7 +91,7 @@ static void on_exited(int status, void *userdata)
     struct left_work *left = userdata;
 
     helper_free(TAKE(left->helper));
-    settings_set(left->settings, SETTING_DIRECTORIES, left->directories);
+    settings_set(left->settings, SETTING_JOB_DIRECTORIES, left->directories);
 }
 
 static void look_into_directories(struct left_work *left, uint64_t now_usec)
@@ -200,7 +200,7 @@ static void follow_places(struct left_work *left)
         }
     }
     json_object_update(left->directories, left->used);
-    settings_set(left->settings, SETTING_DIRECTORIES, left->directories);
+    settings_set(left->settings, SETTING_JOB_DIRECTORIES, left->directories);
     if (json_equal(before, left->used))
         return;
     left->due_usec = 0;
@@ -282,7 +282,7 @@ struct attendant *left_work_new(const struct runner_services *services, const st
         .places = places,
         .settings = settings,
         .journal = journal,
-        .directories = copy_setting(settings, SETTING_DIRECTORIES),
+        .directories = copy_setting(settings, SETTING_JOB_DIRECTORIES),
         .notices = json_object(),
         .due_usec = USEC_NEVER,
     };
