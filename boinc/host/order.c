@@ -85,6 +85,7 @@ int order_from_json(json_t *message, const struct order *previous, struct order 
     order->name = json_get_text(message, "name") ?: "";
     order->draining = json_get_flag(message, "draining");
     order->fetches = json_get_flag(message, "fetches");
+    order->cpu_is_hot = json_get_flag(message, "cpu_is_hot");
     order->admits = json_get_flag(message, "admits");
     order->retry_usec = json_number_value(json_object_get(message, "retry_s")) * USEC_PER_SEC;
     order->gpu_args = json_get_text(message, "gpu_args") ?: "";

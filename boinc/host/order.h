@@ -4,7 +4,7 @@
  * The two exchange JSON lines on CHANNEL_FD. The supervisor sends the whole order at each change:
  *
  *   {"serial", "name", "draining", "fetches": more work, "admits": new tasks, "retry_s",
- *    "gpu_args", "cpu_args",
+ *    "cpu_is_hot", "gpu_args", "cpu_args",
  *    "projects": [{"url", "key", "app_info"}],      these two never change while a client runs
  *    "cards": [vendor],
  *    "seats": [{"id", "card": a place in "cards" or null, "cpus": "0-3", "share", "idle_priority",
@@ -82,6 +82,7 @@ struct order {
     bool draining;
     bool fetches;
     bool admits;
+    bool cpu_is_hot;
     uint64_t retry_usec;
     const char *gpu_args;
     const char *cpu_args;

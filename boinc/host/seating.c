@@ -134,7 +134,7 @@ static enum verdict judge_unseated(const struct order *order, const struct run *
 
     /* CPU work from before the job gave up its cores is finished on the feeders' spare time. */
     if (run->card == NO_CARD && order_count_seats(order, NO_CARD) == 0 && has_open_seat(order))
-        return VERDICT_RUN;
+        return order->cpu_is_hot ? hold(run) : VERDICT_RUN;
     /* Where nothing bars the client, it would only start another in this one's place. */
     if (seating_all_is_shut(order) || (run->card != NO_CARD && seating_cards_are_shut(order)) ||
         (is_on_known_card && seating_is_excluded(order, run->card)))

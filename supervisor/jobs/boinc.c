@@ -12,8 +12,6 @@
 
 /* How long a slot counts as starting while the client asks for work or downloads it. */
 #define PATIENCE_USEC USEC_PER_MIN
-/* How long a paused task may compute in order to quit. */
-#define QUIT_GRACE_USEC (1500 * USEC_PER_MSEC)
 #define AWAITING "waiting for BOINC to start a task"
 
 enum phase {
@@ -31,8 +29,6 @@ struct boinc_runner {
     const struct slot *slot;
     enum slot_want want; /* As the delegate's, but a drain that has work left is WANT_RUN. */
     enum phase phase;
-    bool has_hold; /* Also after the task has been asked to quit, when the slot is not frozen. */
-    uint64_t grace_end_usec;
     json_t *seat; /* As last reported, or NULL. */
     unsigned n_interrupted;
     double cpu_s;
@@ -57,14 +53,6 @@ static bool has_task_to_take(const struct boinc_runner *boinc)
 static pid_t pid_of(const json_t *task)
 {
     return (pid_t)json_integer_value(json_object_get(task, "pid"));
-}
-
-static bool is_paused(const struct boinc_runner *boinc)
-{
-    if (boinc->phase == PHASE_LEAVING)
-        return boinc->has_hold && boinc->delegate.pid > 0 &&
-               clock_now_usec() >= boinc->grace_end_usec;
-    return boinc->slot->state == SLOT_FROZEN;
 }
 
 static const char *seat_want(const struct boinc_runner *boinc)
@@ -94,7 +82,6 @@ static const char *seat_want(const struct boinc_runner *boinc)
 static void publish(struct boinc_runner *boinc)
 {
     boinc->delegate.is_engaged = boinc->phase != PHASE_NONE;
-    boinc->delegate.is_paused = is_paused(boinc);
     boinc->delegate.seat_want = seat_want(boinc);
     station_update(boinc->station);
 }
@@ -113,6 +100,7 @@ static void finish(struct boinc_runner *boinc, bool is_complete, const char *fai
     boinc->n_interrupted += boinc->delegate.pid > 0 && (failure || was_asked);
     boinc->phase = PHASE_NONE;
     boinc->delegate.pid = 0;
+    boinc->delegate.is_paused = false;
     boinc->delegate.must_kill = false;
     boinc->delegate.is_stalled = false;
     report(boinc, event, failure ?: "BOINC put the task aside");
@@ -163,10 +151,6 @@ static void on_timer(void *userdata)
         await_task(boinc);
     else if (boinc->phase == PHASE_LEAVING && boinc->delegate.pid == 0)
         finish(boinc, false, NULL);
-    else if (boinc->phase == PHASE_LEAVING && clock_now_usec() < boinc->grace_end_usec)
-        timer_set(boinc->timer, boinc->grace_end_usec);
-    else
-        publish(boinc);
 }
 
 static void follow_task(struct boinc_runner *boinc)
@@ -241,7 +225,6 @@ static enum slot_want boinc_heed(struct runner *runner, const struct slot *slot,
     boinc->slot = slot;
     boinc->delegate.want = want;
     boinc->want = want;
-    boinc->has_hold = want == WANT_PAUSE;
     /* A slot that is not on loan to the job is nothing to its client. */
     if (boinc->delegate.is_borrower && boinc->phase == PHASE_NONE && want != WANT_RUN)
         boinc->delegate.want = WANT_STOP;
@@ -286,9 +269,7 @@ static void boinc_stop(struct runner *runner)
     enum slot_outcome outcome = boinc->slot->outcome;
     bool is_stall = outcome == OUTCOME_STALLED || outcome == OUTCOME_NO_FIRST_PROGRESS;
 
-    /* A task of an earlier plan hears of no hold's end. Others hear again at the next steering. */
-    boinc->has_hold = false;
-    boinc->grace_end_usec = clock_now_usec() + QUIT_GRACE_USEC;
+    boinc->delegate.is_paused = false;
     /* A hung task would not answer a polite request, and has nothing to save. */
     boinc->delegate.is_stalled = is_stall && boinc->delegate.pid > 0;
     boinc->delegate.must_kill = boinc->delegate.is_stalled;
@@ -307,7 +288,7 @@ static void boinc_kill(struct runner *runner)
 
 static void boinc_set_frozen(struct runner *runner, bool frozen)
 {
-    boinc_of(runner)->has_hold = frozen;
+    boinc_of(runner)->delegate.is_paused = frozen && boinc_of(runner)->delegate.pid > 0;
     publish(boinc_of(runner));
 }
 

@@ -28,7 +28,7 @@ enum outfit_fit roster_fit(struct delegate *first, const struct rig *rig,
                            const struct outfit *outfit);
 struct task_limits roster_limits(struct delegate *first);
 
-/* The order for the host, but for its "serial", "name" and "admits". */
+/* The order for the host, but for its "serial", "name", "admits" and "cpu_is_hot". */
 json_t *roster_order(struct delegate *first, const struct rig *rig, const struct outfit *outfit);
 
 /* Whether the delegate has a seat in that order. */

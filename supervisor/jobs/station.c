@@ -15,6 +15,7 @@
 struct stations {
     struct attendant attendant;
     char *const *rig_name;
+    const bool *cpu_is_hot;
     void (*event)(int priority, const char *subject, const char *message, void *userdata);
     void *userdata;
     struct station *first;
@@ -129,7 +130,8 @@ static void send_order(struct station *station, bool admits, uint64_t now_usec)
     CLEANUP(freep) char *name =
         xasprintf("%s-%s", *station->services->stations->rig_name, station->job);
 
-    station_host_order(&station->host, station->delegates, name, admits, now_usec);
+    station_host_order(&station->host, station->delegates, name, admits,
+                       *station->services->stations->cpu_is_hot, now_usec);
 }
 
 /* Its last order says which of its tasks may be woken to save their work. */
@@ -349,17 +351,20 @@ static void stations_free(struct attendant *attendant)
     free(stations);
 }
 
-struct attendant *stations_new(struct runner_services *services, char *const *rig_name,
-                               void (*event)(int priority, const char *subject, const char *message,
-                                             void *userdata),
-                               void *userdata)
+struct attendant *
+stations_new(struct runner_services *services, char *const *rig_name, const bool *cpu_is_hot,
+             void (*event)(int priority, const char *subject, const char *message, void *userdata),
+             void *userdata)
 {
     static const struct attendant_type type = {
         .describe = stations_describe, .close = stations_close, .free = stations_free};
     struct stations *stations = NEW(struct stations);
 
-    *stations = (struct stations){
-        .attendant.type = &type, .rig_name = rig_name, .event = event, .userdata = userdata};
+    *stations = (struct stations){.attendant.type = &type,
+                                  .rig_name = rig_name,
+                                  .cpu_is_hot = cpu_is_hot,
+                                  .event = event,
+                                  .userdata = userdata};
     services->stations = stations;
     return &stations->attendant;
 }

@@ -14,10 +14,10 @@ struct station;
  * Makes the keeper of all of a rig's, and puts it in `services`. At shutdown it asks every client
  * to quit. The arguments are borrowed for good.
  */
-struct attendant *stations_new(struct runner_services *services, char *const *rig_name,
-                               void (*event)(int priority, const char *subject, const char *message,
-                                             void *userdata),
-                               void *userdata);
+struct attendant *
+stations_new(struct runner_services *services, char *const *rig_name, const bool *cpu_is_hot,
+             void (*event)(int priority, const char *subject, const char *message, void *userdata),
+             void *userdata);
 
 /* A slot's standing at its station. The runner keeps it current, and calls station_update(). */
 struct delegate {

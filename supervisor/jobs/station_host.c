@@ -133,7 +133,7 @@ static void await_kills(struct station_host *host, struct delegate *first, uint6
 }
 
 void station_host_order(struct station_host *host, struct delegate *first, const char *name,
-                        bool admits, uint64_t now_usec)
+                        bool admits, bool cpu_is_hot, uint64_t now_usec)
 {
     const struct rig *rig = monitor_rig(first->runner->services->monitor);
     CLEANUP(json_decrefp) json_t *order = roster_order(first, rig, &host->outfit);
@@ -141,6 +141,7 @@ void station_host_order(struct station_host *host, struct delegate *first, const
 
     json_object_set_new(order, "name", json_text(name));
     json_object_set_new(order, "admits", json_boolean(admits));
+    json_object_set_new(order, "cpu_is_hot", json_boolean(cpu_is_hot));
     if (json_equal(order, host->order))
         return;
     json_decref(host->order);

@@ -41,7 +41,7 @@ void station_host_start(struct station_host *host, struct delegate *first);
 
 /* Sends the delegates' standing, if that has changed. `name` is the client's, for its projects. */
 void station_host_order(struct station_host *host, struct delegate *first, const char *name,
-                        bool admits, uint64_t now_usec);
+                        bool admits, bool cpu_is_hot, uint64_t now_usec);
 
 void station_host_quit(struct station_host *host, uint64_t now_usec);
 

@@ -123,6 +123,23 @@ def test_heat_stops_a_task_that_is_quitting_and_lets_it_save_afterwards(boinc, t
     assert pid in [entry["pid"] for entry in alpha.journal("saved")]
 
 
+def test_a_hot_cpu_stops_cpu_work_that_is_left_from_when_the_job_had_cores(boinc):
+    alpha = boinc.project("alpha")
+    alpha.add(on="cpu", seconds=600)
+    limit = "[rig]\ncpu_max_temp = 80\n"
+    boinc.start(limit + job("alpha", alpha, gpus=0, cores=1))
+    boinc.wait_tasks(1)
+    boinc.reload(limit + job("alpha", alpha, gpus=0))
+    boinc.wait(lambda: alpha.journal("start")[1:] and alpha.journal("checkpoint"))
+    boinc.wait_slot("alpha/0", "idle")
+    pid = alpha.journal("start")[-1]["pid"]
+    wait_work(boinc, alpha, pid)
+
+    boinc.write_hardware(boinc.cards, cpu_temp_c=85)
+
+    wait_stopped(boinc, pid)
+
+
 def test_a_paused_task_that_something_wakes_is_stopped_again(boinc):
     alpha = boinc.project("alpha")
     alpha.add(seconds=600)
@@ -189,20 +206,19 @@ def test_finished_work_is_reported_while_the_other_tasks_are_paused(boinc):
     assert boinc.wait(lambda: alpha.uploads) == {finished: finished}
 
 
-@pytest.mark.parametrize("freezes", [[PAUSE_S], [5] * 4], ids=["long", "short"])
-def test_a_freeze_of_all_the_jobs_processes_is_harmless_and_no_run_time(boinc, freezes):
+@pytest.mark.parametrize("freezes", [[PAUSE_S + 5], [8] * 4], ids=["long", "short"])
+def test_a_freeze_while_the_supervisor_stands_still_is_harmless_and_no_run_time(boinc, freezes):
     alpha = boinc.project("alpha")
-    [task] = alpha.add(seconds=40 if len(freezes) > 1 else 8, save_every=999)
+    [task] = alpha.add(seconds=60 if len(freezes) > 1 else 12, save_every=999)
     boinc.start(job("alpha", alpha, gpus=0))
-    pid = boinc.wait_slot("alpha/0", "running", advancing=True)["pid"]
-    group = os.getpgid(pid)
-    assert group == parent_of(parent_of(pid))
+    boinc.wait_slot("alpha/0", "running", advancing=True)
 
     for seconds in freezes:
-        os.killpg(group, signal.SIGSTOP)
+        boinc.process.send_signal(signal.SIGSTOP)
         time.sleep(seconds)
-        os.killpg(group, signal.SIGCONT)
+        boinc.process.send_signal(signal.SIGCONT)
         time.sleep(2)
 
     assert_time_is_not_inflated(boinc, alpha, task)
-    assert len(alpha.journal("start")) == 1
+    [start], [end] = alpha.journal("start"), alpha.journal("end")
+    assert end["time"] - start["time"] > end["done"] + TOLERANCE_S, "it was not frozen"
