@@ -225,9 +225,9 @@ static void join_parts(struct supervisor *supervisor)
         .journal = journal,
         .started_usec = supervisor->started_usec,
     };
-    attendants_add(
-        &supervisor->attendants,
-        stations_new(&supervisor->host.services, &supervisor->name, on_tenant_event, supervisor));
+    attendants_add(&supervisor->attendants,
+                   stations_new(&supervisor->host.services, &supervisor->name,
+                                &supervisor->cards.cpu_heat.is_hot, on_tenant_event, supervisor));
     attendants_add(&supervisor->attendants, mps_new(&supervisor->host, supervisor->task_user,
                                                     &supervisor->places, &supervisor->cards));
     attendants_add(&supervisor->attendants,
