@@ -2,6 +2,7 @@
 #include "drivers/nvml.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "base/log.h"
@@ -10,6 +11,8 @@
 #define NVML_DEPRECATED 26
 #define NVML_TEMPERATURE_GPU 0
 #define NVML_TEMPERATURE_V1 (sizeof(struct nvml_temperature) | 1U << 24)
+#define NVML_FIELD_MEMORY_TEMP 82
+#define NVML_VALUE_REAL 0
 
 #define AT(member) offsetof(struct nvml, member)
 
@@ -28,6 +31,8 @@ static const struct loader_symbol symbols[] = {
     {"nvmlDeviceGetMemoryInfo", AT(memory), true},
     {"nvmlDeviceGetTemperature", AT(temperature), true},
     {"nvmlDeviceGetTemperatureV", AT(versioned_temperature), true},
+    {"nvmlDeviceGetTemperatureThreshold", AT(threshold), true},
+    {"nvmlDeviceGetFieldValues", AT(fields), true},
     {"nvmlDeviceGetPowerUsage", AT(power), true},
     {"nvmlDeviceGetUtilizationRates", AT(utilization), true},
     {"nvmlDeviceGetCurrentClocksThrottleReasons", AT(throttle_reasons), true},
@@ -100,4 +105,22 @@ int nvml_throttle_reasons(const struct nvml *nvml, void *device, unsigned long l
     int result = NVML_CALL(nvml, throttle_reasons, device, ret);
 
     return is_gone(result) ? NVML_CALL(nvml, clock_event_reasons, device, ret) : result;
+}
+
+double nvml_threshold_c(const struct nvml *nvml, void *device, int which)
+{
+    unsigned degrees_c = 0;
+
+    if (NVML_CALL(nvml, threshold, device, which, &degrees_c) != 0 || degrees_c == 0)
+        return NAN;
+    return degrees_c;
+}
+
+double nvml_memory_temp_c(const struct nvml *nvml, void *device)
+{
+    struct nvml_field field = {.id = NVML_FIELD_MEMORY_TEMP};
+
+    if (NVML_CALL(nvml, fields, device, 1, &field) != 0 || field.result != 0)
+        return NAN;
+    return (field.type == NVML_VALUE_REAL ? field.value.real : field.value.narrow) ?: NAN;
 }

@@ -16,6 +16,10 @@
 #define NVML_UUID_SIZE 96
 #define NVML_EVENT_XID 0x8
 
+#define NVML_THRESHOLD_SLOWDOWN 1
+#define NVML_THRESHOLD_MEMORY_MAX 2
+#define NVML_THRESHOLD_GPU_MAX 3
+
 #define NVML_THROTTLE_POWER_CAP 0x04
 #define NVML_THROTTLE_HARDWARE 0x08
 #define NVML_THROTTLE_HEAT 0x60
@@ -40,6 +44,17 @@ struct nvml_temperature {
     int sensor, degrees_c;
 };
 
+struct nvml_field {
+    unsigned id, scope;
+    long long time_usec, latency_usec;
+    int type, result;
+    union {
+        double real;
+        unsigned narrow;
+        unsigned long long wide;
+    } value;
+};
+
 struct nvml_event {
     void *device;
     unsigned long long type, data;
@@ -62,6 +77,8 @@ struct nvml {
     int (*memory)(void *device, struct nvml_memory *ret);
     int (*temperature)(void *device, int sensor, unsigned *ret_c);
     int (*versioned_temperature)(void *device, struct nvml_temperature *query);
+    int (*threshold)(void *device, int which, unsigned *ret_c);
+    int (*fields)(void *device, int count, struct nvml_field *fields);
     int (*power)(void *device, unsigned *ret_mw);
     int (*utilization)(void *device, struct nvml_utilization *ret);
     int (*throttle_reasons)(void *device, unsigned long long *ret);
@@ -88,5 +105,9 @@ int nvml_find(const struct nvml *nvml, struct pci_address pci, void **ret);
 /* These two ask in the old way, which CUDA 13 deprecates, and in the new one if that is gone. */
 int nvml_temperature(const struct nvml *nvml, void *device, double *ret_c);
 int nvml_throttle_reasons(const struct nvml *nvml, void *device, unsigned long long *ret);
+
+/* NaN where the card does not say. Most GeForce cards give no temperature of their memory. */
+double nvml_threshold_c(const struct nvml *nvml, void *device, int which);
+double nvml_memory_temp_c(const struct nvml *nvml, void *device);
 
 const char *nvml_explain(const struct nvml *nvml, int result);

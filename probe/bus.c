@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
-#include <math.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -10,6 +9,7 @@
 #include "base/strv.h"
 #include "base/text.h"
 #include "drivers/identity.h"
+#include "probe/hwmon.h"
 #include "probe/probe.h"
 #include "probe/sysfs.h"
 
@@ -206,5 +206,5 @@ json_t *probe_bus(void)
                                 describe_card(*device, pci, has_intel_runtime(vendors)));
     add_rocr_selectors(cards);
     return json_pack("{s:o, s:o, s:b}", "cards", cards, "opencl", vendors, "has_cpu_sensor",
-                     !isnan(sysfs_cpu_temp_c()));
+                     hwmon_has_cpu());
 }

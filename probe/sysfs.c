@@ -75,28 +75,3 @@ bool sysfs_field(const char *text, const char *label, unsigned long long *ret)
     }
     return false;
 }
-
-/* Tctl, the first on AMD's, is offset by up to 27 degrees on the models that also give Tdie. */
-static double package_temp_c(const char *hwmon)
-{
-    CLEANUP(freep) char *label = sysfs_text(hwmon, "temp2_label");
-
-    return sysfs_number(hwmon, text_same(label, "Tdie") ? "temp2_input" : "temp1_input") / 1000;
-}
-
-double sysfs_cpu_temp_c(void)
-{
-    static const char *const drivers[] = {"coretemp", "k10temp", "zenpower", "cpu_thermal"};
-    CLEANUP(freep) char *folder = sysfs_path("/sys/class/hwmon");
-    CLEANUP(strv_freep) char **hwmons = sysfs_list(folder, "hwmon*");
-    double hottest_c = NAN;
-
-    STRV_FOREACH(hwmon, hwmons) {
-        CLEANUP(freep) char *name = sysfs_text(*hwmon, "name");
-
-        for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
-            if (text_same(name, drivers[i]))
-                hottest_c = fmax(hottest_c, package_temp_c(*hwmon));
-    }
-    return hottest_c;
-}

@@ -19,6 +19,3 @@ double sysfs_number(const char *folder, const char *name);
 
 /* The whole number that follows `label` at the start of a line of `text`, which may be NULL. */
 bool sysfs_field(const char *text, const char *label, unsigned long long *ret);
-
-/* The hottest of the CPU's sensors, or NaN. */
-double sysfs_cpu_temp_c(void);

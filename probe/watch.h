@@ -11,10 +11,16 @@ struct power_limit {
     double max_w;
 };
 
-/* One way of reaching cards. */
+/* One way of reaching cards. Each card is reached from its own thread, so that one can hang. */
 struct watch_driver {
-    /* Starts a report, and adds to it what is not a card's reading. */
-    void (*begin)(json_t *report);
+    /* Called before a round of readings, unless one of the last still runs. May be NULL. */
+    void (*prepare)(void);
+    /* Adds to a report what is told only once. */
+    void (*read_news)(json_t *report);
+    /* Adds the CPU's readings. May be NULL. */
+    void (*read_cpu)(json_t *report);
+    /* The UUID of the card that is at an address, or NULL. May itself be NULL. */
+    const char *(*uuid)(struct pci_address pci);
     /* Adds a card's readings, or "lost". */
     void (*read)(struct pci_address pci, json_t *card);
     struct power_limit (*get_limit)(struct pci_address pci);

@@ -1,9 +1,11 @@
 /* NVIDIA's sensors, through one NVML session that is renewed while a card is missing from it. */
 #include <math.h>
+#include <pthread.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "drivers/nvml.h"
+#include "hardware/temperatures.h"
 #include "probe/watch.h"
 #include "probe/xid.h"
 
@@ -11,19 +13,23 @@
 #define RENEWAL_MAX_USEC USEC_PER_MIN
 #define EVENTS_MAX 256
 
+/* Only its own thread changes it, and a renewal, which runs while there are no threads. */
 struct card {
     struct pci_address pci;
-    void *device; /* NULL while the session does not reach it. */
+    void *_Atomic device; /* NULL while the session does not reach it. */
     bool was_found;
     bool is_lost;
+    char uuid[NVML_UUID_SIZE];
+    double crit_c;
+    double memory_crit_c;
+    struct card *next;
 };
 
 static struct {
     struct nvml nvml;
     bool is_open;
     void *event_set;
-    struct card *cards;
-    size_t n_cards;
+    struct card *_Atomic cards;
     uint64_t opened_usec;
     uint64_t renewal_usec;
 } session;
@@ -36,8 +42,8 @@ static void renew_session(void)
         NVML_CALL(nvml, event_set_free, TAKE(session.event_set));
     if (session.is_open)
         nvml->shutdown();
-    for (size_t i = 0; i < session.n_cards; i++)
-        session.cards[i].device = NULL;
+    for (struct card *card = session.cards; card; card = card->next)
+        card->device = NULL;
     session.is_open = nvml_load(&session.nvml, NULL) == 0;
     if (session.is_open)
         NVML_CALL(nvml, event_set_new, &session.event_set);
@@ -52,23 +58,27 @@ static void read_events(json_t *events)
     for (unsigned n = 0; session.event_set && n < EVENTS_MAX; n++) {
         if (NVML_CALL(&session.nvml, event_wait, session.event_set, &event, 0) != 0)
             return;
-        for (size_t i = 0; i < session.n_cards; i++)
-            if (session.cards[i].device == event.device && event.type == NVML_EVENT_XID)
-                xid_add(events, session.cards[i].pci, event.data);
+        for (const struct card *card = session.cards; card; card = card->next)
+            if (card->device == event.device && event.type == NVML_EVENT_XID)
+                xid_add(events, card->pci, event.data);
     }
 }
 
-static void begin(json_t *report)
+static void read_news(json_t *report)
 {
     json_t *events = json_array();
-    bool is_whole = session.is_open;
 
     xid_read_kernel_log(events);
     read_events(events);
     json_object_set_new(report, "events", events);
+}
 
-    for (size_t i = 0; i < session.n_cards; i++)
-        is_whole = is_whole && session.cards[i].device;
+static void prepare(void)
+{
+    bool is_whole = session.is_open;
+
+    for (const struct card *card = session.cards; card; card = card->next)
+        is_whole = is_whole && card->device;
     if (is_whole)
         session.renewal_usec = RENEWAL_MIN_USEC;
     else if (clock_now_usec() - session.opened_usec >= session.renewal_usec)
@@ -77,12 +87,18 @@ static void begin(json_t *report)
 
 static struct card *card_at(struct pci_address pci)
 {
-    for (size_t i = 0; i < session.n_cards; i++)
-        if (pci_equal(session.cards[i].pci, pci))
-            return &session.cards[i];
+    static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
 
-    struct card *card = ARRAY_APPEND(session.cards, session.n_cards);
+    for (struct card *card = session.cards; card; card = card->next)
+        if (pci_equal(card->pci, pci))
+            return card;
+
+    struct card *card = NEW(struct card);
     card->pci = pci;
+    pthread_mutex_lock(&adding);
+    card->next = session.cards;
+    session.cards = card;
+    pthread_mutex_unlock(&adding);
     return card;
 }
 
@@ -107,7 +123,13 @@ static void reach(struct card *card)
     note_result(card, result);
     if (result != 0)
         return;
-    *card = (struct card){card->pci, device, .was_found = true};
+    card->device = device;
+    card->was_found = true;
+    card->is_lost = false;
+    card->crit_c = nvml_threshold_c(&session.nvml, device, NVML_THRESHOLD_SLOWDOWN);
+    if (isnan(card->crit_c))
+        card->crit_c = nvml_threshold_c(&session.nvml, device, NVML_THRESHOLD_GPU_MAX);
+    card->memory_crit_c = nvml_threshold_c(&session.nvml, device, NVML_THRESHOLD_MEMORY_MAX);
     if (session.event_set)
         NVML_CALL(&session.nvml, register_events, device, NVML_EVENT_XID, session.event_set);
 }
@@ -123,6 +145,16 @@ static const char *throttle_text(unsigned long long reasons)
     return reasons & NVML_THROTTLE_POWER_CAP ? "power limit" : NULL;
 }
 
+static json_t *list_sensors(const struct card *card, double temp_c)
+{
+    json_t *list = json_array();
+
+    temperatures_add_json(list, "core", temp_c, card->crit_c);
+    temperatures_add_json(list, "memory", nvml_memory_temp_c(&session.nvml, card->device),
+                          card->memory_crit_c);
+    return list;
+}
+
 static void read_sensors(struct card *card, json_t *readings)
 {
     const struct nvml *nvml = &session.nvml;
@@ -136,6 +168,7 @@ static void read_sensors(struct card *card, json_t *readings)
     if (!card->device)
         return;
     json_object_set_new(readings, "temp_c", json_reading(temp_c));
+    json_object_set_new(readings, "sensors", list_sensors(card, temp_c));
     if (NVML_CALL(nvml, power, card->device, &power_mw) == 0)
         json_object_set_new(readings, "power_w", json_reading(power_mw / 1000.0));
     if (NVML_CALL(nvml, utilization, card->device, &utilization) == 0)
@@ -155,6 +188,16 @@ static void read_card(struct pci_address pci, json_t *readings)
         read_sensors(card, readings);
     if (card->is_lost)
         json_object_set_new(readings, "lost", json_true());
+}
+
+static const char *uuid_at(struct pci_address pci)
+{
+    struct card *card = card_at(pci);
+
+    if (!card->device ||
+        NVML_CALL(&session.nvml, uuid, card->device, card->uuid, sizeof(card->uuid) - 1) != 0)
+        return NULL;
+    return card->uuid;
 }
 
 static struct power_limit get_limit(struct pci_address pci)
@@ -185,4 +228,11 @@ static const char *set_limit(struct pci_address pci, double limit_w)
     return result == 0 ? NULL : nvml_explain(&session.nvml, result);
 }
 
-const struct watch_driver watch_nvidia = {begin, read_card, get_limit, set_limit};
+const struct watch_driver watch_nvidia = {
+    .prepare = prepare,
+    .read_news = read_news,
+    .uuid = uuid_at,
+    .read = read_card,
+    .get_limit = get_limit,
+    .set_limit = set_limit,
+};

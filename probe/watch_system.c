@@ -6,22 +6,30 @@
 #include "base/file.h"
 #include "base/strv.h"
 #include "base/text.h"
+#include "probe/hwmon.h"
 #include "probe/probe.h"
 #include "probe/sysfs.h"
 #include "probe/watch.h"
 
 #define MICRO 1e6
 
-static void begin(json_t *report)
+static void read_news(json_t *report)
 {
     static json_t *last_bus;
     json_t *bus = probe_bus();
 
     if (!json_equal(bus, last_bus))
-        json_object_set(report, "bus", bus);
+        json_object_set_new(report, "bus", json_deep_copy(bus));
     json_decref(last_bus);
     last_bus = bus;
-    json_object_set_new(report, "cpu_temp_c", json_reading(sysfs_cpu_temp_c()));
+}
+
+static void read_cpu(json_t *report)
+{
+    json_t *sensors = json_array();
+
+    json_object_set_new(report, "cpu_temp_c", json_reading(hwmon_read_cpu(sensors)));
+    json_object_set_new(report, "cpu_sensors", sensors);
 }
 
 static char *card_folder(struct pci_address pci)
@@ -56,6 +64,7 @@ static void read_card(struct pci_address pci, json_t *card)
     double used_mib = floor(sysfs_number(folder, "mem_info_vram_used") / (1 << 20));
 
     json_object_set_new(card, "temp_c", json_reading(temp_c));
+    json_object_set_new(card, "sensors", hwmon_card_sensors(hwmon));
     json_object_set_new(card, "power_w", json_reading(power_w));
     json_object_set_new(card, "load", json_reading(sysfs_number(folder, "gpu_busy_percent") / 100));
     json_object_set_new(card, "memory_used_mib", json_reading(used_mib));
@@ -85,4 +94,10 @@ static const char *set_limit(struct pci_address pci, double limit_w)
     return r < 0 ? strerror(-r) : NULL;
 }
 
-const struct watch_driver watch_system = {begin, read_card, get_limit, set_limit};
+const struct watch_driver watch_system = {
+    .read_news = read_news,
+    .read_cpu = read_cpu,
+    .read = read_card,
+    .get_limit = get_limit,
+    .set_limit = set_limit,
+};

@@ -7,6 +7,7 @@
 #include "base/strv.h"
 #include "base/text.h"
 #include "hardware/rig.h"
+#include "hardware/temperatures.h"
 
 #define TEXT_MAX 1024
 #define ID_MAX 1000000
@@ -31,11 +32,9 @@ struct member {
 };
 
 static const struct member rig_members[] = {
-    {"cpus", SHAPE_LIST, .max = CPUS_MAX},
-    {"gpus", SHAPE_LIST, .max = GPUS_MAX},
-    {"cpu_temp_c", .shape = SHAPE_READING},
-    {"comment", SHAPE_TEXT, .max = TEXT_MAX},
-    {0},
+    {"cpus", SHAPE_LIST, .max = CPUS_MAX},    {"gpus", SHAPE_LIST, .max = GPUS_MAX},
+    {"cpu_temp_c", .shape = SHAPE_READING},   {"cpu_sensors", SHAPE_LIST, .max = TEMPERATURES_MAX},
+    {"comment", SHAPE_TEXT, .max = TEXT_MAX}, {0},
 };
 
 static const struct member cpu_members[] = {
@@ -59,10 +58,18 @@ static const struct member gpu_members[] = {
     {"selector", SHAPE_TEXT, .max = TEXT_MAX},
     {"rusticl", SHAPE_TEXT, .max = TEXT_MAX},
     {"temp_c", .shape = SHAPE_READING},
+    {"sensors", SHAPE_LIST, .max = TEMPERATURES_MAX},
     {"power_w", .shape = SHAPE_READING},
     {"load", .shape = SHAPE_READING},
     {"memory_used_mib", .shape = SHAPE_READING},
     {"throttle", SHAPE_TEXT, .max = TEXT_MAX},
+    {0},
+};
+
+static const struct member sensor_members[] = {
+    {"name", SHAPE_TEXT, .max = SENSOR_NAME_MAX, .required = true},
+    {"temp_c", .shape = SHAPE_READING},
+    {"crit_c", .shape = SHAPE_READING},
     {0},
 };
 
@@ -130,6 +137,18 @@ static int check_object(const json_t *object, const struct member *members, char
         if (r < 0)
             return r;
     }
+    return 0;
+}
+
+static int check_sensors(const json_t *object, const char *key, char **error)
+{
+    CLEANUP(freep) char *why = NULL;
+    const json_t *sensor;
+    size_t i;
+
+    json_array_foreach(json_object_get(object, key), i, sensor)
+        if (check_object(sensor, sensor_members, &why) < 0)
+            return fail(error, -EINVAL, "%s[%zu]: %s", key, i, why);
     return 0;
 }
 
@@ -252,6 +271,7 @@ static int read_gpu(struct reader *reader, const json_t *entry, char **error)
     if (pci_parse(json_get_text(entry, "pci"), &gpu->pci, NULL) < 0)
         return fail(error, -EINVAL, "\"pci\" must be an address such as \"0000:01:00.0\"");
     if (read_vendor(gpu, json_get_text(entry, "vendor"), error) < 0 ||
+        check_sensors(entry, "sensors", error) < 0 ||
         read_device_nodes(gpu, json_object_get(entry, "device_nodes"), error) < 0)
         return -EINVAL;
     return check_identity(reader->rig, gpu, error);
@@ -283,6 +303,8 @@ int rig_from_json(const json_t *description, struct rig **ret, char **error)
     struct reader reader = {.rig = rig};
 
     int r = check_object(description, rig_members, error);
+    if (r == 0)
+        r = check_sensors(description, "cpu_sensors", error);
     if (r == 0)
         r = read_list(&reader, description, "cpus", cpu_members, read_cpu, error);
     if (r == 0)

@@ -12,13 +12,17 @@
  * Those cards have a description's members. On the bus they may also have "driver", "silent" (it
  * does not answer) and "optional" (it is a compute card only if a driver says so).
  *
- * Sensors (watch-nvidia, watch-system) are sent {"cards": CARDS}, each with "original_w" once its
- * power limit is ours to restore, and "limit_w" while it is to be held. They report at once, then
- * every SENSORS_PERIOD_USEC, and once more after restoring the limits when their input ends:
+ * Sensors (watch-nvidia, watch-system) are sent {"cards": CARDS}, each with "uuid" if it is known,
+ * "original_w" once its power limit is ours to restore, and "limit_w" while it is to be held. They
+ * report at once, then every SENSORS_PERIOD_USEC, and once more after restoring the limits when
+ * their input ends:
  *
- *   {"cards": CARDS, "cpu_temp_c": N, "events": [{"pci", "message"}], "bus": as above, on change}
+ *   {"cards": CARDS, "cpu_temp_c": N, "cpu_sensors": as in a description,
+ *    "events": [{"pci", "message"}], "bus": as above, on change}
  *
- * Those cards have the members of `struct gpu_readings`, and "lost", "restored" and "limit_notice".
+ * Those cards have a description's readings, and "power_limit_w", "lost", "restored" and
+ * "limit_notice". "other" says that the card there has another UUID, so its limit was left alone.
+ * "hung" stands in for readings that have gone stale. A card that is yet to be read is left out.
  */
 #pragma once
 
@@ -26,6 +30,7 @@
 
 #define PROBE_PROGRAM "crunchbox-probe"
 #define SENSORS_PERIOD_USEC (2 * USEC_PER_SEC)
+#define SENSORS_STALE_USEC (5 * SENSORS_PERIOD_USEC)
 
 /* The longest that a child is ever waited for. */
 #define PROBE_PATIENCE_MAX_USEC (160 * USEC_PER_SEC)

@@ -43,6 +43,10 @@ def write(path, content):
     fresh.replace(path)
 
 
+def address_of(pci):
+    return [int(part, 16) for part in re.split("[:.]", pci)]
+
+
 def command_line(pid):
     try:
         return Path(f"/proc/{pid}/cmdline").read_text()
@@ -88,7 +92,7 @@ class Machine:
             **MAKES[make],
             "pci": pci,
             "make": make,
-            "address": [int(part, 16) for part in re.split("[:.]", pci)],
+            "address": address_of(pci),
             "uuid": ("GPU-" if make == "nvidia" else "") + str(identity),
             "uuid_bytes": list(identity.bytes),
             "minor": self.n_added,
@@ -112,6 +116,39 @@ class Machine:
         self._forget_limit(pci)
         self._publish()
         self._folder(pci).rename(self.root / f"removed-{uuid.uuid4()}")
+
+    def move(self, moves):
+        """Gives cards other addresses, all at once. Each keeps its UUID and its power limit."""
+        cards = {new: {**self.cards.pop(old), "pci": new} for old, new in moves.items()}
+        limits = {new: self.root / f"limit-{old}" for old, new in moves.items()}
+        limits = {new: os.readlink(link) for new, link in limits.items() if link.is_symlink()}
+        for old in moves:
+            self._forget_limit(old)
+            self._folder(old).rename(self.root / f"removed-{uuid.uuid4()}")
+        for pci, card in cards.items():
+            self.cards[pci] = {**card, "address": address_of(pci)}
+        self._publish()
+        for pci, limit in limits.items():
+            self._forget_limit(pci)
+            (self.root / f"limit-{pci}").symlink_to(limit)
+        for pci in cards:
+            self.change(pci)
+
+    def hwmon(self, pci):
+        """The folder of an AMD or Intel card's sensors."""
+        return self._folder(pci) / "hwmon/hwmon7"
+
+    def set_sensors(self, folder, *sensors, first=1):
+        """Each is (label, degrees, critical limit or None)."""
+        for number, (label, temp_c, crit_c) in enumerate(sensors, first):
+            write(folder / f"temp{number}_label", label)
+            if crit_c is not None:
+                write(folder / f"temp{number}_crit", round(crit_c * 1000))
+            write(folder / f"temp{number}_input", round(temp_c * 1000))
+
+    def set_cpu_sensors(self, driver, *sensors):
+        self.set_sensors(self.root / "sys/class/hwmon/hwmon1", *sensors)
+        write(self.root / "sys/class/hwmon/hwmon1/name", driver)
 
     def fault(self, api, fault):
         """"hang", "crash", an error code, or None to mend it. "power" is NVML's setting a limit."""
@@ -208,7 +245,7 @@ class Machine:
         write(folder / "class", "0x030000")
 
     def _write_amdgpu_sensors(self, card, folder):
-        hwmon = folder / "hwmon/hwmon7"
+        hwmon = self.hwmon(card["pci"])
         write(folder / "gpu_busy_percent", round(card["load"] * 100))
         write(folder / "mem_info_vram_used", card["memory_used_mib"] << 20)
         write(hwmon / "temp1_input", card["temp_c"] * 1000)

@@ -12,7 +12,8 @@
 
 static bool is_hot_at(struct heat *heat, double temp_c, uint64_t minutes)
 {
-    heat_step(heat, temp_c, 83, 73, minutes * USEC_PER_MIN);
+    heat_step(heat, temp_c, &(struct temperatures){0}, heat_limits_of_card(83, 73),
+              minutes * USEC_PER_MIN);
     return heat->is_hot;
 }
 

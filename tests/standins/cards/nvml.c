@@ -15,6 +15,8 @@
 #define GPU_IS_LOST 15
 #define RESET_REQUIRED 16
 #define EVENT_XID 8
+#define FIELD_MEMORY_TEMP 82
+#define VALUE_UNSIGNED 1
 
 struct pci_info {
     char legacy_bus_id[16];
@@ -28,6 +30,13 @@ struct event {
     unsigned instances[2];
 };
 
+struct field {
+    unsigned id, scope;
+    long long time_usec, latency_usec;
+    int type, result;
+    unsigned value, rest;
+};
+
 static struct card cards[CARDS_MAX];
 static unsigned n_cards;
 static bool is_registered[CARDS_MAX];
@@ -35,7 +44,8 @@ static size_t n_xids_seen[CARDS_MAX];
 
 static int get(const struct card *card, const char *key, double scale, unsigned *ret)
 {
-    int fault = cards_enter("nvml");
+    /* A fault that is named after a card's address is that card's alone. */
+    int fault = cards_enter("nvml") ?: cards_enter(card->pci);
     json_auto_t *entry = cards_find(card->pci);
     const json_t *value = json_object_get(entry, key);
 
@@ -113,7 +123,9 @@ EXPORT int nvmlDeviceGetName(const struct card *card, char *ret, unsigned size)
 
 EXPORT int nvmlDeviceGetUUID(const struct card *card, char *ret, unsigned size)
 {
-    snprintf(ret, size, "%s", card->uuid);
+    json_auto_t *entry = cards_find(card->pci);
+
+    snprintf(ret, size, "%s", json_string_value(json_object_get(entry, "uuid")) ?: card->uuid);
     return 0;
 }
 
@@ -144,6 +156,24 @@ EXPORT int nvmlDeviceGetTemperatureV(const struct card *card, unsigned query[3])
     if (query[0] != 0x100000c || query[1] != 0)
         return INVALID_ARGUMENT;
     return get(card, "temp_c", 1, &query[2]);
+}
+
+EXPORT int nvmlDeviceGetTemperatureThreshold(const struct card *card, unsigned which, unsigned *ret)
+{
+    static const char *const keys[] = {"shutdown_c", "slowdown_c", "memory_max_c", "gpu_max_c"};
+
+    return which < 4 ? get(card, keys[which], 1, ret) : NOT_SUPPORTED;
+}
+
+EXPORT int nvmlDeviceGetFieldValues(const struct card *card, int count, struct field *fields)
+{
+    for (struct field *field = fields; field < fields + count; field++) {
+        field->type = VALUE_UNSIGNED;
+        field->result = field->id == FIELD_MEMORY_TEMP
+                            ? get(card, "memory_temp_c", 1, &field->value)
+                            : NOT_SUPPORTED;
+    }
+    return 0;
 }
 
 EXPORT int nvmlDeviceGetPowerUsage(const struct card *card, unsigned *ret)
