@@ -7,7 +7,13 @@
 #include "base/text.h"
 #include "daemon/place.h"
 
-#define CPU_RESUME_BELOW_C 10
+#define UNPLANNED \
+    "cards have moved, and the profile no longer fits them; fix the profile and reload"
+
+static struct heat_limits limits_of(const struct card *card)
+{
+    return heat_limits_of_card(card->plan.max_temp_c, card->plan.resume_temp_c);
+}
 
 static void tell(struct cards *cards, const struct card *card, int priority, const char *message)
 {
@@ -29,25 +35,45 @@ struct card *cards_find(const struct cards *cards, struct pci_address pci)
     return NULL;
 }
 
-static struct gpu_plan plan_of(const struct plan *plan, struct pci_address pci)
+static const struct gpu_plan *plan_at(const struct plan *plan, struct pci_address pci)
 {
     for (size_t i = 0; plan && i < plan->n_gpus; i++)
         if (pci_equal(plan->gpus[i].pci, pci))
-            return plan->gpus[i];
-    return (struct gpu_plan){
-        .pci = pci, .enabled = true, .max_temp_c = NAN, .resume_temp_c = NAN, .power_limit_w = NAN};
+            return &plan->gpus[i];
+    return NULL;
+}
+
+void cards_follow(struct cards *cards, const struct card_moves *moves)
+{
+    size_t n_kept = 0;
+
+    for (size_t i = 0; i < cards->count; i++) {
+        struct card *card = &cards->items[i];
+
+        card->is_moving = card_moves_touch(moves, card->plan.pci);
+        if (card_moves_follow(moves, FOLLOWS_CARD, &card->plan.pci))
+            cards->items[n_kept++] = *card;
+        else
+            free(card->absence);
+    }
+    cards->count = n_kept;
 }
 
 static void adopt_card(struct cards *cards, struct card *card, const struct gpu *gpu,
-                       const struct plan *plan)
+                       const struct profile *profile, const struct plan *plan)
 {
     struct card *known = cards_find(cards, gpu->pci);
+    const struct gpu_plan *planned = plan_at(plan, gpu->pci);
     bool was_absent = known && known->absence;
+    /* A plan that could not be made anew has slots here that are another card's. */
+    bool is_anothers = planned && planned->index != gpu->index;
 
-    *card = known ? *known : (struct card){.temp_c = NAN};
-    card->plan = plan_of(plan, gpu->pci);
+    *card = known ? *known : (struct card){0};
+    card->plan = planned && !is_anothers ? *planned : plan_gpu_rules(profile, gpu);
     card->index = gpu->index;
-    card->absence = gpu->absence ? xstrdup(gpu->absence) : NULL;
+    card->absence = gpu->absence || is_anothers ? xstrdup(gpu->absence ?: UNPLANNED) : NULL;
+    card->has_moved = card->is_moving;
+    card->is_moving = false;
     monitor_set_power_limit(cards->monitor, gpu->pci,
                             card->plan.enabled ? card->plan.power_limit_w : NAN);
 
@@ -66,7 +92,7 @@ void cards_adopt(struct cards *cards, const struct profile *profile, const struc
     struct card *items = xcalloc(rig->n_gpus + 1, sizeof(struct card));
 
     for (size_t i = 0; i < rig->n_gpus; i++)
-        adopt_card(cards, &items[i], &rig->gpus[i], plan);
+        adopt_card(cards, &items[i], &rig->gpus[i], profile, plan);
     cards_clear(cards);
     cards->items = items;
     cards->count = rig->n_gpus;
@@ -77,12 +103,12 @@ static bool step_card(struct cards *cards, struct card *card, uint64_t now_usec)
 {
     enum card_state before = card_state(card);
     bool was_faulty = card->heat.is_faulty;
+    bool was_hot = card->heat.is_hot;
     struct gpu_readings readings = monitor_gpu_readings(cards->monitor, card->plan.pci);
 
-    card->temp_c = readings.temp_c;
     if (isnan(readings.load) || readings.load >= USAGE_BUSY_LOAD)
         card->busy_usec = now_usec;
-    heat_step(&card->heat, card->temp_c, card->plan.max_temp_c, card->plan.resume_temp_c, now_usec);
+    heat_step(&card->heat, readings.temp_c, &readings.sensors, limits_of(card), now_usec);
     trust_step(&card->trust, now_usec);
 
     enum card_state state = card_state(card);
@@ -94,17 +120,19 @@ static bool step_card(struct cards *cards, struct card *card, uint64_t now_usec)
                                 : "trying the card again");
     else if (state == CARD_OK && card->heat.is_faulty && !was_faulty)
         tell_reason(cards, card, LOG_WARNING);
-    return state != before;
+    return state != before || card->heat.is_hot != was_hot;
 }
 
 static bool step_cpu(struct cards *cards, uint64_t now_usec)
 {
-    bool was_hot = cards->cpu_heat.is_hot;
+    struct heat before = cards->cpu_heat;
+    struct temperatures sensors = monitor_cpu_sensors(cards->monitor);
 
-    heat_step(&cards->cpu_heat, monitor_cpu_temp_c(cards->monitor), cards->cpu_max_temp_c,
-              cards->cpu_max_temp_c - CPU_RESUME_BELOW_C, now_usec);
-    if (cards->cpu_heat.is_hot == was_hot)
-        return false;
+    heat_step(&cards->cpu_heat, monitor_cpu_temp_c(cards->monitor), &sensors,
+              heat_limits_of_cpu(cards->cpu_max_temp_c), now_usec);
+    if (cards->cpu_heat.is_hot == before.is_hot &&
+        (before.is_critical || !cards->cpu_heat.is_critical))
+        return before.is_critical != cards->cpu_heat.is_critical;
 
     CLEANUP(freep) char *reason = cards_cpu_reason(cards);
     journal_add(cards->journal, reason ? LOG_ERR : LOG_INFO, "rig", "%s",
@@ -148,9 +176,7 @@ char *card_reason(const struct card *card)
     case CARD_OK:
         break;
     case CARD_HOT:
-        return xasprintf("GPU %u is too hot: it reached max_temp (%g °C), and its work goes on at "
-                         "%g °C; check its fans, or set power_limit",
-                         card->index, card->plan.max_temp_c, card->plan.resume_temp_c);
+        return heat_card_reason(&card->heat, limits_of(card), card->index);
     case CARD_LOST:
         return xasprintf("GPU %u is lost: %s", card->index, card->absence);
     case CARD_QUARANTINED:
@@ -165,19 +191,26 @@ char *card_reason(const struct card *card)
     }
     if (!card->heat.is_faulty)
         return NULL;
+    if (*card->heat.faulty.sensor)
+        return xasprintf("sensor fault: the %s sensor of GPU %u reads %g °C, which cannot be, so "
+                         "it guards nothing; the card's work goes on",
+                         card->heat.faulty.sensor, card->index, card->heat.faulty.temp_c);
     return xasprintf(
         "sensor fault: GPU %u reads %g °C, which cannot be, so max_temp does not guard "
         "it; its work goes on",
-        card->index, card->temp_c);
+        card->index, card->heat.faulty.temp_c);
+}
+
+bool cards_too_hot(const struct cards *cards, const struct card *card)
+{
+    return card ? card->heat.is_hot || cards->cpu_heat.is_critical : cards->cpu_heat.is_hot;
 }
 
 char *cards_cpu_reason(const struct cards *cards)
 {
     if (!cards->cpu_heat.is_hot)
         return NULL;
-    return xasprintf("the CPU is too hot: it reached cpu_max_temp (%g °C), and its jobs go on at "
-                     "%g °C; check its cooler, or lower max_cores",
-                     cards->cpu_max_temp_c, cards->cpu_max_temp_c - CPU_RESUME_BELOW_C);
+    return heat_cpu_reason(&cards->cpu_heat, heat_limits_of_cpu(cards->cpu_max_temp_c));
 }
 
 static json_t *card_to_json(const struct cards *cards, const struct card *card, json_t *described)

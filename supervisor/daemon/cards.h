@@ -20,7 +20,8 @@ struct card {
     unsigned index;
     char *absence;      /* NULL: it is there. */
     bool has_returned;  /* Since the caller last cleared this. */
-    double temp_c;      /* As read, plausible or not. */
+    bool has_moved;     /* To another address, with the rig that was last adopted. */
+    bool is_moving;     /* With the one that will be. */
     uint64_t busy_usec; /* When it last showed load, or had no reading of it. */
     struct heat heat;
     struct trust trust;
@@ -40,6 +41,9 @@ struct cards {
 /* Follows the monitor's rig, and the limits of a profile and plan, which may be NULL. */
 void cards_adopt(struct cards *cards, const struct profile *profile, const struct plan *plan);
 
+/* Keeps each card's health with it. cards_adopt() must follow. */
+void cards_follow(struct cards *cards, const struct card_moves *moves);
+
 /* Takes in the latest readings and the time. Returns whether any state has changed. */
 bool cards_step(struct cards *cards, uint64_t now_usec);
 
@@ -53,6 +57,9 @@ enum card_state card_state(const struct card *card);
 
 /* Allocates why the card is not simply fine, or returns NULL. */
 char *card_reason(const struct card *card);
+
+/* Whether heat forbids work on a card, or on cores for NULL. A critical CPU feeds no card. */
+bool cards_too_hot(const struct cards *cards, const struct card *card);
 
 /* Allocates why CPU jobs are paused, or returns NULL. */
 char *cards_cpu_reason(const struct cards *cards);

@@ -45,6 +45,33 @@ const json_t *memory_take_change(struct memory *memory)
     return memory->stored;
 }
 
+json_t *memory_for_command(const json_t *stored)
+{
+    json_t *copy = json_deep_copy(stored);
+
+    json_object_del(copy, "original_limits_w");
+    return copy;
+}
+
+void memory_take_status(json_t *stored, const json_t *gpus, bool simulated)
+{
+    json_t *roster = json_object();
+    json_t *gpu;
+    size_t i;
+
+    json_array_foreach(gpus, i, gpu)
+        json_object_set(roster, json_get_text(gpu, "pci"), gpu);
+    json_object_set_new(stored, simulated ? "simulated_cards" : "cards", roster);
+}
+
+struct card_moves memory_moves(const json_t *stored, const struct rig *rig)
+{
+    CLEANUP(memory_clear) struct memory memory = {0};
+
+    memory_load(&memory, stored, rig->simulated, NULL);
+    return roster_moves(memory.roster, rig);
+}
+
 void memory_clear(struct memory *memory)
 {
     json_decref(memory->document);

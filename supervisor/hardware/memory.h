@@ -6,7 +6,8 @@
  */
 #pragma once
 
-#include "base/json.h"
+#include "hardware/moves.h"
+#include "hardware/rig.h"
 
 struct memory {
     json_t *roster;
@@ -24,5 +25,14 @@ void memory_load(struct memory *memory, const json_t *stored, bool simulated, co
 
 /* The document, borrowed, if it has changed since it was loaded or last taken. Else NULL. */
 const json_t *memory_take_change(struct memory *memory);
+
+/* Allocates `stored`, which may be NULL, less the limits: a command must not restore them. */
+json_t *memory_for_command(const json_t *stored);
+
+/* Puts in `stored` the cards that a status document lists. */
+void memory_take_status(json_t *stored, const json_t *gpus, bool simulated);
+
+/* What has changed since `stored`, for a rig that was numbered from it. */
+struct card_moves memory_moves(const json_t *stored, const struct rig *rig);
 
 void memory_clear(struct memory *memory);

@@ -15,6 +15,8 @@
 #include "hardware/simulation.h"
 #include "loop/timer.h"
 
+#define FIRST_READINGS_USEC (5 * USEC_PER_SEC)
+
 struct monitor {
     struct loop *loop;
     struct monitor_handlers handlers;
@@ -57,13 +59,17 @@ static void on_trouble(const char *message, void *userdata)
     monitor->handlers.event(LOG_WARNING, NULL, message, monitor->userdata);
 }
 
-static void remember(void *userdata)
+static void remember(struct monitor *monitor, const struct card_moves *moves)
 {
-    struct monitor *monitor = userdata;
     const json_t *document = memory_take_change(&monitor->memory);
 
-    if (document)
-        monitor->handlers.remember(document, monitor->userdata);
+    if (document || moves->count > 0)
+        monitor->handlers.remember(document, moves, monitor->userdata);
+}
+
+static void on_originals_changed(void *userdata)
+{
+    remember(userdata, &(struct card_moves){0});
 }
 
 static void on_report(json_t *report, void *userdata)
@@ -107,6 +113,22 @@ static json_t *describe(struct monitor *monitor)
     return description;
 }
 
+static struct card_moves number_cards(struct monitor *monitor, struct rig *rig)
+{
+    CLEANUP(json_decrefp) json_t *earlier = json_copy(monitor->memory.roster);
+
+    roster_apply(monitor->memory.roster, rig);
+
+    struct card_moves moves = roster_moves(earlier, rig);
+    card_moves_follow_keys(&moves, FOLLOWS_CARD, monitor->limits_w);
+    if (!rig->simulated)
+        sensors_follow_moves(monitor->sensors, &moves);
+    if (monitor->renumbering)
+        roster_renumber(monitor->memory.roster, rig);
+    monitor->renumbering = false;
+    return moves;
+}
+
 static struct rig *build_rig(struct monitor *monitor, json_t *description)
 {
     struct rig *rig = NULL;
@@ -120,12 +142,6 @@ static struct rig *build_rig(struct monitor *monitor, json_t *description)
     }
     rig->simulated = monitor->simulation != NULL;
     rig->awaits_cards = !rig->simulated && !json_object_get(description, "gpus");
-    if (!rig->awaits_cards) {
-        if (monitor->renumbering)
-            json_object_clear(monitor->memory.roster);
-        monitor->renumbering = false;
-        roster_apply(monitor->memory.roster, rig);
-    }
     return rig;
 }
 
@@ -154,6 +170,10 @@ static void on_refresh(void *userdata)
         return;
 
     CLEANUP(rig_freep) struct rig *fresh = build_rig(monitor, description);
+    CLEANUP(card_moves_clear) struct card_moves moves = {0};
+    if (fresh && !fresh->awaits_cards)
+        moves = number_cards(monitor, fresh);
+
     struct rig *old = NULL;
     bool settled = monitor->simulation || search_settled(monitor->search);
     bool changed = settled != monitor->settled;
@@ -163,7 +183,7 @@ static void on_refresh(void *userdata)
         changed = true;
     }
     monitor->settled = settled;
-    remember(monitor);
+    remember(monitor, &moves);
     if (changed)
         monitor->handlers.rig_changed(monitor->userdata);
     rig_free(old);
@@ -183,7 +203,7 @@ static void log_event(int priority, const struct pci_address *gpu, const char *m
     log_message(priority, "%s", message);
 }
 
-static void ignore_memory(const json_t *memory, void *userdata)
+static void ignore_memory(const json_t *memory, const struct card_moves *moves, void *userdata)
 {
 }
 
@@ -207,11 +227,11 @@ static char *read_boot_id(void)
     return id;
 }
 
-int monitor_new(struct loop *loop, const char *hardware_path, const json_t *memory,
-                const struct monitor_handlers *handlers, void *userdata, struct monitor **ret,
-                char **error)
+static struct monitor *new_idle(struct loop *loop, bool simulated, const json_t *memory,
+                                const struct monitor_handlers *handlers, void *userdata)
 {
-    static const struct sensors_handlers sensors_handlers = {on_report, on_trouble, remember};
+    static const struct sensors_handlers sensors_handlers = {on_report, on_trouble,
+                                                             on_originals_changed};
     CLEANUP(freep) char *boot_id = read_boot_id();
     struct monitor *monitor = NEW(struct monitor);
 
@@ -219,10 +239,28 @@ int monitor_new(struct loop *loop, const char *hardware_path, const json_t *memo
     monitor->handlers = with_defaults(handlers);
     monitor->userdata = userdata;
     monitor->limits_w = json_object();
-    memory_load(&monitor->memory, memory, hardware_path != NULL, boot_id);
+    memory_load(&monitor->memory, memory, simulated, boot_id);
     monitor->refresh = timer_new(loop, on_refresh, monitor);
     monitor->sensors = sensors_new(loop, monitor->limits_w, monitor->memory.originals_w,
                                    &sensors_handlers, monitor);
+    return monitor;
+}
+
+struct monitor *monitor_new_for_cpu(struct loop *loop, const struct monitor_handlers *handlers,
+                                    void *userdata)
+{
+    struct monitor *monitor = new_idle(loop, false, NULL, handlers, userdata);
+
+    sensors_update(monitor->sensors, &(struct rig){0}, false, true);
+    return monitor;
+}
+
+int monitor_new(struct loop *loop, const char *hardware_path, const json_t *memory,
+                const struct monitor_handlers *handlers, void *userdata, struct monitor **ret,
+                char **error)
+{
+    struct monitor *monitor = new_idle(loop, hardware_path != NULL, memory, handlers, userdata);
+
     if (hardware_path) {
         int r = simulation_new(loop, hardware_path, on_file_changed, monitor, &monitor->simulation,
                                error);
@@ -268,7 +306,7 @@ struct gpu_readings monitor_gpu_readings(const struct monitor *monitor, struct p
     const json_t *card = monitor->simulation ? simulation_card(monitor->simulation, address.text)
                                              : sensors_card(monitor->sensors, address.text);
 
-    return (struct gpu_readings){
+    struct gpu_readings readings = {
         .temp_c = json_get_reading(card, "temp_c"),
         .power_w = json_get_reading(card, "power_w"),
         .load = json_get_reading(card, "load"),
@@ -278,13 +316,28 @@ struct gpu_readings monitor_gpu_readings(const struct monitor *monitor, struct p
                              : json_get_reading(card, "power_limit_w"),
         .throttle = json_get_text(card, "throttle"),
     };
+
+    temperatures_from_json(json_object_get(card, "sensors"), &readings.sensors);
+    return readings;
+}
+
+static const json_t *cpu_readings(const struct monitor *monitor)
+{
+    return monitor->simulation ? simulation_description(monitor->simulation)
+                               : sensors_cpu(monitor->sensors);
 }
 
 double monitor_cpu_temp_c(const struct monitor *monitor)
 {
-    if (monitor->simulation)
-        return json_get_reading(simulation_description(monitor->simulation), "cpu_temp_c");
-    return sensors_cpu_temp_c(monitor->sensors);
+    return json_get_reading(cpu_readings(monitor), "cpu_temp_c");
+}
+
+struct temperatures monitor_cpu_sensors(const struct monitor *monitor)
+{
+    struct temperatures sensors;
+
+    temperatures_from_json(json_object_get(cpu_readings(monitor), "cpu_sensors"), &sensors);
+    return sensors;
 }
 
 void monitor_add_notices(const struct monitor *monitor, json_t *notices)
@@ -349,6 +402,16 @@ int monitor_settle(struct monitor *monitor, char **error)
     if (monitor->refusal)
         return fail(error, -EPROTO, "a driver's answer makes no sense: %s", monitor->refusal);
     return 0;
+}
+
+void monitor_await_readings(struct monitor *monitor)
+{
+    uint64_t deadline_usec = clock_now_usec() + FIRST_READINGS_USEC;
+
+    for (uint64_t now_usec; (now_usec = clock_now_usec()) < deadline_usec;)
+        if (sensors_have_reported(monitor->sensors) ||
+            sd_event_run(loop_event(monitor->loop), deadline_usec - now_usec) < 0)
+            return;
 }
 
 int monitor_look_once(const char *hardware_path, const json_t *memory, struct rig **ret,

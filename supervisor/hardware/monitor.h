@@ -4,14 +4,17 @@
  */
 #pragma once
 
+#include "hardware/moves.h"
 #include "hardware/rig.h"
+#include "hardware/temperatures.h"
 #include "loop/loop.h"
 
 struct monitor;
 
 /* As the sensors gave them, plausible or not. NaN where absent or stale. */
 struct gpu_readings {
-    double temp_c;
+    double temp_c; /* The edge's, or what is most like it. */
+    struct temperatures sensors;
     double power_w;
     double load; /* 0 to 1 */
     double memory_used_mib;
@@ -29,14 +32,22 @@ struct monitor_handlers {
     void (*readings_changed)(void *userdata);
     /* For the history: an Xid, a probe that hangs. `gpu` may be NULL; `priority` is syslog's. */
     void (*event)(int priority, const struct pci_address *gpu, const char *message, void *userdata);
-    /* What the next run must be given: which card each index means, and limits to restore. */
-    void (*remember)(const json_t *memory, void *userdata);
+    /*
+     * What the next run must be given: which card each index means, and limits to restore. All that
+     * follows `moves` must be stored in one write with it. It is NULL if it has not changed, and
+     * comes before `rig_changed`.
+     */
+    void (*remember)(const json_t *memory, const struct card_moves *moves, void *userdata);
 };
 
 /* `hardware_path` and `memory` may be NULL. Fails at once for a bad hardware file. */
 int monitor_new(struct loop *loop, const char *hardware_path, const json_t *memory,
                 const struct monitor_handlers *handlers, void *userdata, struct monitor **ret,
                 char **error);
+
+/* For commands that use no card: it starts no driver, and has the CPU's readings but no rig. */
+struct monitor *monitor_new_for_cpu(struct loop *loop, const struct monitor_handlers *handlers,
+                                    void *userdata);
 void monitor_free(struct monitor *monitor);
 
 /* NULL until the cores are known, which never waits for a GPU driver. Valid until `rig_changed`. */
@@ -47,6 +58,7 @@ bool monitor_settled(const struct monitor *monitor);
 
 struct gpu_readings monitor_gpu_readings(const struct monitor *monitor, struct pci_address pci);
 double monitor_cpu_temp_c(const struct monitor *monitor);
+struct temperatures monitor_cpu_sensors(const struct monitor *monitor);
 
 /* Appends to a JSON array one sentence for each thing that is wrong now. */
 void monitor_add_notices(const struct monitor *monitor, json_t *notices);
@@ -62,6 +74,9 @@ void monitor_stop(struct monitor *monitor, void (*done)(void *userdata));
 
 /* For commands: runs the loop until monitor_settled(). On success there is a rig. */
 int monitor_settle(struct monitor *monitor, char **error);
+
+/* For commands: runs the loop until each sensor has been read, for a few seconds at most. */
+void monitor_await_readings(struct monitor *monitor);
 
 /* For commands that have no loop yet: looks once, within the probe's deadline. */
 int monitor_look_once(const char *hardware_path, const json_t *memory, struct rig **ret,

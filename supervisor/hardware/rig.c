@@ -29,6 +29,11 @@ const struct gpu *rig_find_gpu(const struct rig *rig, struct pci_address pci)
     return NULL;
 }
 
+const char *gpu_serial(const struct gpu *gpu)
+{
+    return gpu->vendor == VENDOR_AMD && gpu->selector ? text_after(gpu->selector, "GPU-") : NULL;
+}
+
 static bool core_equal(const struct core *a, const struct core *b)
 {
     return cpuset_equal(&a->cpus, &b->cpus) && a->node == b->node && a->l3 == b->l3 &&
@@ -69,18 +74,35 @@ void rig_sort_gpus(struct rig *rig)
         qsort(rig->gpus, rig->n_gpus, sizeof(struct gpu), compare_gpus);
 }
 
+static void gpu_clear(struct gpu *gpu)
+{
+    free(gpu->absence);
+    free(gpu->uuid);
+    free(gpu->name);
+    strv_free(gpu->device_nodes);
+    free(gpu->selector);
+    free(gpu->rusticl);
+}
+
+void rig_drop_gone_gpus(struct rig *rig)
+{
+    size_t n_kept = 0;
+
+    for (size_t i = 0; i < rig->n_gpus; i++) {
+        if (rig->gpus[i].is_gone)
+            gpu_clear(&rig->gpus[i]);
+        else
+            rig->gpus[n_kept++] = rig->gpus[i];
+    }
+    rig->n_gpus = n_kept;
+}
+
 void rig_free(struct rig *rig)
 {
     if (!rig)
         return;
-    for (struct gpu *gpu = rig->gpus; rig->n_gpus > 0; gpu++, rig->n_gpus--) {
-        free(gpu->absence);
-        free(gpu->uuid);
-        free(gpu->name);
-        strv_free(gpu->device_nodes);
-        free(gpu->selector);
-        free(gpu->rusticl);
-    }
+    for (size_t i = 0; i < rig->n_gpus; i++)
+        gpu_clear(&rig->gpus[i]);
     free(rig->gpus);
     free(rig->cores);
     free(rig);

@@ -32,6 +32,7 @@ struct gpu {
     struct pci_address pci;
     unsigned index; /* As profiles name it. Unique, and not always its place in the list. */
     char *absence;  /* Why it can take no work now: gone, or without a driver. NULL if it can. */
+    bool is_gone;   /* It is only remembered. */
     char *uuid;     /* May be NULL. */
     char *name;
     enum gpu_vendor vendor;
@@ -58,6 +59,11 @@ json_t *rig_to_json(const struct rig *rig);
 
 /* NULL if there is no such card. */
 const struct gpu *rig_find_gpu(const struct rig *rig, struct pci_address pci);
+
+/* The number that an AMD card was made with, or NULL if it has none of its own. */
+const char *gpu_serial(const struct gpu *gpu);
+
+void rig_drop_gone_gpus(struct rig *rig);
 
 bool rig_equal(const struct rig *a, const struct rig *b);
 

@@ -33,8 +33,9 @@ struct search {
     char *cores_notice;                 /* Set while `cpus` is a guess. */
     struct source sources[SOURCES_MAX]; /* The bus comes first. */
     size_t n_sources;
-    json_t *bus;  /* Its whole answer. */
-    json_t *lost; /* By address. */
+    json_t *bus;    /* Its whole answer. */
+    json_t *lost;   /* By address. */
+    json_t *others; /* Likewise: where the sensors find another card than the drivers gave. */
     bool found_nvml;
     bool grace_is_over;
     bool settled;
@@ -142,6 +143,26 @@ static void take_bus(struct search *search, json_t *bus)
     announce(search);
 }
 
+/* Where one driver now sees another card, what the others last said is of the card before. */
+static void forget_replaced_cards(struct source *source, json_t *cards)
+{
+    const char *address;
+    const json_t *card;
+    bool has_any = false;
+
+    json_object_foreach(cards, address, card) {
+        const char *before = json_get_text(json_object_get(source->finding.cards, address), "uuid");
+        const char *now = json_get_text(card, "uuid");
+
+        if (before && now && !text_equal(before, now)) {
+            forget_card(source->search, address);
+            has_any = true;
+        }
+    }
+    if (has_any)
+        ask_drivers_again(source->search);
+}
+
 static void on_answer(json_t *answer, void *userdata)
 {
     struct source *source = userdata;
@@ -151,10 +172,12 @@ static void on_answer(json_t *answer, void *userdata)
 
     /* One sick card makes CUDA refuse new processes, while tasks on the others go on. So an error
      * leaves the last answer standing. */
-    if (finding->kind == FINDING_BUS)
+    if (finding->kind == FINDING_BUS) {
         take_bus(search, answer);
-    else if (cards)
+    } else if (cards) {
+        forget_replaced_cards(source, cards);
         replace_json(&finding->cards, cards);
+    }
     if (finding->kind == FINDING_NVML && json_object_size(cards) > 0)
         search->found_nvml = true;
     text_replace(&finding->trouble, json_get_text(answer, "error"));
@@ -269,6 +292,7 @@ struct search *search_new(struct loop *loop, bool with_cards,
     search->handlers = handlers;
     search->userdata = userdata;
     search->lost = json_object();
+    search->others = json_object();
     search->last_change_usec = search->last_round_usec = clock_now_usec();
     search->grace = timer_new(loop, on_grace_over, search);
     search->next_round = timer_new(loop, on_next_round, search);
@@ -299,6 +323,7 @@ void search_free(struct search *search)
     free(search->cores_notice);
     json_decref(search->bus);
     json_decref(search->lost);
+    json_decref(search->others);
     timer_free(search->grace);
     timer_free(search->next_round);
     free(search);
@@ -353,7 +378,10 @@ void search_take_report(struct search *search, json_t *report)
     take_bus(search, json_object_get(report, "bus"));
     json_object_foreach(json_object_get(report, "cards"), address, card) {
         bool is_lost = json_get_flag(card, "lost");
+        bool is_other = json_get_flag(card, "other");
 
+        changed |= is_other && !json_get_flag(search->others, address);
+        json_object_set_new(search->others, address, json_boolean(is_other));
         if (is_lost == json_get_flag(search->lost, address))
             continue;
         json_object_set_new(search->lost, address, json_boolean(is_lost));

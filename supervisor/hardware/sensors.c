@@ -9,7 +9,6 @@
 #include "hardware/protocol.h"
 #include "loop/timer.h"
 
-#define STALE_USEC (5 * SENSORS_PERIOD_USEC)
 #define RESTART_MAX_USEC USEC_PER_MIN
 #define STOP_WAIT_USEC (5 * USEC_PER_SEC)
 
@@ -23,7 +22,7 @@ struct watcher {
     struct sensors *sensors;
     struct child *child;
     bool wanted;
-    json_t *cards;  /* What it is to watch, as keys. */
+    json_t *cards;  /* What it is to watch: a UUID or null for each address. */
     json_t *orders; /* What the running child was last sent. */
     json_t *report; /* NULL before the first, and when stale. */
     bool is_stale;
@@ -56,17 +55,17 @@ static void send_orders(struct watcher *watcher)
     const struct sensors *sensors = watcher->sensors;
     CLEANUP(json_decrefp) json_t *orders = json_object();
     const char *address;
-    const json_t *unused;
+    const json_t *uuid;
 
     if (!child_is_running(watcher->child) || sensors->stopping)
         return;
-    json_object_foreach(watcher->cards, address, unused) {
+    json_object_foreach(watcher->cards, address, uuid) {
         json_t *original_w = json_object_get(sensors->originals_w, address);
         json_t *limit_w = original_w ? json_object_get(sensors->limits_w, address) : NULL;
 
-        json_object_set_new(
-            orders, address,
-            json_pack("{s:O*, s:O*}", "original_w", original_w, "limit_w", limit_w));
+        json_object_set_new(orders, address,
+                            json_pack("{s:s*, s:O*, s:O*}", "uuid", json_string_value(uuid),
+                                      "original_w", original_w, "limit_w", limit_w));
     }
     if (json_equal(orders, watcher->orders))
         return;
@@ -96,16 +95,33 @@ static void update_originals(struct watcher *watcher)
         sensors->handlers->remember(sensors->userdata);
 }
 
+static void tell_of_new_hangs(const struct watcher *watcher, const json_t *report)
+{
+    const json_t *before = json_object_get(watcher->report, "cards");
+    const char *address;
+    const json_t *card;
+
+    json_object_foreach(json_object_get(report, "cards"), address, card) {
+        if (!json_get_flag(card, "hung") || json_get_flag(json_object_get(before, address), "hung"))
+            continue;
+
+        CLEANUP(freep) char *text =
+            xasprintf("the sensors of the card at %s give no answer", address);
+        watcher->sensors->handlers->trouble(text, watcher->sensors->userdata);
+    }
+}
+
 static void on_report(json_t *report, void *userdata)
 {
     struct watcher *watcher = userdata;
     struct sensors *sensors = watcher->sensors;
 
+    tell_of_new_hangs(watcher, report);
     json_decref(watcher->report);
     watcher->report = json_incref(report);
     watcher->is_stale = false;
     watcher->is_failing = false;
-    timer_set_after(watcher->staleness, STALE_USEC);
+    timer_set_after(watcher->staleness, SENSORS_STALE_USEC);
     update_originals(watcher);
     send_orders(watcher);
     sensors->handlers->report(report, sensors->userdata);
@@ -196,8 +212,8 @@ struct sensors *sensors_new(struct loop *loop, json_t *limits_w, json_t *origina
 
         watcher->sensors = sensors;
         watcher->cards = json_object();
-        watcher->child = child_new(loop, families[i].title, families[i].mode, NULL, STALE_USEC,
-                                   &child_handlers, watcher);
+        watcher->child = child_new(loop, families[i].title, families[i].mode, NULL,
+                                   SENSORS_STALE_USEC, &child_handlers, watcher);
         watcher->staleness = timer_new(loop, on_stale, watcher);
         watcher->restart = timer_new(loop, start, watcher);
         watcher->restart_usec = SENSORS_PERIOD_USEC;
@@ -231,17 +247,31 @@ void sensors_update(struct sensors *sensors, const struct rig *rig, bool has_nvm
         json_object_clear(watcher->cards);
         for (size_t i = 0; i < rig->n_gpus; i++)
             if (family_of(&rig->gpus[i]) == family)
-                json_object_set_new(watcher->cards, pci_text(rig->gpus[i].pci).text, json_true());
+                json_object_set_new(watcher->cards, pci_text(rig->gpus[i].pci).text,
+                                    json_text(rig->gpus[i].uuid));
 
         bool has_work =
             family == FAMILY_NVIDIA ? has_nvml && json_object_size(watcher->cards) > 0 : has_sysfs;
         if (has_work && !watcher->wanted) {
             watcher->wanted = true;
-            timer_set_after(watcher->staleness, STALE_USEC);
+            timer_set_after(watcher->staleness, SENSORS_STALE_USEC);
             start(watcher);
         }
         update_originals(watcher);
         send_orders(watcher);
+    }
+}
+
+void sensors_follow_moves(struct sensors *sensors, const struct card_moves *moves)
+{
+    card_moves_follow_keys(moves, FOLLOWS_CARD, sensors->originals_w);
+    for (size_t i = 0; i < N_FAMILIES; i++) {
+        json_t *cards = json_object_get(sensors->watchers[i].report, "cards");
+
+        for (size_t j = 0; j < moves->count; j++) {
+            json_object_del(cards, pci_text(moves->items[j].from).text);
+            json_object_del(cards, pci_text(moves->items[j].to).text);
+        }
     }
 }
 
@@ -254,17 +284,33 @@ const json_t *sensors_card(const struct sensors *sensors, const char *address)
     return card;
 }
 
-double sensors_cpu_temp_c(const struct sensors *sensors)
+const json_t *sensors_cpu(const struct sensors *sensors)
 {
-    return json_get_reading(sensors->watchers[FAMILY_SYSTEM].report, "cpu_temp_c");
+    return sensors->watchers[FAMILY_SYSTEM].report;
 }
 
-static const char *limit_notice(const struct sensors *sensors, const struct gpu *gpu)
+bool sensors_have_reported(const struct sensors *sensors)
+{
+    for (size_t i = 0; i < N_FAMILIES; i++) {
+        const struct watcher *watcher = &sensors->watchers[i];
+        size_t n_read = json_object_size(json_object_get(watcher->report, "cards"));
+
+        if (watcher->wanted && !watcher->is_failing &&
+            (!watcher->report || n_read < json_object_size(watcher->cards)))
+            return false;
+    }
+    return true;
+}
+
+static const char *card_notice(const struct sensors *sensors, const struct gpu *gpu)
 {
     const json_t *card = sensors_card(sensors, pci_text(gpu->pci).text);
 
-    if (gpu->absence)
+    if (gpu->absence || json_get_flag(card, "other"))
         return NULL;
+    if (json_get_flag(card, "hung"))
+        return "its temperatures are not being watched: its sensors give no answer; if that lasts, "
+               "reboot";
     if (json_get_text(card, "limit_notice"))
         return json_get_text(card, "limit_notice");
     if (!json_object_get(sensors->limits_w, pci_text(gpu->pci).text))
@@ -289,7 +335,7 @@ void sensors_add_notices(const struct sensors *sensors, const struct rig *rig, j
     }
     for (size_t i = 0; i < rig->n_gpus; i++) {
         const struct gpu *gpu = &rig->gpus[i];
-        const char *notice = limit_notice(sensors, gpu);
+        const char *notice = card_notice(sensors, gpu);
 
         if (notice)
             json_array_append_new(notices, json_sprintf("GPU %u (%s): %s", gpu->index,

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "hardware/moves.h"
 #include "hardware/rig.h"
 #include "loop/loop.h"
 
@@ -28,9 +29,17 @@ void sensors_free(struct sensors *sensors);
 /* Call when the rig or the limits have changed. Starts a child once it has something to read. */
 void sensors_update(struct sensors *sensors, const struct rig *rig, bool has_nvml, bool has_sysfs);
 
+/* Carries the originals along, and drops the readings of the addresses that changed hands. */
+void sensors_follow_moves(struct sensors *sensors, const struct card_moves *moves);
+
 /* A card's entry in the last report, borrowed. NULL if there is none or it is stale. */
 const json_t *sensors_card(const struct sensors *sensors, const char *address);
-double sensors_cpu_temp_c(const struct sensors *sensors);
+
+/* The report that has the CPU's readings, likewise. */
+const json_t *sensors_cpu(const struct sensors *sensors);
+
+/* Whether each child that is needed has told of all its cards, or has failed. */
+bool sensors_have_reported(const struct sensors *sensors);
 
 void sensors_add_notices(const struct sensors *sensors, const struct rig *rig, json_t *notices);
 

@@ -78,14 +78,32 @@ static struct gpu_plan plan_for_all(const struct profile *profile)
                            .max_temp_c = defaults.max_temp_c,
                            .resume_temp_c = NAN,
                            .power_limit_w = NAN};
-    for (size_t i = 0; i < profile->n_gpus; i++)
+    for (size_t i = 0; profile && i < profile->n_gpus; i++)
         if (profile->gpus[i].for_all)
             apply_rules(&all, &profile->gpus[i]);
     return all;
 }
 
+struct gpu_plan plan_gpu_rules(const struct profile *profile, const struct gpu *gpu)
+{
+    struct gpu_plan plan = plan_for_all(profile);
+
+    plan.pci = gpu->pci;
+    plan.index = gpu->index;
+    for (size_t i = 0; profile && i < profile->n_gpus; i++) {
+        const struct gpu_rules *rules = &profile->gpus[i];
+
+        if (!rules->for_all && gpu_id_matches(&rules->id, gpu->index, gpu->pci, gpu->uuid))
+            apply_rules(&plan, rules);
+    }
+    /* A card's own limit may lie below the resume_temp that it inherits. */
+    if (!(plan.resume_temp_c < plan.max_temp_c))
+        plan.resume_temp_c = plan.max_temp_c - RESUME_BELOW_C;
+    return plan;
+}
+
 /* `lines` holds, for each card, the line of the section that named it. */
-static void apply_own_rules(struct planner *planner, const struct gpu_rules *rules, unsigned *lines)
+static void check_own_rules(struct planner *planner, const struct gpu_rules *rules, unsigned *lines)
 {
     unsigned line = rules->section->line;
     size_t n_errors = planner->problems->n_errors;
@@ -106,7 +124,6 @@ static void apply_own_rules(struct planner *planner, const struct gpu_rules *rul
                      "card %s already has the section on line %u; join the two", rules->id.text,
                      lines[at]);
     lines[at] = line;
-    apply_rules(&planner->gpus[at], rules);
 }
 
 void planner_merge_gpu_rules(struct planner *planner)
@@ -114,19 +131,11 @@ void planner_merge_gpu_rules(struct planner *planner)
     const struct profile *profile = planner->profile;
     const struct rig *rig = planner->rig;
     CLEANUP(freep) unsigned *lines = xcalloc(rig->n_gpus, sizeof(unsigned));
-    struct gpu_plan all = plan_for_all(profile);
 
     planner->gpus = xcalloc(rig->n_gpus, sizeof(struct gpu_plan));
-    for (size_t i = 0; i < rig->n_gpus; i++) {
-        planner->gpus[i] = all;
-        planner->gpus[i].pci = rig->gpus[i].pci;
-    }
+    for (size_t i = 0; i < rig->n_gpus; i++)
+        planner->gpus[i] = plan_gpu_rules(profile, &rig->gpus[i]);
     for (size_t i = 0; i < profile->n_gpus; i++)
         if (!profile->gpus[i].for_all)
-            apply_own_rules(planner, &profile->gpus[i], lines);
-
-    /* A card's own limit may lie below the resume_temp that it inherits. */
-    for (struct gpu_plan *gpu = planner->gpus; gpu < planner->gpus + rig->n_gpus; gpu++)
-        if (!(gpu->resume_temp_c < gpu->max_temp_c))
-            gpu->resume_temp_c = gpu->max_temp_c - RESUME_BELOW_C;
+            check_own_rules(planner, &profile->gpus[i], lines);
 }

@@ -133,3 +133,12 @@ json_t *memory_build(const struct planner *planner, const struct layout *layout)
     }
     return json_pack("{s:i, s:o}", "version", MEMORY_VERSION, "jobs", jobs);
 }
+
+void plan_memory_follow(json_t *memory, const struct card_moves *moves)
+{
+    const char *job;
+    json_t *records;
+
+    json_object_foreach((json_t *)memory_jobs(memory), job, records)
+        card_moves_follow_items(moves, FOLLOWS_INDEX, records, "place", "");
+}

@@ -1,12 +1,14 @@
 /* Dividing a rig among a profile's jobs. Pure: the same inputs give the same plan. */
 #pragma once
 
+#include "hardware/moves.h"
 #include "hardware/rig.h"
 #include "profile/profile.h"
 
 /* A card's [gpu] sections, merged. */
 struct gpu_plan {
     struct pci_address pci;
+    unsigned index;
     bool enabled;
     bool shared;
     bool mps;
@@ -52,6 +54,12 @@ int plan_build(const struct profile *profile, const struct rig *rig, const json_
 
 /* What the next plan needs of this one. It is stored, so later releases must read it. */
 json_t *plan_memory(const struct plan *plan);
+
+/* Changes such a memory, which may be NULL, so that slots stay with cards that have moved. */
+void plan_memory_follow(json_t *memory, const struct card_moves *moves);
+
+/* One card's [gpu] sections, merged, for commands that make no plan. `profile` may be NULL. */
+struct gpu_plan plan_gpu_rules(const struct profile *profile, const struct gpu *gpu);
 
 /* The members that `check` and `status` share: id, job, gpu, cpus, cores_planned and the like. */
 json_t *slot_plan_to_json(const struct slot_plan *slot);

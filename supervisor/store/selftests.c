@@ -93,6 +93,12 @@ void selftests_acquit(struct selftests *selftests, const char *device)
     save(selftests);
 }
 
+void selftests_follow(struct selftests *selftests, const struct card_moves *moves)
+{
+    card_moves_follow_keys(moves, FOLLOWS_CARD, selftests->devices);
+    settings_stage(selftests->settings, SETTING_SELFTESTS, selftests->devices);
+}
+
 const char *selftests_accusation(const struct selftests *selftests, const char *device,
                                  struct selftest_subject *ret)
 {

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "hardware/moves.h"
 #include "store/settings.h"
 
 /* Set it up with selftests_init(). */
@@ -33,6 +34,9 @@ void selftests_acquit(struct selftests *selftests, const char *device);
 
 /* Voids every kernel's unchecked work on a device that has failed, and accuses it of nothing. */
 void selftests_note_fault(struct selftests *selftests, const char *device);
+
+/* Keeps the records with their cards. They are stored with the next write of the settings. */
+void selftests_follow(struct selftests *selftests, const struct card_moves *moves);
 
 /* The message that the device stands accused by, or NULL. All is borrowed until the next change. */
 const char *selftests_accusation(const struct selftests *selftests, const char *device,

@@ -5,6 +5,7 @@
 #include "store/tunings.h"
 
 #include <dirent.h>
+#include <errno.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -19,6 +20,18 @@ static char *name_of(struct tuning_subject subject)
     return xasprintf("%s-%s.json", subject.kernel, subject.device);
 }
 
+static bool is_sound(const char *name, const json_t *record)
+{
+    struct tuning_subject subject = {json_get_text(record, "device"),
+                                     json_get_text(record, "kernel"), NULL};
+
+    if (json_get_reading(record, "format") != FORMAT || !subject.device || !subject.kernel)
+        return false;
+
+    CLEANUP(freep) char *proper_name = name_of(subject);
+    return text_equal(name, proper_name);
+}
+
 static void load_file(struct tunings *tunings, const char *name)
 {
     CLEANUP(freep) char *path = path_resolve(tunings->folder, name);
@@ -28,14 +41,21 @@ static void load_file(struct tunings *tunings, const char *name)
         return;
 
     CLEANUP(json_decrefp) json_t *record = json_loads(text, 0, NULL);
-    struct tuning_subject subject = {json_get_text(record, "device"),
-                                     json_get_text(record, "kernel"), NULL};
-    if (json_get_reading(record, "format") != FORMAT || !subject.device || !subject.kernel)
-        return;
-
-    CLEANUP(freep) char *proper_name = name_of(subject);
-    if (text_equal(name, proper_name))
+    if (is_sound(name, record))
         json_object_set(tunings->records, name, record);
+}
+
+static void apply_moved(struct tunings *tunings)
+{
+    const char *name;
+    json_t *record;
+
+    json_object_foreach(tunings->moved, name, record) {
+        if (json_is_object(record))
+            json_object_set(tunings->records, name, record);
+        else
+            json_object_del(tunings->records, name);
+    }
 }
 
 void tunings_reload(struct tunings *tunings)
@@ -51,11 +71,13 @@ void tunings_reload(struct tunings *tunings)
         free(entries[i]);
     }
     free(entries);
+    apply_moved(tunings);
 }
 
 void tunings_load(struct tunings *tunings, const char *state_folder)
 {
-    *tunings = (struct tunings){.folder = path_resolve(state_folder, "tuning")};
+    *tunings =
+        (struct tunings){.folder = path_resolve(state_folder, "tuning"), .moved = json_object()};
     tunings_reload(tunings);
     tunings->has_changed = false;
 }
@@ -64,6 +86,7 @@ void tunings_clear(struct tunings *tunings)
 {
     free(tunings->folder);
     json_decref(tunings->records);
+    json_decref(tunings->moved);
     *tunings = (struct tunings){0};
 }
 
@@ -84,14 +107,87 @@ static json_t *ensure_record(struct tunings *tunings, struct tuning_subject subj
     return record;
 }
 
-static int save(const struct tunings *tunings, struct tuning_subject subject)
+/* Makes the file what the record of that name is. */
+static int write_file(struct tunings *tunings, const char *name)
 {
-    CLEANUP(freep) char *name = name_of(subject);
+    const json_t *record = json_object_get(tunings->records, name);
     CLEANUP(freep) char *path = path_resolve(tunings->folder, name);
-    CLEANUP(freep) char *text = json_line(find_record(tunings, subject));
+    CLEANUP(freep) char *text = record ? json_line(record) : NULL;
+    int r;
 
     text_append(&text, "\n");
-    return file_make_folders(tunings->folder, 0755) ?: file_replace(path, text, strlen(text), 0644);
+    if (record)
+        r = file_make_folders(tunings->folder, 0755)
+                ?: file_replace(path, text, strlen(text), 0644);
+    else
+        r = unlink(path) == 0 || errno == ENOENT ? 0 : -errno;
+    if (r == 0)
+        json_object_del(tunings->moved, name);
+    return r;
+}
+
+static int save(struct tunings *tunings, struct tuning_subject subject)
+{
+    CLEANUP(freep) char *name = name_of(subject);
+
+    return write_file(tunings, name);
+}
+
+static void move_record(struct tunings *tunings, const json_t *record, const char *device)
+{
+    CLEANUP(freep) char *name =
+        name_of((struct tuning_subject){device, json_get_text(record, "kernel"), NULL});
+    json_t *copy = json_deep_copy(record);
+    const char *backend;
+    json_t *report;
+
+    json_object_set_new(copy, "device", json_string(device));
+    json_object_foreach(json_object_get(copy, "reports"), backend, report)
+        json_object_set_new(report, "gpu", json_string(device));
+    json_object_set_new(tunings->moved, name, copy);
+}
+
+static bool is_touched(const json_t *record, const struct card_moves *moves,
+                       struct pci_address *ret)
+{
+    return pci_parse(json_get_text(record, "device"), ret, NULL) == 0 &&
+           card_moves_touch(moves, *ret);
+}
+
+void tunings_follow(struct tunings *tunings, const struct card_moves *moves)
+{
+    struct pci_address pci;
+    const char *name;
+    const json_t *record;
+
+    json_object_foreach(tunings->records, name, record)
+        if (is_touched(record, moves, &pci))
+            json_object_set_new(tunings->moved, name, json_null());
+    json_object_foreach(tunings->records, name, record)
+        if (is_touched(record, moves, &pci) && card_moves_follow(moves, FOLLOWS_CARD, &pci))
+            move_record(tunings, record, pci_text(pci).text);
+    apply_moved(tunings);
+}
+
+void tunings_resume_moves(struct tunings *tunings, const json_t *moved)
+{
+    const char *name;
+    const json_t *record;
+
+    json_object_foreach((json_t *)moved, name, record)
+        if (!strchr(name, '/') && (json_is_null(record) || is_sound(name, record)))
+            json_object_set_new(tunings->moved, name, json_deep_copy(record));
+    apply_moved(tunings);
+}
+
+void tunings_write_moved(struct tunings *tunings)
+{
+    CLEANUP(json_decrefp) json_t *moved = json_copy(tunings->moved);
+    const char *name;
+    const json_t *record;
+
+    json_object_foreach(moved, name, record)
+        write_file(tunings, name);
 }
 
 static const char *backend_in_force(const json_t *record, const char *asked)

@@ -4,15 +4,17 @@
  */
 #pragma once
 
-#include "base/json.h"
+#include "hardware/moves.h"
 #include "profile/profile.h"
 
 #define TUNING_ON_CPU "cpu"
+#define SETTING_MOVED_TUNINGS "moved-tunings"
 
 /* Set it up with tunings_load(). */
 struct tunings {
     char *folder;
     json_t *records;  /* By file name. */
+    json_t *moved;    /* By file name: the record that it is yet to hold, or null to remove it. */
     bool has_changed; /* In what jobs use, since the caller last cleared this. */
 };
 
@@ -26,6 +28,16 @@ struct tuning_subject {
 void tunings_load(struct tunings *tunings, const char *state_folder);
 void tunings_reload(struct tunings *tunings);
 void tunings_clear(struct tunings *tunings);
+
+/*
+ * Keeps the records with their cards. Several files cannot change at once, so this changes only
+ * memory and `moved`. Store that first, and after a crash give it to tunings_resume_moves().
+ */
+void tunings_follow(struct tunings *tunings, const struct card_moves *moves);
+void tunings_resume_moves(struct tunings *tunings, const json_t *moved);
+
+/* Writes the files. What the disk refuses stays in `moved`. */
+void tunings_write_moved(struct tunings *tunings);
 
 /* The report in force, borrowed until the next change, or NULL. */
 const json_t *tunings_find(const struct tunings *tunings, struct tuning_subject subject);

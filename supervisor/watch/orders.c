@@ -29,6 +29,11 @@ void orders_add(json_t *orders, enum slot_want want, const char *target)
         json_array_remove(orders, 0);
 }
 
+void orders_follow(json_t *orders, const struct card_moves *moves)
+{
+    card_moves_follow_items(moves, FOLLOWS_INDEX, orders, "target", "gpu:");
+}
+
 enum slot_want orders_want(const json_t *orders, const struct order_names *names)
 {
     for (size_t i = json_array_size(orders); i-- > 0;) {

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "base/json.h"
+#include "hardware/moves.h"
 #include "watch/slot.h"
 
 /* Every target that a slot answers to. Members may be NULL. */
@@ -19,6 +19,9 @@ struct order_names {
 
 /* `want` is WANT_PAUSE, WANT_DRAIN, or WANT_RUN to resume. */
 void orders_add(json_t *orders, enum slot_want want, const char *target);
+
+/* `orders` may be NULL. */
+void orders_follow(json_t *orders, const struct card_moves *moves);
 
 enum slot_want orders_want(const json_t *orders, const struct order_names *names);
 

@@ -65,10 +65,13 @@ static void on_event(int priority, const struct pci_address *gpu, const char *me
     CHECK(message);
 }
 
-static void on_remember(const json_t *memory, void *userdata)
+static void on_remember(const json_t *memory, const struct card_moves *moves, void *userdata)
 {
     struct run *run = userdata;
 
+    card_moves_follow_keys(moves, FOLLOWS_INDEX, run->indexes);
+    if (!memory)
+        return;
     json_decref(run->memory);
     run->memory = json_deep_copy(memory);
 }

@@ -270,18 +270,6 @@ TEST(no_index_ever_slides_as_cards_come_and_go_over_reboots)
     }
 }
 
-TEST(a_card_that_moves_takes_its_uuid_along)
-{
-    CLEANUP(json_decrefp) json_t *roster = roster_load(NULL);
-    CLEANUP(rig_freep) struct rig *before = rig_with_cards(1 << 1);
-    CLEANUP(rig_freep) struct rig *after = rig_of("{'gpus': [{'pci': '2:0', 'uuid': 'GPU-1'}]}");
-
-    roster_apply(roster, before);
-    roster_apply(roster, after);
-    assert_null(rig_find_gpu(after, on_bus(1))->uuid);
-    assert_string_equal(rig_find_gpu(after, on_bus(2))->uuid, "GPU-1");
-}
-
 TEST(a_damaged_roster_keeps_its_sound_entries)
 {
     CLEANUP(json_decrefp) json_t *stored = NULL;

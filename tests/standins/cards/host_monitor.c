@@ -39,12 +39,13 @@ static void on_event(int priority, const struct pci_address *gpu, const char *me
                           json_sprintf("%s: %s", gpu ? pci_text(*gpu).text : "rig", message));
 }
 
-static void on_remember(const json_t *memory, void *userdata)
+static void on_remember(const json_t *memory, const struct card_moves *moves, void *userdata)
 {
     struct host *host = userdata;
-    CLEANUP(freep) char *line = json_line(memory);
+    CLEANUP(freep) char *line = memory ? json_line(memory) : NULL;
 
-    file_replace(host->memory_path, line, strlen(line), 0644);
+    if (line)
+        file_replace(host->memory_path, line, strlen(line), 0644);
 }
 
 static json_t *describe_gpu(const struct monitor *monitor, const struct gpu *gpu)
