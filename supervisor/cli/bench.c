@@ -91,8 +91,8 @@ static json_t *run_worker(struct bench *bench, const struct testbed_device *devi
     CLEANUP(freep) char *budget = xasprintf("--seconds=%f", testbed->seconds);
     json_t *message;
 
-    testbed->metered = device;
-    testbed->worker = testbed_start(testbed, device, "tune", kernel, testbed->backend, budget);
+    testbed->sends_power = true;
+    testbed_start(testbed, device, "tune", kernel, testbed->backend, budget);
     timer_set_after(bench->renewal, RENEWAL_USEC);
     while (message = dialogue_next(testbed->worker, deadline_usec),
            text_same(json_get_text(message, "type"), "progress")) {
@@ -100,17 +100,25 @@ static json_t *run_worker(struct bench *bench, const struct testbed_device *devi
         json_decref(message);
     }
     timer_set(bench->renewal, USEC_NEVER);
-    dialogue_end(TAKE(testbed->worker));
+    testbed_end(testbed);
     progress_bar_end(&bench->bar);
     return message;
 }
 
-static void remember(const struct bench *bench, const char *kernel, const json_t *report)
+static void remember(const struct bench *bench, const struct testbed_device *device,
+                     const char *kernel, const json_t *report)
 {
     CLEANUP(freep) char *folder = state_folder_choose(bench->testbed.invocation->state);
     CLEANUP(tunings_clear) struct tunings tunings = {0};
-    struct tuning_subject subject = {bench->device.text, kernel, bench->testbed.backend};
+    struct pci_text address = pci_text(device->stored_pci);
+    struct tuning_subject subject = {device->is_card ? address.text : TUNING_ON_CPU, kernel,
+                                     bench->testbed.backend};
 
+    if (!device->can_be_stored) {
+        log_warning("jobs will not use this result: the rig does not know %s yet; start it first",
+                    device->label);
+        return;
+    }
     /* A job on cores runs on that back end unless it names another. */
     if (text_same(subject.backend, "cpu"))
         subject.backend = NULL;
@@ -135,7 +143,7 @@ static void bench_one(struct bench *bench, const struct testbed_device *device, 
 
     json_t *report = json_object_get(outcome, "report");
     if (report)
-        remember(bench, kernel, report);
+        remember(bench, device, kernel, report);
     ask_supervisor(bench, "return", NULL);
 
     /* A kernel need not run on every kind of device. */

@@ -8,10 +8,11 @@
 #include "cli/cli.h"
 #include "cli/missing_programs.h"
 #include "cli/profile_file.h"
+#include "cli/remembered.h"
 #include "daemon/state_folder.h"
+#include "hardware/memory.h"
 #include "hardware/monitor.h"
 #include "plan/plan.h"
-#include "store/settings.h"
 #include "store/tunings.h"
 
 struct check {
@@ -30,31 +31,8 @@ static void check_clear(struct check *check)
     problems_clear(&check->problems);
 }
 
-/* So that the plan is the one that `run` would make there. Another rig's plan starts afresh. */
-static json_t *recall(const struct invocation *invocation)
-{
-    CLEANUP(freep) char *folder = state_folder_choose(invocation->state);
-    CLEANUP(store_freep) struct store *store = NULL;
-    CLEANUP(settings_freep) struct settings *settings = NULL;
-    CLEANUP(freep) char *error = NULL;
-
-    if (invocation->hardware && !invocation->state)
-        return NULL;
-
-    int r = store_open_to_read(folder, &store, &error);
-    if (r == 0)
-        r = settings_load(store, &settings, &error);
-    if (r < 0 && r != -ENOENT)
-        log_warning("planning as for a first run: %s", error);
-    if (r < 0)
-        return NULL;
-    return json_pack("{s:O*, s:O*, s:O*}", SETTING_HARDWARE,
-                     settings_get(settings, SETTING_HARDWARE), SETTING_PLAN,
-                     settings_get(settings, SETTING_PLAN), SETTING_SHARES,
-                     settings_get(settings, SETTING_SHARES));
-}
-
-static void follow_tunings(struct profile *profile, const struct invocation *invocation)
+static void follow_tunings(struct profile *profile, const struct invocation *invocation,
+                           const struct remembered *remembered, const struct card_moves *moves)
 {
     CLEANUP(freep) char *folder = state_folder_choose(invocation->state);
     CLEANUP(tunings_clear) struct tunings tunings = {0};
@@ -62,26 +40,35 @@ static void follow_tunings(struct profile *profile, const struct invocation *inv
     if (invocation->hardware && !invocation->state)
         return;
     tunings_load(&tunings, folder);
+    tunings_resume_moves(&tunings, remembered->moved_tunings);
+    tunings_follow(&tunings, moves);
     tunings_advise(&tunings, profile);
 }
 
+/* The plan is the one that `run` would make there. Another rig's plan starts afresh. */
 static void make_plan(struct check *check, const struct invocation *invocation)
 {
+    CLEANUP(remembered_clear) struct remembered remembered = {0};
     CLEANUP(freep) char *error = NULL;
     int r = profile_file_load(invocation->operand, &check->profile, &check->problems);
 
     check->is_missing = r == -ENOENT;
     if (r < 0)
         return;
-    follow_tunings(check->profile, invocation);
-
-    CLEANUP(json_decrefp) json_t *memory = recall(invocation);
-    if (monitor_look_once(invocation->hardware, json_object_get(memory, SETTING_HARDWARE),
-                          &check->rig, &error) < 0)
+    remembered_load(&remembered, invocation);
+    if (remembered.trouble)
+        log_warning("planning as for a first run: %s", remembered.trouble);
+    if (monitor_look_once(invocation->hardware, remembered.hardware, &check->rig, &error) < 0) {
         problems_add(&check->problems, SEVERITY_ERROR, 0, "cannot be planned: %s", error);
-    else
-        plan_build(check->profile, check->rig, json_object_get(memory, SETTING_PLAN),
-                   json_object_get(memory, SETTING_SHARES), &check->plan, &check->problems);
+        return;
+    }
+
+    CLEANUP(card_moves_clear) struct card_moves moves =
+        memory_moves(remembered.hardware, check->rig);
+    plan_memory_follow(remembered.plan, &moves);
+    follow_tunings(check->profile, invocation, &remembered, &moves);
+    plan_build(check->profile, check->rig, remembered.plan, remembered.shares, &check->plan,
+               &check->problems);
 }
 
 static void print_json(const struct check *check, const char *path, json_t *problems)

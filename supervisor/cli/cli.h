@@ -31,6 +31,8 @@ int cli_probe(const struct invocation *invocation);
 int cli_run(const struct invocation *invocation);
 int cli_selftest(const struct invocation *invocation);
 int cli_bench(const struct invocation *invocation);
+/* Takes the words from "compute" on, since most are the worker's to read. */
+int cli_compute(char **words);
 int cli_status(const struct invocation *invocation);
 int cli_results(const struct invocation *invocation);
 int cli_logs(const struct invocation *invocation);

@@ -1,7 +1,7 @@
 /* `crunchbox probe`: this rig's cores and cards. */
 #include "base/log.h"
 #include "base/table.h"
-#include "cli/cli.h"
+#include "cli/remembered.h"
 #include "hardware/monitor.h"
 
 static bool are_alike(const struct core *a, const struct core *b)
@@ -74,8 +74,12 @@ int cli_probe(const struct invocation *invocation)
 {
     CLEANUP(rig_freep) struct rig *rig = NULL;
     CLEANUP(freep) char *error = NULL;
+    CLEANUP(remembered_clear) struct remembered remembered = {0};
 
-    if (monitor_look_once(invocation->hardware, NULL, &rig, &error) < 0) {
+    /* A description is of the cards that are there, and has no indexes. */
+    if (!invocation->json)
+        remembered_load(&remembered, invocation);
+    if (monitor_look_once(invocation->hardware, remembered.hardware, &rig, &error) < 0) {
         log_error("%s", error);
         return EXIT_FAILURE;
     }
@@ -88,5 +92,7 @@ int cli_probe(const struct invocation *invocation)
         putchar('\n');
         print_gpus(rig);
     }
+    if (remembered.trouble && rig->n_gpus > 0)
+        log_warning("the cards are numbered in PCI order: %s", remembered.trouble);
     return EXIT_SUCCESS;
 }

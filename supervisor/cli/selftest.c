@@ -31,7 +31,7 @@ static json_t *ask_worker(struct testbed *testbed, const struct testbed_device *
     struct dialogue *worker =
         testbed_start(testbed, device, "trial", kernel, backend, "--thorough");
     json_t *answer = dialogue_next(worker, deadline_usec);
-    if (dialogue_end(worker) < 0)
+    if (testbed_end(testbed) < 0)
         log_warning("a worker on %s has outlived SIGKILL; reboot needed", device->label);
     return answer;
 }

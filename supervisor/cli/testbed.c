@@ -9,9 +9,10 @@
 #include "base/log.h"
 #include "base/strv.h"
 #include "base/text.h"
+#include "cli/card_list.h"
+#include "hardware/memory.h"
 #include "kernels/catalog/dropin_files.h"
 #include "kernels/catalog/manifest.h"
-#include "plan/plan.h"
 
 #define SECONDS_MAX 86400
 
@@ -84,31 +85,59 @@ static int choose_kernels(struct testbed *testbed, char **error)
     return 0;
 }
 
-static void pass_on_power(void *userdata)
+static void stop_if_hot(struct testbed *testbed)
+{
+    const struct testbed_device *device = testbed->device;
+    CLEANUP(freep) char *objection = heat_guard_objection(&testbed->guard, testbed->monitor,
+                                                          device->is_card ? &device->pci : NULL);
+
+    if (objection)
+        dialogue_interrupt(testbed->worker, objection);
+}
+
+static void on_readings(void *userdata)
 {
     struct testbed *testbed = userdata;
 
-    if (!testbed->worker || !testbed->metered->is_card)
+    if (!testbed->worker)
+        return;
+    stop_if_hot(testbed);
+    if (!testbed->sends_power || !testbed->device->is_card)
         return;
 
-    double watts = monitor_gpu_readings(testbed->monitor, testbed->metered->pci).power_w;
+    double watts = monitor_gpu_readings(testbed->monitor, testbed->device->pci).power_w;
     dialogue_send(testbed->worker,
                   json_pack("{s:s, s:o}", "type", "power", "watts", json_reading(watts)));
 }
 
+static const struct monitor_handlers monitor_handlers = {.readings_changed = on_readings};
+
 static int look_at_rig(struct testbed *testbed, char **error)
 {
-    static const struct monitor_handlers handlers = {.readings_changed = pass_on_power};
-    int r = monitor_new(testbed->loop, NULL, NULL, &handlers, testbed, &testbed->monitor, error);
+    int r = monitor_new(testbed->loop, NULL, testbed->remembered.hardware, &monitor_handlers,
+                        testbed, &testbed->monitor, error);
 
     return r < 0 ? r : monitor_settle(testbed->monitor, error);
 }
 
-static void add_card(struct testbed *testbed, const struct gpu *gpu)
+static void find_stored_address(struct testbed_device *device, const struct card_moves *moves)
+{
+    device->stored_pci = device->pci;
+    device->can_be_stored = !card_moves_touch(moves, device->pci);
+    for (size_t i = 0; i < moves->count; i++) {
+        if (pci_equal(moves->items[i].to, device->pci)) {
+            device->stored_pci = moves->items[i].from;
+            device->can_be_stored = !moves->items[i].is_replaced;
+        }
+    }
+}
+
+static void add_card(struct testbed *testbed, const struct gpu *gpu, const struct card_moves *moves)
 {
     struct testbed_device *device = ARRAY_APPEND(testbed->devices, testbed->n_devices);
 
     *device = (struct testbed_device){.is_card = true, .pci = gpu->pci, .vendor = gpu->vendor};
+    find_stored_address(device, moves);
     snprintf(device->label, sizeof(device->label), "GPU %u", gpu->index);
     text_replace(&device->absence, gpu->absence);
     text_replace(&device->rusticl, gpu->rusticl);
@@ -119,24 +148,23 @@ static int choose_cards(struct testbed *testbed, char **error)
     const char *list = testbed->invocation->gpus;
     const struct rig *rig = monitor_rig(testbed->monitor);
     struct gpu_choice choice = {.rule = GPUS_ALL};
-    const struct gpu *gpu;
 
     int r = list ? gpu_choice_parse(list, &choice, error) : 0;
     CLEANUP(freep) struct gpu_id *ids = r < 0 ? NULL : choice.ids;
-    for (size_t i = 0; r == 0 && i < choice.n_ids; i++)
-        r = plan_resolve_gpu(rig, ids[i].text, &gpu, error);
+    if (r == 0)
+        r = remembered_check_choice(&testbed->remembered, &choice, error)
+                ?: card_list_check(&choice, rig, error);
     if (r < 0)
         return r;
 
-    for (gpu = rig->gpus; gpu < rig->gpus + rig->n_gpus && choice.rule != GPUS_NONE; gpu++) {
-        bool is_listed = false;
-
-        for (size_t i = 0; i < choice.n_ids; i++)
-            is_listed |= gpu_id_matches(&ids[i], gpu->index, gpu->pci, gpu->uuid);
-        if (is_listed == (choice.rule == GPUS_LISTED) &&
+    CLEANUP(card_moves_clear) struct card_moves moves =
+        memory_moves(testbed->remembered.hardware, rig);
+    for (const struct gpu *gpu = rig->gpus; gpu < rig->gpus + rig->n_gpus; gpu++)
+        if (card_list_has(&choice, gpu) &&
             (gpu->vendor == VENDOR_NVIDIA || !text_same(testbed->backend, "cuda")))
-            add_card(testbed, gpu);
-    }
+            add_card(testbed, gpu, &moves);
+    if (testbed->remembered.trouble && testbed->n_devices > 0)
+        log_warning("the cards are numbered in PCI order: %s", testbed->remembered.trouble);
     return 0;
 }
 
@@ -146,7 +174,11 @@ static int choose_devices(struct testbed *testbed, char **error)
 
     if (r < 0)
         return fail(error, r, "cannot make an event loop: %s", strerror(-r));
-    if (!text_same(testbed->backend, "cpu"))
+    remembered_load(&testbed->remembered, testbed->invocation);
+    testbed->guard.profile = remembered_profile(&testbed->remembered);
+    if (text_same(testbed->backend, "cpu"))
+        testbed->monitor = monitor_new_for_cpu(testbed->loop, &monitor_handlers, testbed);
+    else
         r = look_at_rig(testbed, error) ?: choose_cards(testbed, error);
     if (r < 0)
         return r;
@@ -157,7 +189,8 @@ static int choose_devices(struct testbed *testbed, char **error)
                     testbed->invocation->gpus ? "such" : "NVIDIA");
     if (!needs_card && (!testbed->backend || testbed->n_devices == 0))
         *ARRAY_APPEND(testbed->devices, testbed->n_devices) =
-            (struct testbed_device){.label = "CPU"};
+            (struct testbed_device){.label = "CPU", .can_be_stored = true};
+    monitor_await_readings(testbed->monitor);
     return 0;
 }
 
@@ -195,10 +228,17 @@ struct dialogue *testbed_start(struct testbed *testbed, const struct testbed_dev
     if (device->rusticl)
         setenv("RUSTICL_ENABLE", device->rusticl, true);
 
-    struct dialogue *worker = dialogue_start(testbed->loop, argv);
+    testbed->device = device;
+    testbed->worker = dialogue_start(testbed->loop, argv);
     if (device->rusticl)
         unsetenv("RUSTICL_ENABLE");
-    return worker;
+    stop_if_hot(testbed);
+    return testbed->worker;
+}
+
+int testbed_end(struct testbed *testbed)
+{
+    return dialogue_end(TAKE(testbed->worker));
 }
 
 json_t *testbed_new_entry(const struct testbed_device *device, const char *kernel)
@@ -215,6 +255,8 @@ void testbed_close(struct testbed *testbed)
     }
     free(testbed->devices);
     strv_free(testbed->kernels);
+    heat_guard_clear(&testbed->guard);
+    remembered_clear(&testbed->remembered);
     monitor_free(testbed->monitor);
     loop_free(testbed->loop);
 }

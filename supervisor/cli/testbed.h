@@ -2,13 +2,18 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "hardware/monitor.h"
+#include "cli/heat_guard.h"
+#include "cli/remembered.h"
 #include "loop/dialogue.h"
 
 struct testbed_device {
     char label[24]; /* "GPU 0" or "CPU". */
     bool is_card;
     struct pci_address pci;
+    /* Where the state folder has it, until the rig next starts. Not if it has another card there.
+     */
+    struct pci_address stored_pci;
+    bool can_be_stored;
     enum gpu_vendor vendor;
     char *absence; /* Why it can take no work, or NULL. */
     char *rusticl;
@@ -21,22 +26,30 @@ struct testbed {
     double seconds;
     struct loop *loop;
     struct monitor *monitor;
+    struct remembered remembered;
+    struct heat_guard guard;
     char **kernels;
     struct testbed_device *devices; /* Cards first. */
     size_t n_devices;
 
-    /* While set, it is sent that card's power readings. */
-    struct dialogue *worker;
-    const struct testbed_device *metered;
+    struct dialogue *worker; /* NULL between two. */
+    const struct testbed_device *device;
+    bool sends_power; /* Whether the worker is sent its card's power readings. */
 };
 
 /* Returns an exit status, having reported any failure. `seconds` is the default for --seconds. */
 int testbed_open(struct testbed *testbed, const struct invocation *invocation, double seconds);
 
-/* Starts `crunchbox-worker COMMAND KERNEL OPTION` on the device. `backend` may be NULL. */
+/*
+ * Starts `crunchbox-worker COMMAND KERNEL OPTION` on the device, as `worker`. `backend` may be
+ * NULL. Heat ends its messages with an error.
+ */
 struct dialogue *testbed_start(struct testbed *testbed, const struct testbed_device *device,
                                const char *command, const char *kernel, const char *backend,
                                const char *option);
+
+/* As dialogue_end(), for that worker. */
+int testbed_end(struct testbed *testbed);
 
 /* A new {"kernel", "gpu"}. */
 json_t *testbed_new_entry(const struct testbed_device *device, const char *kernel);

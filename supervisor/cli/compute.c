@@ -1,0 +1,259 @@
+/* `crunchbox compute`: the worker, on the cards that `status` means, and paused by heat. */
+#include <errno.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/strv.h"
+#include "base/text.h"
+#include "cli/card_list.h"
+#include "cli/heat_guard.h"
+#include "cli/remembered.h"
+#include "plan/plan.h"
+
+struct compute {
+    struct invocation invocation; /* The options that matter here. */
+    char **argv;                  /* The worker's. */
+    size_t gpus_at;               /* Which of those is the list of cards. */
+    struct gpu_choice choice;     /* GPUS_NONE unless that names cards. */
+    struct remembered remembered;
+    struct heat_guard guard;
+    /* As they were before the loop. Signals that nohup ignores stay ignored. */
+    sigset_t signal_mask;
+    struct sigaction on_broken_pipe;
+    struct loop *loop;
+    struct monitor *monitor;
+    pid_t worker;
+    bool is_paused;
+    bool has_ended;
+    int status;
+};
+
+/* The value of `words[0]` if it is that option, or short for it. Steps over a separate value. */
+static const char *take_value(char ***words, const char *option)
+{
+    const char *word = **words;
+    size_t length = strcspn(word, "=");
+
+    if (length <= strlen("--") || strncmp(word, option, length) != 0)
+        return NULL;
+    if (word[length])
+        return word + length + 1;
+    return (*words)[1] ? *++*words : NULL;
+}
+
+static void read_words(struct compute *compute, char **words)
+{
+    struct invocation *invocation = &compute->invocation;
+    const char *value;
+
+    strv_take(&compute->argv, path_of_program("crunchbox-worker"));
+    for (; *words && !text_equal(*words, "--"); words++) {
+        if ((value = take_value(&words, "--state"))) {
+            invocation->state = value;
+        } else if ((value = take_value(&words, "--gpus"))) {
+            invocation->gpus = value;
+            compute->gpus_at = strv_length(compute->argv);
+            strv_take(&compute->argv, xasprintf("--gpus=%s", value));
+        } else if ((value = take_value(&words, "--backend"))) {
+            invocation->backend = value;
+            strv_take(&compute->argv, xasprintf("--backend=%s", value));
+        } else {
+            strv_add(&compute->argv, *words);
+        }
+    }
+    strv_extend(&compute->argv, words);
+    /* The worker reports a list that makes no sense. */
+    if (invocation->gpus)
+        gpu_choice_parse(invocation->gpus, &compute->choice, NULL);
+}
+
+static bool asks_for(const struct compute *compute, const char *backend)
+{
+    return strcasecmp(compute->invocation.backend ?: "", backend) == 0;
+}
+
+/* Without a list, such a back end takes the first card that it has. */
+static bool takes_first_card(const struct compute *compute)
+{
+    return !compute->invocation.gpus && (asks_for(compute, "cuda") || asks_for(compute, "opencl"));
+}
+
+static char *find_objection(struct compute *compute)
+{
+    const struct rig *rig = monitor_rig(compute->monitor);
+    bool has_card = false;
+
+    for (size_t i = 0; rig && i < rig->n_gpus; i++) {
+        const struct gpu *gpu = &rig->gpus[i];
+        bool is_first = takes_first_card(compute) && !has_card && !gpu->absence &&
+                        (gpu->vendor == VENDOR_NVIDIA || !asks_for(compute, "cuda"));
+
+        if (!is_first && !card_list_has(&compute->choice, gpu))
+            continue;
+        has_card = true;
+
+        char *objection = heat_guard_objection(&compute->guard, compute->monitor, &gpu->pci);
+        if (objection)
+            return objection;
+    }
+    return has_card ? NULL : heat_guard_objection(&compute->guard, compute->monitor, NULL);
+}
+
+static void on_readings(void *userdata)
+{
+    struct compute *compute = userdata;
+
+    if (compute->worker == 0 || compute->has_ended)
+        return;
+
+    CLEANUP(freep) char *objection = find_objection(compute);
+    /* Each time, since a shell's "fg" wakes the worker too. */
+    if (objection || compute->is_paused)
+        kill(compute->worker, objection ? SIGSTOP : SIGCONT);
+    if (objection && !compute->is_paused)
+        log_warning("paused: %s", objection);
+    if (!objection && compute->is_paused)
+        log_info("it has cooled; the work goes on");
+    compute->is_paused = objection != NULL;
+}
+
+static bool has_index(const struct gpu_choice *choice)
+{
+    for (size_t i = 0; i < choice->n_ids; i++)
+        if (choice->ids[i].kind == GPU_ID_INDEX)
+            return true;
+    return false;
+}
+
+/* The worker knows no state folder, so it is given addresses. */
+static int replace_indexes(struct compute *compute, char **error)
+{
+    const struct gpu_choice *choice = &compute->choice;
+    CLEANUP(freep) char *list = NULL;
+
+    int r = remembered_check_choice(&compute->remembered, choice, error)
+                ?: monitor_settle(compute->monitor, error);
+    if (r < 0)
+        return r;
+
+    const struct rig *rig = monitor_rig(compute->monitor);
+    for (size_t i = 0; i < choice->n_ids; i++) {
+        const struct gpu *gpu;
+
+        r = plan_resolve_gpu(rig, choice->ids[i].text, &gpu, error);
+        if (r == -ENOENT && choice->rule == GPUS_LISTED)
+            return fail(error, r,
+                        "this rig has no such card as %s; \"crunchbox probe\" lists its cards",
+                        choice->ids[i].text);
+        if (r < 0 && r != -ENOENT)
+            return r;
+        if (r == 0 && choice->rule == GPUS_LISTED && gpu->is_gone)
+            return fail(error, -ENODEV, "GPU %u is lost: %s", gpu->index, gpu->absence);
+        /* The same card may be named in two ways. */
+        if (r == 0 && !strstr(list ?: "", pci_text(gpu->pci).text))
+            text_append(&list, "%s%s", list ? "," : "", pci_text(gpu->pci).text);
+    }
+    free(compute->argv[compute->gpus_at]);
+    compute->argv[compute->gpus_at] = xasprintf("--gpus=%s%s",
+                                                choice->rule == GPUS_LISTED ? ""
+                                                : list                      ? "all except "
+                                                                            : "all",
+                                                list ?: "");
+    return 0;
+}
+
+static void on_worker_ended(int status, void *userdata)
+{
+    struct compute *compute = userdata;
+
+    compute->has_ended = true;
+    compute->status = status;
+}
+
+static int start_worker(struct compute *compute, char **error)
+{
+    pid_t parent = getpid();
+
+    compute->worker = fork();
+    if (compute->worker < 0)
+        return fail(error, -EIO, "cannot start the worker: %s", strerror(errno));
+    if (compute->worker > 0) {
+        loop_watch_child(compute->loop, compute->worker, on_worker_ended, compute);
+        return 0;
+    }
+
+    /* Whatever ends this command ends the worker, though it is paused. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigprocmask(SIG_SETMASK, &compute->signal_mask, NULL);
+    sigaction(SIGPIPE, &compute->on_broken_pipe, NULL);
+    if (getppid() == parent)
+        execv(compute->argv[0], compute->argv);
+    log_error("cannot run %s: %s", compute->argv[0], strerror(errno));
+    _exit(EXIT_FAILURE);
+}
+
+static int run(struct compute *compute, char **error)
+{
+    static const struct monitor_handlers handlers = {.rig_changed = on_readings,
+                                                     .readings_changed = on_readings};
+
+    sigprocmask(SIG_SETMASK, NULL, &compute->signal_mask);
+    sigaction(SIGPIPE, NULL, &compute->on_broken_pipe);
+
+    int r = loop_new(&compute->loop);
+    if (r < 0)
+        return fail(error, r, "cannot make an event loop: %s", strerror(-r));
+    remembered_load(&compute->remembered, &compute->invocation);
+    compute->guard.profile = remembered_profile(&compute->remembered);
+
+    if (asks_for(compute, "cpu") ||
+        (compute->choice.rule == GPUS_NONE && !takes_first_card(compute)))
+        compute->monitor = monitor_new_for_cpu(compute->loop, &handlers, compute);
+    else
+        r = monitor_new(compute->loop, NULL, compute->remembered.hardware, &handlers, compute,
+                        &compute->monitor, error);
+    if (r == 0 && has_index(&compute->choice) && !asks_for(compute, "cpu"))
+        r = replace_indexes(compute, error);
+    if (r == 0)
+        r = start_worker(compute, error);
+    if (r < 0)
+        return r;
+
+    on_readings(compute);
+    while (!compute->has_ended) {
+        r = sd_event_run(loop_event(compute->loop), UINT64_MAX);
+        if (r < 0 && r != -EINTR)
+            return fail(error, r, "cannot wait for the worker: %s", strerror(-r));
+    }
+    return 0;
+}
+
+static void compute_clear(struct compute *compute)
+{
+    monitor_free(compute->monitor);
+    loop_free(compute->loop);
+    heat_guard_clear(&compute->guard);
+    remembered_clear(&compute->remembered);
+    free(compute->choice.ids);
+    strv_free(compute->argv);
+}
+
+int cli_compute(char **words)
+{
+    CLEANUP(compute_clear) struct compute compute = {0};
+    CLEANUP(freep) char *error = NULL;
+
+    read_words(&compute, words);
+    if (run(&compute, &error) < 0) {
+        log_error("%s", error);
+        return EXIT_FAILURE;
+    }
+    if (WIFEXITED(compute.status))
+        return WEXITSTATUS(compute.status);
+    if (WTERMSIG(compute.status) != SIGPIPE)
+        log_error("the worker %s", exit_text(compute.status).text);
+    return 128 + WTERMSIG(compute.status);
+}

@@ -1,0 +1,27 @@
+/* What a rig remembers, for commands that must mean the same cards as `status`. */
+#pragma once
+
+#include "cli/cli.h"
+#include "profile/profile.h"
+
+/* Each member may be NULL. */
+struct remembered {
+    json_t *hardware; /* For a monitor. It holds no power limit to restore. */
+    json_t *plan;
+    json_t *shares;
+    json_t *moved_tunings;
+    char *profile_path;
+    char *trouble; /* Why a state folder that is there cannot be read. */
+};
+
+/* From the state folder and its supervisor. Nothing, for another rig's hardware file. */
+void remembered_load(struct remembered *remembered, const struct invocation *invocation);
+
+/* Allocates the rig's profile, or returns NULL. */
+struct profile *remembered_profile(const struct remembered *remembered);
+
+/* Fails if the list has an index, and it is not known which card that means. */
+int remembered_check_choice(const struct remembered *remembered, const struct gpu_choice *choice,
+                            char **error);
+
+void remembered_clear(struct remembered *remembered);
