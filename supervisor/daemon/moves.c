@@ -48,9 +48,8 @@ static void stop_work_at_old_addresses(struct supervisor *supervisor,
         tuning_interrupt(supervisor, "the card has moved");
     for (size_t i = 0; i < supervisor->places.count; i++) {
         PLACE_FOREACH_TENANT(tenant, supervisor->places.items[i]) {
-            if (tenant->launch->has_gpu && card_moves_touch(moves, tenant->launch->gpu) &&
-                slot_has_task(&tenant->slot))
-                tenant_order(tenant, EVENT_RESTART, clock_now_usec());
+            if (tenant->launch->has_gpu && card_moves_touch(moves, tenant->launch->gpu))
+                tenant_renew(tenant, "the cards have moved", clock_now_usec());
         }
     }
 }

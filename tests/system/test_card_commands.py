@@ -30,8 +30,10 @@ def start(rig, n_cards, profile=JOB):
 def first_card_lost(request, cards, rig):
     cards.add(A, B, C)
     start(rig, 3)
+    rig.stop()
     cards.machine.remove(A)
     cards.add()
+    start(rig, 3)
     rig.wait(lambda: rig.status()["gpus"][0]["state"] == "lost")
     if request.param == "stopped":
         rig.stop()

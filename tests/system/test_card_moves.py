@@ -134,6 +134,17 @@ def test_a_card_on_which_jobs_keep_failing_stays_quarantined(rig):
     assert gpus(rig, "state") == {X: "quarantined", Y: "ok"}
 
 
+def test_a_command_that_is_done_is_not_run_again_after_a_move(rig):
+    rig.write_hardware(at((A, B)))
+    task = rig.script("task", 'echo run >>"$RIG/runs"')
+    rig.start(f"[job a]\ncommand = {task}\ngpus = 0\nrestart = never\n")
+    rig.wait_slot("a/0", "done")
+
+    move(rig, SHIFT)
+    rig.wait_slot("a/0", "done", gpu=B)
+    assert rig.lines("runs") == ["run"]
+
+
 def test_an_address_in_the_profile_means_that_place(rig):
     rig.write_hardware(at((A, B)))
     rig.start(EVERY_CARD.replace("all", A))
@@ -200,7 +211,8 @@ def test_check_plans_for_cards_that_moved_while_the_rig_was_stopped(rig):
     rig.stop()
     rig.write_hardware(at(SWAP))
 
-    plan = json.loads(rig.command("check", rig.profile, "--hardware", rig.hardware, "--json").stdout)
+    done = rig.command("check", rig.profile, "--hardware", rig.hardware, "--json")
+    plan = json.loads(done.stdout)
     assert {slot["id"]: slot["gpu"] for slot in plan["slots"]} == {"a/0": B, "a/1": A}
 
 
