@@ -75,6 +75,7 @@ static const struct command {
      "                  the unit. cpu:0,cpu:1 names CPU-type OpenCL devices\n"
      "  --threads N     Threads on the CPU (one for each cpu that it may use)\n"
      "  --kernels DIR   The folder of drop-in kernels\n"
+     "  --state DIR     The rig's folder, whose indexes and limits of heat apply\n"
      "  --json          Print one JSON document\n"
      "\n"
      "collatz takes start (2^71), count (2^32), and the classic arguments such as L13 I8 S1:\n"

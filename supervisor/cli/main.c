@@ -43,6 +43,7 @@ struct command {
     int options;
     int (*run)(const struct invocation *invocation);
     const char *program; /* In place of `run`: another of our programs takes the whole line. */
+    int (*run_words)(char **words); /* Or this does. */
 };
 
 /* clang-format off */
@@ -72,17 +73,17 @@ static const struct command commands[] = {
     { "renumber", "", "Forget missing cards, and number the rest in PCI order",
       .options = OPTION_STATE | OPTION_FORCE, .run = cli_renumber },
     { "probe", "", "Describe this rig's cores and cards",
-      .options = OPTION_HARDWARE | OPTION_JSON, .run = cli_probe },
+      .options = OPTION_HARDWARE | OPTION_JSON | OPTION_STATE, .run = cli_probe },
     { "network", "PROFILE", "Print the host name and [network] as JSON", OPERAND_REQUIRED,
       .run = cli_network },
     { "selftest", "[KERNEL]", "Check each card and the CPU against known answers", OPERAND_OPTIONAL,
-      .options = OPTION_BACKEND | OPTION_GPUS | OPTION_SECONDS | OPTION_KERNELS | OPTION_JSON,
-      .run = cli_selftest },
+      .options = OPTION_BACKEND | OPTION_GPUS | OPTION_SECONDS | OPTION_KERNELS | OPTION_STATE |
+                 OPTION_JSON, .run = cli_selftest },
     { "bench", "[KERNEL]", "Find, report and remember the fastest settings", OPERAND_OPTIONAL,
       .options = OPTION_BACKEND | OPTION_GPUS | OPTION_SECONDS | OPTION_KERNELS | OPTION_STATE |
                  OPTION_JSON, .run = cli_bench },
     { "compute", "KERNEL [KEY=VALUE...]", "Run one unit in the foreground",
-      .program = "crunchbox-worker" },
+      .run_words = cli_compute },
     { "kernel", "new|build|pack NAME", "Make a drop-in kernel, or get it ready to share",
       .program = "crunchbox-kernel" },
     { "import", "PATH", "Turn a BOINC data folder, or one of its files, into a profile",
@@ -237,6 +238,8 @@ static int run_command(int argc, char **argv)
     struct spelling spelling = {.word = argv[1]};
 
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+        if (text_equal(argv[1], commands[i].name) && commands[i].run_words)
+            return commands[i].run_words(argv + 1);
         if (text_equal(argv[1], commands[i].name))
             return commands[i].program ? hand_over(&commands[i], argv)
                                        : invoke(&commands[i], argc - 1, argv + 1);

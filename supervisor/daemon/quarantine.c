@@ -81,8 +81,8 @@ static bool may_test(const struct supervisor *supervisor, const struct place *pl
     if (supervisor->is_stopping || place->waiting || place->owner.record.directory_absence ||
         booking_covers(&supervisor->booking, place) || orders_want(orders, &names) != WANT_RUN)
         return false;
-    if (place->has_gpu ? !card || card->absence || !card->plan.enabled || card->heat.is_hot
-                       : supervisor->cards.cpu_heat.is_hot)
+    if ((place->has_gpu && (!card || card->absence || !card->plan.enabled)) ||
+        cards_too_hot(&supervisor->cards, card))
         return false;
     PLACE_FOREACH_TENANT(tenant, place)
         if (slot_has_task(&tenant->slot))
@@ -212,6 +212,21 @@ void quarantine_retry(struct quarantine *quarantine, const struct place *place)
 
     if (suspect)
         suspect->retry_usec = 0;
+}
+
+void quarantine_follow(struct quarantine *quarantine, const struct card_moves *moves)
+{
+    for (size_t i = 0; i < quarantine->count; i++) {
+        struct suspect *suspect = &quarantine->suspects[i];
+        /* No place has the device "", so the suspicion of a card that was replaced lies unused. */
+        char *device =
+            card_moves_follow_key(moves, FOLLOWS_CARD, "", suspect->device) ?: xstrdup("");
+
+        if (!text_equal(device, suspect->device))
+            errand_free(TAKE(suspect->test));
+        free(suspect->device);
+        suspect->device = device;
+    }
 }
 
 bool quarantine_is_stuck(const struct quarantine *quarantine)

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "daemon/left_work.h"
+#include "daemon/moves.h"
 #include "daemon/mps.h"
 #include "daemon/portal.h"
 #include "daemon/recorder.h"
@@ -80,11 +81,9 @@ static void on_hardware_event(int priority, const struct pci_address *gpu, const
     on_tenant_event(priority, gpu ? gpu_target(*gpu).text : "rig", message, userdata);
 }
 
-static void on_remember(const json_t *memory, void *userdata)
+static void on_remember(const json_t *memory, const struct card_moves *moves, void *userdata)
 {
-    struct supervisor *supervisor = userdata;
-
-    settings_set(supervisor->settings, SETTING_HARDWARE, memory);
+    moves_remember(userdata, memory, moves);
 }
 
 static void on_alert_failed(const char *how, void *userdata)
@@ -187,6 +186,7 @@ static int open_services(struct supervisor *supervisor, char **error)
     services->tunings = &supervisor->tunings;
     selftests_init(services->selftests, supervisor->settings);
     tunings_load(services->tunings, options->state_folder);
+    moves_resume(supervisor);
     services->is_until_done = supervisor->options->until_done;
 
     int r = confinement_new(supervisor->loop, options->state_folder, supervisor->task_user,

@@ -37,9 +37,9 @@ static struct hold hold_by_rig(const struct steering *steering, const struct pla
         return (struct hold){WANT_STOP, "waiting", xstrdup("its card is gone; mend the profile")};
     if (!card && place->wrong_answer)
         return (struct hold){WANT_STOP, "quarantined", xstrdup(place->wrong_answer)};
-    if (card)
+    if (card && card_state(card) != CARD_OK)
         return hold_by_card(card);
-    if (steering->cards->cpu_heat.is_hot)
+    if (cards_too_hot(steering->cards, card))
         return (struct hold){WANT_PAUSE, "paused", cards_cpu_reason(steering->cards)};
     return (struct hold){0};
 }
@@ -240,7 +240,7 @@ static bool is_hot(const struct cards *cards, const struct launch *launch)
 {
     const struct card *card = launch->has_gpu ? cards_find(cards, launch->gpu) : NULL;
 
-    return launch->has_gpu ? card && card->heat.is_hot : cards->cpu_heat.is_hot;
+    return launch->has_gpu && !card ? cards->cpu_heat.is_critical : cards_too_hot(cards, card);
 }
 
 static void keep_stops_cool(const struct steering *steering, const struct place *place)
@@ -285,7 +285,7 @@ void steering_welcome_cards(struct places *places, struct cards *cards, uint64_t
         struct place *place = places->items[i];
         struct card *card = place->has_gpu ? cards_find(cards, place->gpu) : NULL;
 
-        if (card && card->trust.is_quarantined && place->has_new_terms)
+        if (card && card->trust.is_quarantined && place->has_new_terms && !card->has_moved)
             trust_restore(&card->trust);
         place->has_new_terms = false;
         if (!card || !card->has_returned)

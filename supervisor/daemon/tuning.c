@@ -51,6 +51,8 @@ static const char *find_objection(const struct supervisor *supervisor, struct pc
     if (!card || card_state(card) != CARD_OK)
         return card && card_state(card) == CARD_HOT ? "the card is too hot"
                                                     : "the card can take no work";
+    if (cards_too_hot(&supervisor->cards, card))
+        return "the CPU is too hot";
     for (size_t i = 0; i < supervisor->places.count; i++) {
         const struct place *place = supervisor->places.items[i];
 

@@ -36,7 +36,7 @@ const json_t *settings_get(const struct settings *settings, const char *name)
     return json_object_get(settings->values, name);
 }
 
-int settings_set(struct settings *settings, const char *name, const json_t *value)
+void settings_stage(struct settings *settings, const char *name, const json_t *value)
 {
     if (!json_equal(value, settings_get(settings, name))) {
         json_t *copy = json_deep_copy(value);
@@ -44,6 +44,11 @@ int settings_set(struct settings *settings, const char *name, const json_t *valu
         json_object_set_new(settings->values, name, copy);
         json_object_set(settings->unwritten, name, copy);
     }
+}
+
+int settings_set(struct settings *settings, const char *name, const json_t *value)
+{
+    settings_stage(settings, name, value);
     return settings_flush(settings);
 }
 

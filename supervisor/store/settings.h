@@ -21,6 +21,9 @@ const json_t *settings_get(const struct settings *settings, const char *name);
 /* Keeps a copy. An equal value costs no write. -EIO if it is not yet on the disk. */
 int settings_set(struct settings *settings, const char *name, const json_t *value);
 
+/* As settings_set(), but it waits for the next write, and is stored in one with that. */
+void settings_stage(struct settings *settings, const char *name, const json_t *value);
+
 /* Writes what is still unwritten. */
 int settings_flush(struct settings *settings);
 

@@ -181,9 +181,10 @@ int cuDeviceGetName(char *text, int size, int device)
     return 0;
 }
 
+/* None in a machine of stand-in cards, where it would disagree with NVML's. */
 int cuDeviceGetUuid(unsigned char *uuid, int device)
 {
-    memset(uuid, device, 16);
+    memset(uuid, getenv("CRUNCHBOX_SYSROOT") ? 0 : device, 16);
     return 0;
 }
 

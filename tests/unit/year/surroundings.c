@@ -37,6 +37,12 @@ double year_cpu_temp_c(const struct monitor *monitor)
     return temp_c(NO_CARD);
 }
 
+struct temperatures year_cpu_sensors(const struct monitor *monitor) INSTEAD_OF(monitor_cpu_sensors);
+struct temperatures year_cpu_sensors(const struct monitor *monitor)
+{
+    return (struct temperatures){0};
+}
+
 void year_set_power_limit(struct monitor *monitor, struct pci_address pci, double limit_w)
     INSTEAD_OF(monitor_set_power_limit);
 void year_set_power_limit(struct monitor *monitor, struct pci_address pci, double limit_w)
