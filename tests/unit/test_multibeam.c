@@ -259,9 +259,11 @@ static json_t *run(const json_t *unit)
     while (!step.finished)
         assert_int_equal(kernel->step(engine, UINT64_MAX, &step, NULL), 0);
 
-    json_t *result = through_text(kernel->result(engine));
+    json_t *result = NULL;
+    kernel->hold(engine);
+    assert_int_equal(kernel->deliver(engine, &result, NULL), 0);
     kernel->close(engine);
-    return result;
+    return through_text(result);
 }
 
 /* The results of up to four portions at random, as far as the first that ends the unit. */
