@@ -55,20 +55,28 @@ static void place(const struct order *order, struct run *run)
     brood_place(&run->brood, run->pid, &placement.cpus, placement.idle_priority);
 }
 
-static bool awaits_checkpoint(const struct host *host, const struct run *run)
+static bool awaits_checkpoint(const struct run *run)
 {
-    return !host->client.is_stopped && run->held_since_usec == 0 && elapsed_needs_restart(run);
+    return run->held_since_usec == 0 && elapsed_needs_restart(run);
+}
+
+static bool has_new_checkpoint(const struct host *host, const struct run *run)
+{
+    double checkpoint_s = slot_folder_unread_checkpoint_s(run->slot);
+
+    if (fabs(checkpoint_s - run->facts.checkpoint_s) > CHECKPOINT_ERROR_S)
+        return !slot_folder_is_finished(run->slot);
+    /* A task writes no status until its last one has been taken. */
+    if (host->client.is_stopped && !isnan(checkpoint_s))
+        slot_folder_drop_status(run->slot);
+    return false;
 }
 
 static bool is_time_to_restart(const struct host *host, const struct run *run)
 {
-    if (host->client.is_stopped || !elapsed_needs_restart(run))
+    if (!elapsed_needs_restart(run))
         return false;
-    if (run->held_since_usec > 0)
-        return elapsed_is_saved(run);
-    return fabs(slot_folder_unread_checkpoint_s(run->slot) - run->facts.checkpoint_s) >
-               CHECKPOINT_ERROR_S &&
-           !slot_folder_is_finished(run->slot);
+    return run->held_since_usec > 0 ? elapsed_is_saved(run) : has_new_checkpoint(host, run);
 }
 
 static void let_compute(struct host *host, struct run *run)
@@ -117,7 +125,7 @@ void holds_apply(struct host *host)
 bool holds_await_checkpoint(const struct host *host)
 {
     for (const struct run *run = host->runs; run; run = run->next)
-        if (awaits_checkpoint(host, run))
+        if (awaits_checkpoint(run))
             return true;
     return false;
 }

@@ -55,7 +55,7 @@ static int send_report(struct host *host)
 static bool has_task_to_end(const struct host *host)
 {
     for (const struct run *run = host->runs; run; run = run->next)
-        if (seating_verdict(host->order, run) > VERDICT_HOLD)
+        if (seating_verdict(host->order, run) > VERDICT_HOLD || !proc_is_alive(run->pid))
             return true;
     return false;
 }

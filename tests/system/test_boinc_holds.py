@@ -168,8 +168,8 @@ def test_a_pause_of_a_whole_job_is_no_run_time_and_loses_no_work(boinc, where):
     assert len(alpha.journal("start")) == 1
 
 
-@pytest.mark.parametrize("save_every", [1, 14])
-def test_heat_on_one_card_is_no_run_time_and_leaves_the_other_alone(boinc, save_every):
+@pytest.mark.parametrize("save_every, alone", [(1, False), (14, False), (14, True)])
+def test_heat_on_one_card_is_no_run_time_and_leaves_the_other_alone(boinc, save_every, alone):
     alpha = boinc.project("alpha")
     release = boinc.folder / "release"
     alpha.add(2, seconds=20, save_every=save_every, until=release)
@@ -181,7 +181,7 @@ def test_heat_on_one_card_is_no_run_time_and_leaves_the_other_alone(boinc, save_
     overheat(boinc)
     time.sleep(PAUSE_S)
     cool(boinc)
-    boinc.wait_slot("alpha/0", "running")
+    boinc.wait_slot("alpha/0", "running", lambda slot: alone or (slot["progress"] or 0) > 0.9)
     release.touch()
 
     assert_time_is_not_inflated(boinc, alpha, hot["task"])
