@@ -5,11 +5,26 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "boinc/host/slot_folder.h"
 #include "process/descendants.h"
 #include "process/schedule.h"
 
 /* Listing reads all of /proc, so measurements make do with a list this old. */
 #define LIST_AGE_USEC (20 * USEC_PER_SEC)
+
+/* A process whose parent has ended is our child. Its folder still says whose it is. */
+static void add_orphans(struct brood *brood, const struct process_table *table, pid_t root)
+{
+    int slot = slot_folder_of(root);
+    pid_t host = getpid();
+
+    for (size_t i = 0; slot >= 0 && i < table->pids.count; i++) {
+        pid_t pid = table->pids.items[i];
+
+        if (table->stats[i].parent == host && pid != root && slot_folder_of(pid) == slot)
+            descendants_list(table, pid, &brood->members);
+    }
+}
 
 static void list_members(struct brood *brood, pid_t root)
 {
@@ -17,6 +32,7 @@ static void list_members(struct brood *brood, pid_t root)
 
     pids_clear(&brood->members);
     descendants_list(&table, root, &brood->members);
+    add_orphans(brood, &table, root);
     brood->listed_usec = clock_now_usec();
 }
 

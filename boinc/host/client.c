@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
@@ -45,6 +46,8 @@ int client_start(struct client *client, char **error)
     client->output_fd = ends[0];
     fcntl(client->output_fd, F_SETFL, O_NONBLOCK);
     unlink("boinc_socket");
+    /* So that no process of a task gets out of sight. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
 
     int r = spawn(argv, write_fd, &client->pid);
     if (r == -ENOENT)
@@ -91,7 +94,13 @@ void client_set_stopped(struct client *client, bool stopped)
 
 bool client_has_ended(struct client *client)
 {
-    if (client->pid > 0 && waitpid(client->pid, &client->status, WNOHANG) == client->pid)
-        client->pid = 0;
+    int status;
+
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (pid == client->pid) {
+            client->status = status;
+            client->pid = 0;
+        }
+    }
     return client->pid == 0;
 }

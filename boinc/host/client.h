@@ -21,7 +21,7 @@ void client_relay(struct client *client, const struct order *order);
 /* Its tasks go on. It may be repeated, since others can wake the client. */
 void client_set_stopped(struct client *client, bool stopped);
 
-/* Whether it has ended. `status` is then as waitpid() gives it. */
+/* Whether it has ended. `status` is then as waitpid() gives it. It reaps orphans too. */
 bool client_has_ended(struct client *client);
 
 /* Overwrites each account key in `text`. */

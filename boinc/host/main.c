@@ -98,7 +98,7 @@ static int keep_client_stopped(struct host *host)
 
 static int do_round(struct host *host)
 {
-    int r = host_tend(host);
+    int r = client_has_ended(&host->client) ? -ECONNRESET : host_tend(host);
 
     if (r >= 0)
         r = send_report(host);

@@ -140,6 +140,23 @@ def test_a_hot_cpu_stops_cpu_work_that_is_left_from_when_the_job_had_cores(boinc
     wait_stopped(boinc, pid)
 
 
+def test_heat_stops_a_process_of_the_task_that_has_lost_its_parent(boinc):
+    alpha = boinc.project("alpha")
+    alpha.add(2, seconds=600, orphan=600)
+    boinc.start(job("alpha", alpha, gpus="all"))
+    slots = boinc.wait_tasks(2)
+    boinc.wait(lambda: len(alpha.journal("orphan")) == 2)
+    orphans = {entry["name"]: entry["pid"] for entry in alpha.journal("orphan")}
+    hot, other = (orphans[slot["task"]] for slot in slots)
+
+    overheat(boinc)
+
+    wait_stopped(boinc, hot)
+    boinc.wait(lambda: not is_stopped(other))
+    cool(boinc)
+    boinc.wait(lambda: not is_stopped(hot))
+
+
 def test_a_paused_task_that_something_wakes_is_stopped_again(boinc):
     alpha = boinc.project("alpha")
     alpha.add(seconds=600)

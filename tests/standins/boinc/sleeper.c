@@ -8,6 +8,7 @@
  *   plateau          Halfway, it computes for that many seconds and reports nothing
  *   slow_save        Its checkpoint after the second second takes that many seconds
  *   linger           It stays for that many seconds after it has told the client that it is done
+ *   orphan           It leaves a process with no parent, which lives for that many seconds
  *   until            It does not end before that file exists
  *   silent, fail     It reports no progress; it ends in an error
  *   queue            It runs without BOINC, prints its progress, and takes its other words from the
@@ -232,6 +233,18 @@ static void finish(const struct work *work)
     spend(number(work, "linger"), 0);
 }
 
+static void leave_orphan(const struct work *work)
+{
+    if (!number(work, "orphan") || fork() != 0)
+        return;
+    if (fork() == 0) {
+        setsid();
+        note(work, "orphan");
+        spend(number(work, "orphan"), 0);
+    }
+    _exit(0);
+}
+
 int main(int argc, char **argv)
 {
     struct work work = {0};
@@ -240,6 +253,7 @@ int main(int argc, char **argv)
         if (strchr(argv[i], '='))
             strv_put(&work.words, argv[i]);
     work.direct = strv_get(work.words, "queue");
+    leave_orphan(&work);
     if (work.direct)
         take_from_queue(&work);
     else
