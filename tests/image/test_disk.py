@@ -92,6 +92,8 @@ def rig(flash):
         guest.write_profile("")
         guest.switch_on()
         guest.wait(guest.boot_id)
+        # udev removes and adds the partitions of an idle disk. The disk that booted is never idle.
+        guest.run("systemctl stop 'systemd-udevd*'")
         yield guest
 
 
@@ -220,7 +222,7 @@ def test_a_late_profile_partition_is_waited_for(disk):
 
 
 def test_a_profile_partition_that_never_mounts_is_named_with_the_cause(disk):
-    boot = disk.boot(before="wipefs --all --quiet /dev/crunchbox/profile")
+    boot = disk.boot(before="dd if=/dev/zero of=/dev/crunchbox/profile bs=1M count=1")
     assert boot.var == "ext4"
     assert "wrong fs type" in boot.notices and "wrong fs type" in boot.log
 
