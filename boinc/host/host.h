@@ -16,6 +16,7 @@ struct host {
     uint64_t counted_usec;
     uint64_t search_due_usec; /* On that clock: when the client's word on its tasks is too old. */
     json_int_t confirmed_serial;
+    bool has_news; /* An order or output has come since the last wait for news. */
 
     /* What the client has said. */
     struct xml *state;

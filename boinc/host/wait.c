@@ -74,12 +74,7 @@ static void search_if_due(struct host *host, bool has_new_order)
     holds_stop_unknown(host);
 }
 
-enum {
-    SAW_ANSWER = 1,
-    SAW_NEWS = 2,
-};
-
-/* Returns what it saw. `answer_fd` may be -1. */
+/* Returns 1 if `answer_fd` can be read. It may be -1. */
 static int step(struct host *host, int answer_fd, uint64_t deadline_usec)
 {
     struct pollfd sources[] = {
@@ -99,34 +94,29 @@ static int step(struct host *host, int answer_fd, uint64_t deadline_usec)
     r = confirm_holds(host);
     if (r < 0)
         return r;
-    return (sources[0].revents || sources[1].revents ? SAW_NEWS : 0) |
-           (sources[2].revents ? SAW_ANSWER : 0);
-}
-
-/* Returns 1 if it saw that in time. */
-static int wait_for(struct host *host, int wanted, int answer_fd, uint64_t timeout_usec)
-{
-    for (uint64_t deadline_usec = host->awake_usec + timeout_usec;
-         host->awake_usec < deadline_usec;) {
-        int r = step(host, answer_fd, deadline_usec);
-
-        if (r < 0 || (r & wanted))
-            return MIN(r, 1);
-    }
-    return 0;
+    host->has_news |= sources[0].revents || sources[1].revents;
+    return sources[2].revents != 0;
 }
 
 int wait_for_news(struct host *host, uint64_t timeout_usec)
 {
-    int r = wait_for(host, SAW_NEWS, -1, timeout_usec);
+    uint64_t deadline_usec = host->awake_usec + timeout_usec;
+    int r = 0;
 
-    return MIN(r, 0);
+    while (r == 0 && !host->has_news && host->awake_usec < deadline_usec)
+        r = step(host, -1, deadline_usec);
+    host->has_news = false;
+    return r;
 }
 
 int wait_for_answer(int fd, void *userdata)
 {
-    int r = wait_for(userdata, SAW_ANSWER, fd, ANSWER_WAIT_USEC);
+    struct host *host = userdata;
+    uint64_t deadline_usec = host->awake_usec + ANSWER_WAIT_USEC;
+    int r = 0;
 
+    while (r == 0 && host->awake_usec < deadline_usec)
+        r = step(host, fd, deadline_usec);
     return r == 0 ? -ETIMEDOUT : MIN(r, 0);
 }
 

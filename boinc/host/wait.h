@@ -12,7 +12,7 @@
 /* For the first order, which comes before there is a client. */
 int wait_for_order(struct host *host);
 
-/* Until an order comes, the client prints something, or the time is up. */
+/* Until the time is up, or an order or the client's output has come since the last call. */
 int wait_for_news(struct host *host, uint64_t timeout_usec);
 
 /* As `struct rpc` needs it, given the host. */
