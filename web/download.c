@@ -99,11 +99,18 @@ static void on_first_page(json_t *answer, void *userdata)
     }
     take_page(download, answer);
 
+    const json_t *data = json_object_get(answer, "data");
+    CLEANUP(freep)
+    char *lost =
+        json_get_flag(data, "damaged")
+            ? xstrdup("unknown")
+            : xasprintf("%lld", (long long)json_integer_value(json_object_get(data, "lost")));
     struct reply *reply =
         reply_new(MHD_HTTP_OK, "text/csv; charset=utf-8",
                   MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_SIZE, on_read, download,
                                                     download_free));
     reply_set_header(reply, "Content-Disposition", "attachment; filename=\"results.csv\"");
+    reply_set_header(reply, "Crunchbox-Lost-Results", lost);
     request_reply(download->request, reply);
 }
 

@@ -64,6 +64,7 @@ static const struct route routes[] = {
     {"/api/drain", ROUTE_ACT, "drain", as_json, {"target"}},
     {"/api/restart", ROUTE_ACT, "restart", as_json, {"target"}},
     {"/api/reload", ROUTE_ACT, "reload", as_json, {NULL}},
+    {"/api/dismiss", ROUTE_ACT, "dismiss", as_json, {NULL}},
     {"/api/preview", ROUTE_ACT, "preview", as_json, {"revision", "edits"}},
     {"/api/apply", ROUTE_ACT, "apply", as_json, {"revision", "edits"}},
 };

@@ -102,6 +102,7 @@ interface Status {
   rig: {name: string, simulated: boolean, uptime_s: number, cpu_temp_c: Reading, stopping: boolean};
   healthy: boolean;
   notices: string[];
+  losses?: number;
   confinement: {level: string, reason?: string | null};
   profile: {path: string, state: string, problems: Problem[]};
   cores: Core[];

@@ -17,11 +17,14 @@
 static int read_events(const char *folder, long limit, json_t **ret, char **error)
 {
     CLEANUP(store_freep) struct store *store = NULL;
+    CLEANUP(json_decrefp) json_t *report = NULL;
     json_t *events;
-    int r = store_open_to_read(folder, &store, error);
+    int r = store_open_table(folder, "events", &store, &report, error);
 
     if (r < 0)
         return r;
+    if (report)
+        log_warning("the database in %s is damaged; some events may be missing", folder);
     if (events_read(store, limit, &events) < 0)
         return fail(error, -EIO, "cannot read the events: %s", store_read_failure(store));
     *ret = json_pack("{s:o}", "events", events);

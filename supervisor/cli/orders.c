@@ -24,6 +24,20 @@ int cli_order(const struct invocation *invocation)
     return EXIT_SUCCESS;
 }
 
+int cli_dismiss(const struct invocation *invocation)
+{
+    CLEANUP(json_decrefp)
+    json_t *data = client_get(invocation, json_pack("{s:s}", "command", "dismiss"));
+
+    if (!data)
+        return EXIT_FAILURE;
+    if (invocation->json)
+        json_print(data);
+    else
+        log_info("notices dismissed: %.0f", json_get_reading(data, "dismissed"));
+    return EXIT_SUCCESS;
+}
+
 int cli_reload(const struct invocation *invocation)
 {
     CLEANUP(json_decrefp) json_t *data = NULL;

@@ -9,6 +9,7 @@
 #include "cli/cli.h"
 #include "cli/format.h"
 #include "daemon/state_folder.h"
+#include "store/losses.h"
 
 static void print_members(json_t *object)
 {
@@ -47,14 +48,31 @@ static void print_json(const json_t *entry, void *userdata)
     printf("%s\n  %s", ++*count > 1 ? "," : "", line);
 }
 
+/* Returns how many are missing: those that the damage hides, or that a repair could not save. */
+static json_int_t tell_of_losses(const char *folder, struct store *store, const json_t *report)
+{
+    CLEANUP(settings_freep) struct settings *settings = settings_new(store);
+    CLEANUP(freep) char *damage = report ? losses_describe_results(report) : NULL;
+    json_int_t n_lost = losses_count_results(settings);
+
+    if (damage)
+        log_warning("the database in %s is damaged; %s", folder, damage);
+    if (n_lost > 0)
+        log_warning("damage to the database has cost %lld of the results; \"crunchbox status\" "
+                    "says which",
+                    (long long)n_lost);
+    return n_lost + json_integer_value(json_object_get(report, "lost_results"));
+}
+
 int cli_results(const struct invocation *invocation)
 {
     CLEANUP(freep) char *folder = state_folder_choose(invocation->state);
     CLEANUP(store_freep) struct store *store = NULL;
     CLEANUP(freep) char *error = NULL;
+    CLEANUP(json_decrefp) json_t *report = NULL;
     size_t count = 0;
 
-    if (store_open_to_read(folder, &store, &error) < 0) {
+    if (store_open_table(folder, "results", &store, &report, &error) < 0) {
         log_error("%s", error);
         return EXIT_FAILURE;
     }
@@ -64,9 +82,15 @@ int cli_results(const struct invocation *invocation)
         log_error("cannot read the results in %s: %s", folder, store_read_failure(store));
         return EXIT_FAILURE;
     }
-    if (invocation->json)
-        puts(count > 0 ? "\n]}" : "]}");
-    else if (count == 0)
+
+    json_int_t n_lost = tell_of_losses(folder, store, report);
+    if (invocation->json) {
+        fputs(count > 0 ? "\n]" : "]", stdout);
+        if (n_lost > 0)
+            printf(", \"lost\": %lld", (long long)n_lost);
+        puts("}");
+    } else if (count == 0 && n_lost == 0) {
         log_info("no unit has finished yet");
-    return EXIT_SUCCESS;
+    }
+    return json_get_reading(report, "lost_results") > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

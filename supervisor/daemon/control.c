@@ -16,8 +16,7 @@ struct connection {
 
 struct control {
     struct loop *loop;
-    int fd;
-    sd_event_source *source;
+    sd_event_source *sources[ADDRESS_NAME + 1];
     control_handler handler;
     void *userdata;
     uint64_t uses;
@@ -68,12 +67,22 @@ static struct connection *make_room(struct control *control)
     return oldest;
 }
 
+static bool is_ours(int fd)
+{
+    struct ucred peer;
+
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) == 0 &&
+           (peer.uid == 0 || peer.uid == geteuid());
+}
+
 static int on_connection(sd_event_source *source, int listen_fd, uint32_t events, void *userdata)
 {
     static const struct channel_handlers handlers = {on_message, on_closed};
     struct control *control = userdata;
     int fd = accept4(listen_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
+    if (fd >= 0 && source == control->sources[ADDRESS_NAME] && !is_ours(fd))
+        closep(&fd);
     if (fd < 0)
         return 0;
 
@@ -83,24 +92,25 @@ static int on_connection(sd_event_source *source, int listen_fd, uint32_t events
     return 0;
 }
 
-int control_new(struct loop *loop, int listen_fd, control_handler handler, void *userdata,
-                struct control **ret)
+struct control *control_new(struct loop *loop, control_handler handler, void *userdata)
 {
     struct control *control = NEW(struct control);
 
     control->loop = loop;
-    control->fd = listen_fd;
     control->handler = handler;
     control->userdata = userdata;
+    return control;
+}
 
-    int r = sd_event_add_io(loop_event(loop), &control->source, listen_fd, EPOLLIN, on_connection,
-                            control);
-    if (r < 0) {
-        control_free(control);
-        return r;
-    }
-    *ret = control;
-    return 0;
+int control_serve(struct control *control, enum state_address address, int listen_fd)
+{
+    sd_event_source **source = &control->sources[address];
+
+    *source = sd_event_source_disable_unref(*source);
+    if (listen_fd < 0)
+        return 0;
+    return sd_event_add_io(loop_event(control->loop), source, listen_fd, EPOLLIN, on_connection,
+                           control);
 }
 
 void control_free(struct control *control)
@@ -109,7 +119,7 @@ void control_free(struct control *control)
         return;
     for (size_t i = 0; i < CONNECTIONS_MAX; i++)
         channel_free(control->connections[i].channel);
-    sd_event_source_disable_unref(control->source);
-    close(control->fd);
+    for (size_t i = 0; i < ARRAY_SIZE(control->sources); i++)
+        sd_event_source_disable_unref(control->sources[i]);
     free(control);
 }

@@ -4,53 +4,132 @@
 #include <sys/statvfs.h>
 
 #include "base/alloc.h"
+#include "base/log.h"
 #include "base/text.h"
+#include "daemon/state_entries.h"
+#include "store/losses.h"
 
 #define LOOK_INTERVAL_USEC (10 * USEC_PER_SEC)
 /* A disk with less than both of these left is nearly full. */
 #define LOW_BYTES (UINT64_C(64) << 20)
 #define LOW_FRACTION 0.05
 
-static void look_at_room(struct disk *disk, uint64_t now_usec)
+static void look_at_folder(struct disk *disk, uint64_t now_usec)
 {
     struct statvfs room;
 
     if (now_usec < disk->next_look_usec && !disk->trouble)
         return;
     disk->next_look_usec = now_usec + LOOK_INTERVAL_USEC;
-    disk->is_nearly_full = statvfs(disk->folder, &room) == 0 &&
+    state_entries_check(disk->parts.folder, false, disk->parts.journal);
+    disk->is_nearly_full = statvfs(disk->parts.folder, &room) == 0 &&
                            (uint64_t)room.f_bavail * room.f_frsize < LOW_BYTES &&
                            (double)room.f_bavail < LOW_FRACTION * (double)room.f_blocks;
 }
 
 static char *flush_all(struct disk *disk, const struct places *places)
 {
+    const struct recovery_parts *parts = &disk->parts;
     int logs_error = 0;
 
     for (size_t i = 0; i < places->count; i++)
         logs_error = logbook_flush(places->items[i]->logbook) ?: logs_error;
-    if (ledgers_flush(disk->ledgers) < 0 || settings_flush(disk->settings) < 0 ||
-        journal_flush(disk->journal) < 0)
-        return xasprintf("cannot write to %s: %s; results are held in memory %s", disk->folder,
-                         store_failure(disk->ledgers->store),
+
+    int r = ledgers_flush(parts->ledgers) ?: settings_flush(parts->settings) ?: journal_flush(parts->journal);
+    if (store_trouble(parts->store))
+        return recovery_trouble(disk->recovery);
+    if (r < 0)
+        return xasprintf("cannot write to %s: %s; results are held in memory %s", parts->folder,
+                         store_failure(parts->store),
                          disk->is_nearly_full ? "until there is room on that disk" : "meanwhile");
+    if (state_lock_trouble(parts->lock))
+        return xstrdup(state_lock_trouble(parts->lock));
     if (logs_error < 0)
-        return xasprintf("cannot write the logs in %s: %s; see that its disk is not full",
-                         disk->folder, strerror(-logs_error));
+        return xasprintf("cannot write the logs in %s: %s; see that crunchbox may write there, and "
+                         "that the disk is not full",
+                         parts->folder, strerror(-logs_error));
     if (disk->is_nearly_full)
-        return xasprintf("the disk that holds %s is nearly full; make room on it", disk->folder);
+        return xasprintf("the disk that holds %s is nearly full; make room on it", parts->folder);
     return NULL;
 }
 
 void disk_flush(struct disk *disk, const struct places *places, uint64_t now_usec)
 {
-    bool had_trouble = disk->trouble != NULL;
+    /* What stands in the way is set aside before a trouble is worth an alert. */
+    bool is_lasting = disk->trouble != NULL;
 
-    look_at_room(disk, now_usec);
-    free(disk->trouble);
-    disk->trouble = flush_all(disk, places);
-    if (had_trouble == (disk->trouble != NULL))
+    if (state_lock_renew(disk->parts.lock)) {
+        recovery_tick(disk->recovery, now_usec);
+        look_at_folder(disk, now_usec);
+        free(disk->trouble);
+        disk->trouble = flush_all(disk, places);
+    } else {
+        text_replace(&disk->trouble, state_lock_trouble(disk->parts.lock));
+    }
+    if (disk->has_told_trouble == (disk->trouble != NULL) ||
+        (disk->trouble && (!is_lasting || recovery_is_busy(disk->recovery))))
         return;
-    journal_add(disk->journal, disk->trouble ? LOG_ERR : LOG_INFO, "rig", "%s",
+    disk->has_told_trouble = disk->trouble != NULL;
+    journal_add(disk->parts.journal, disk->trouble ? LOG_ERR : LOG_INFO, "rig", "%s",
                 disk->trouble ?: "the disk takes writes again");
+}
+
+void disk_add_notices(const struct disk *disk, json_t *notices)
+{
+    CLEANUP(freep) char *trouble = recovery_trouble(disk->recovery);
+
+    if (trouble || disk->trouble)
+        json_array_append_new(notices, json_text(trouble ?: disk->trouble));
+    losses_list(disk->parts.settings, notices);
+}
+
+json_t *disk_dismiss(struct disk *disk)
+{
+    int count = losses_count(disk->parts.settings);
+
+    losses_dismiss(disk->parts.settings);
+    if (count > 0)
+        journal_add(disk->parts.journal, LOG_INFO, "rig", "notices of loss dismissed on command");
+    return control_success(json_pack("{s:I}", "dismissed", (json_int_t)count));
+}
+
+int disk_open(struct disk *disk, struct loop *loop, const char *folder, struct ledgers *ledgers,
+              struct journal *journal, char **error)
+{
+    struct recovery_parts *parts = &disk->parts;
+
+    *parts = (struct recovery_parts){loop, folder, .ledgers = ledgers, .journal = journal};
+    ledgers->store = journal->store = parts->store = store_new(folder);
+
+    int r = state_lock_new(folder, journal, &parts->lock, error);
+    if (r < 0)
+        return r;
+    state_entries_check(folder, true, journal);
+    parts->settings = settings_new(parts->store);
+    disk->recovery = recovery_new(parts);
+    return 0;
+}
+
+int disk_finish(struct disk *disk)
+{
+    const struct recovery_parts *parts = &disk->parts;
+
+    ledgers_flush(parts->ledgers);
+    if (state_lock_renew(parts->lock))
+        recovery_finish(disk->recovery);
+
+    int r = ledgers_flush(parts->ledgers);
+    if (r < 0 || settings_flush(parts->settings) < 0)
+        log_error("cannot write to %s: %s%s", parts->folder, store_failure(parts->store),
+                  r < 0 ? "; the last work will be done again" : "");
+    return r;
+}
+
+void disk_clear(struct disk *disk)
+{
+    recovery_free(disk->recovery);
+    settings_free(disk->parts.settings);
+    store_free(disk->parts.store);
+    state_lock_free(disk->parts.lock);
+    free(disk->trouble);
 }

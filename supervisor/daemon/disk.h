@@ -1,19 +1,32 @@
-/* Writes out what waits in memory, and knows when the disk is full or failing. */
+/* Looks after the state folder: writes out what waits in memory, and knows what is wrong there. */
 #pragma once
 
-#include "daemon/journal.h"
 #include "daemon/place.h"
-#include "store/settings.h"
+#include "daemon/recovery.h"
 
-/* Zero-initialise it but for the first four. */
+/* Zero-initialise it. */
 struct disk {
-    const char *folder;
-    struct settings *settings;
-    struct ledgers *ledgers;
-    struct journal *journal;
+    struct recovery_parts parts; /* It owns the lock, the store and the settings. */
+    struct recovery *recovery;
     char *trouble; /* NULL: none. */
+    bool has_told_trouble;
     uint64_t next_look_usec;
     bool is_nearly_full;
 };
 
+/*
+ * Gives `ledgers` and `journal` their store. Whatever is in the folder, this fails only if another
+ * supervisor runs there.
+ */
+int disk_open(struct disk *disk, struct loop *loop, const char *folder, struct ledgers *ledgers,
+              struct journal *journal, char **error);
+
 void disk_flush(struct disk *disk, const struct places *places, uint64_t now_usec);
+void disk_add_notices(const struct disk *disk, json_t *notices);
+
+/* Ends the notices of loss, and returns the answer to a "dismiss" request. */
+json_t *disk_dismiss(struct disk *disk);
+
+/* The last flush. Fails if work could not be stored. */
+int disk_finish(struct disk *disk);
+void disk_clear(struct disk *disk);

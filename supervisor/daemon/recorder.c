@@ -17,6 +17,7 @@ struct recorder {
     struct supervisor *supervisor;
     uint64_t sampled_usec;
     uint64_t saved_usec;
+    unsigned generation; /* The store's, when the history was last in step with it. 0: never. */
     struct history history;
 };
 
@@ -25,10 +26,30 @@ static int64_t wall_seconds(void)
     return (int64_t)(clock_wall_usec() / USEC_PER_SEC);
 }
 
+/* Another database may lack what we have, or be the first that can be read. */
+static void follow_store(struct recorder *recorder)
+{
+    struct store *store = recorder->supervisor->store;
+    struct history *history = &recorder->history;
+
+    if (recorder->generation == store_generation(store) || !store_is_readable(store))
+        return;
+    if (recorder->generation == 0) {
+        if (archive_load(store, history) < 0)
+            return;
+    } else {
+        for (enum span span = 0; span < N_SPANS; span++)
+            for (size_t point = 0; point < HISTORY_POINTS_MAX; point++)
+                history->is_unsaved[span][point] = history->starts_s[span][point] > 0;
+    }
+    recorder->generation = store_generation(store);
+}
+
 void recorder_tick(struct recorder *recorder, uint64_t now_usec)
 {
     struct supervisor *supervisor = recorder->supervisor;
 
+    follow_store(recorder);
     if (now_usec - recorder->sampled_usec < SAMPLE_USEC)
         return;
     if (supervisor->control) {
@@ -65,10 +86,7 @@ struct recorder *recorder_new(struct supervisor *supervisor)
     recorder->supervisor = supervisor;
     recorder->sampled_usec = clock_now_usec();
     recorder->saved_usec = recorder->sampled_usec;
-    if (archive_load(supervisor->store, &recorder->history) < 0)
-        journal_add(&supervisor->journal, LOG_WARNING, "rig",
-                    "cannot read the charts' history: %s; they start afresh",
-                    store_read_failure(supervisor->store));
+    follow_store(recorder);
     return recorder;
 }
 
@@ -76,6 +94,7 @@ void recorder_free(struct recorder *recorder)
 {
     if (!recorder)
         return;
+    follow_store(recorder);
     archive_save(recorder->supervisor->store, &recorder->history, SPAN_HOUR);
     history_clear(&recorder->history);
     free(recorder);

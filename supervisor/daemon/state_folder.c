@@ -1,9 +1,10 @@
-/* Finding, locking and reaching into the state folder. */
+/* Finding and reaching into the state folder. */
 #include "daemon/state_folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pwd.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -17,7 +18,6 @@
 #define SERVICE_FOLDER "/var/lib/crunchbox"
 /* systemd keeps this for as long as the service runs. */
 #define SERVICE_SIGN "/run/crunchbox"
-#define SOCKET_FILE "control.sock"
 #define CONNECT_WAIT_SEC 10
 
 char *state_folder_choose(const char *given)
@@ -39,27 +39,6 @@ char *state_folder_choose(const char *given)
     return path_resolve(home, ".local/state/crunchbox");
 }
 
-int state_folder_lock(const char *folder, char **error)
-{
-    CLEANUP(freep) char *path = path_resolve(folder, "lock");
-    /* Unlike flock(), this kind is not shared with a child between its fork and its exec. */
-    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    int r = file_make_folders(folder, 0755);
-
-    CLEANUP(closep) int fd = r < 0 ? -1 : open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return fail(error, -EIO, "cannot use the state folder %s: %s; name another with --state",
-                    folder, strerror(r < 0 ? -r : errno));
-    if (fcntl(fd, F_SETLK, &lock) == 0)
-        return TAKE_FD(fd);
-    if ((errno != EAGAIN && errno != EACCES) || fcntl(fd, F_GETLK, &lock) < 0)
-        return fail(error, -EIO, "cannot lock %s: %s", path, strerror(errno));
-    return fail(error, -EBUSY,
-                "another crunchbox (pid %d) is already running on %s; stop it, or name another "
-                "folder with --state",
-                (int)lock.l_pid, folder);
-}
-
 /* Calls bind() or connect(). An address holds 107 bytes, so a longer path goes through /proc. */
 static int use_address(int fd, const char *folder,
                        int (*call)(int, __CONST_SOCKADDR_ARG, socklen_t))
@@ -70,43 +49,105 @@ static int use_address(int fd, const char *folder,
 
     if (folder_fd < 0)
         return -errno;
-    if ((size_t)snprintf(address.sun_path, room, "%s/" SOCKET_FILE, folder) >= room)
-        snprintf(address.sun_path, room, "/proc/self/fd/%d/" SOCKET_FILE, folder_fd);
+    if ((size_t)snprintf(address.sun_path, room, "%s/" STATE_SOCKET, folder) >= room)
+        snprintf(address.sun_path, room, "/proc/self/fd/%d/" STATE_SOCKET, folder_fd);
     return call(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ? -errno : 0;
 }
 
-int state_folder_listen(const char *folder, char **error)
+/* Allocates the path with its links resolved, as far as it exists. */
+static char *resolve(const char *path)
+{
+    char *real = realpath(path, NULL);
+
+    if (real || !strchr(path, '/') || text_equal(path, "/"))
+        return real ?: xstrdup(path);
+
+    CLEANUP(freep) char *copy = xstrdup(path);
+    CLEANUP(freep) char *folder = path_folder(path);
+    CLEANUP(freep) char *real_folder = resolve(folder);
+    for (size_t size = strlen(copy); size > 1 && copy[size - 1] == '/';)
+        copy[--size] = '\0';
+    return path_resolve(real_folder, basename(copy));
+}
+
+/* A name in the abstract namespace goes with its process, and nobody can remove it. */
+static int use_name(int fd, const char *folder, int (*call)(int, __CONST_SOCKADDR_ARG, socklen_t))
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    CLEANUP(freep) char *path = resolve(folder);
+    struct stat root = {0};
+
+    /* The path alone would also match a supervisor in a container. */
+    stat("/", &root);
+
+    int size = snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, "crunchbox/%jx/%jx/%jx",
+                        (uintmax_t)root.st_dev, (uintmax_t)root.st_ino, (uintmax_t)text_hash(path));
+    socklen_t length = offsetof(struct sockaddr_un, sun_path) + 1 + size;
+    return call(fd, (struct sockaddr *)&address, length) < 0 ? -errno : 0;
+}
+
+int state_folder_listen(const char *folder, enum state_address which)
 {
     CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
-    state_folder_unlisten(folder);
+    if (fd < 0)
+        return -errno;
 
     mode_t mask = umask(0177);
-    int r = fd < 0 ? -errno : use_address(fd, folder, bind);
+    int r = which == ADDRESS_FILE ? use_address(fd, folder, bind) : use_name(fd, folder, bind);
     umask(mask);
     if (r == 0 && listen(fd, SOMAXCONN) < 0)
         r = -errno;
-    if (r < 0)
-        return fail(error, r, "cannot make %s/" SOCKET_FILE ": %s", folder, strerror(-r));
-    return TAKE_FD(fd);
+    return r < 0 ? r : TAKE_FD(fd);
 }
 
-void state_folder_unlisten(const char *folder)
+/* Anyone may take a name, so its holder counts only if the folder could be theirs. */
+static bool may_run_on(const char *folder, uid_t uid)
 {
-    CLEANUP(freep) char *path = path_resolve(folder, SOCKET_FILE);
+    struct stat status;
 
-    unlink(path);
+    return uid == 0 || uid == geteuid() || (stat(folder, &status) == 0 && status.st_uid == uid);
+}
+
+static int connect_at(const char *folder, enum state_address which, int flags, struct ucred *peer)
+{
+    CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0);
+    struct timeval wait = {.tv_sec = CONNECT_WAIT_SEC};
+
+    if (fd < 0)
+        return -errno;
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &wait, sizeof(wait));
+
+    int r =
+        which == ADDRESS_FILE ? use_address(fd, folder, connect) : use_name(fd, folder, connect);
+    if (r < 0)
+        return r;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, peer, &(socklen_t){sizeof(*peer)}) < 0)
+        return -errno;
+    return which == ADDRESS_FILE || may_run_on(folder, peer->uid) ? TAKE_FD(fd) : -ECONNREFUSED;
+}
+
+pid_t state_folder_find_supervisor(const char *folder, enum state_address which)
+{
+    struct ucred peer = {0};
+    CLEANUP(closep) int fd = connect_at(folder, which, SOCK_NONBLOCK, &peer);
+
+    /* A child holds a copy of the socket until its exec, and so perhaps past its parent's death. */
+    if (fd < 0 || (peer.pid > 0 && kill(peer.pid, 0) < 0 && errno == ESRCH))
+        return -ESRCH;
+    return peer.pid;
 }
 
 int state_folder_connect(const char *folder, char **error)
 {
-    CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    struct timeval wait = {.tv_sec = CONNECT_WAIT_SEC};
+    struct ucred peer = {0};
+    CLEANUP(closep) int fd = connect_at(folder, ADDRESS_NAME, SOCK_NONBLOCK, &peer);
 
-    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &wait, sizeof(wait));
+    if (fd >= 0 && (geteuid() == 0 || geteuid() == peer.uid) && fcntl(fd, F_SETFL, 0) == 0)
+        return TAKE_FD(fd);
 
-    int r = fd < 0 ? -errno : use_address(fd, folder, connect);
-    if (r == -ENOENT || r == -ECONNREFUSED)
+    int r = connect_at(folder, ADDRESS_FILE, 0, &peer);
+    if (r == -ENOENT || r == -ECONNREFUSED || r == -ENOTDIR || r == -ELOOP)
         return fail(error, -ESRCH,
                     "crunchbox is not running on %s; start it with \"crunchbox run PROFILE\", or "
                     "name its folder with --state",
@@ -114,5 +155,5 @@ int state_folder_connect(const char *folder, char **error)
     if (r < 0)
         return fail(error, r, "cannot reach the supervisor on %s: %s%s", folder, strerror(-r),
                     r == -EACCES ? "; try as the user that runs it" : "");
-    return TAKE_FD(fd);
+    return r;
 }

@@ -1,15 +1,24 @@
 /* The folder that holds all that a rig remembers, and the way to its supervisor. */
 #pragma once
 
+#include <sys/types.h>
+
+#define STATE_SOCKET "control.sock"
+
 /* Allocates the absolute path: `given`, else the system service's, else the user's own. */
 char *state_folder_choose(const char *given);
 
-/* Makes the folder and takes it for this process. Returns a descriptor to keep open. */
-int state_folder_lock(const char *folder, char **error);
+/* A supervisor listens at both. */
+enum state_address {
+    ADDRESS_FILE, /* STATE_SOCKET in the folder. */
+    ADDRESS_NAME, /* A name made from the folder's path, which needs no file and has no mode. */
+};
 
-/* Returns the listening control socket, which does not block. Hold the lock first. */
-int state_folder_listen(const char *folder, char **error);
-void state_folder_unlisten(const char *folder);
+/* Returns a listening socket, which does not block. -EADDRINUSE if that place is taken. */
+int state_folder_listen(const char *folder, enum state_address address);
+
+/* The pid of the supervisor that listens there: 0 if it is out of sight, -ESRCH if none does. */
+pid_t state_folder_find_supervisor(const char *folder, enum state_address address);
 
 /* Returns a connection to the supervisor. -ESRCH if none runs there. */
 int state_folder_connect(const char *folder, char **error);

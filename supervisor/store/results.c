@@ -6,6 +6,7 @@
 #define SELECT "SELECT id, time, job, kernel, slot, gpu, unit, result, seconds FROM results "
 
 #define BATCH_SIZE 256
+#define DAMAGED_IDS_MAX 2000 /* Some 100 pages. Each id costs the event loop a query. */
 
 struct page {
     json_t *entries;
@@ -48,11 +49,13 @@ static void append_row(sqlite3_stmt *row, void *userdata)
 static int read_page(struct store *store, const char *sql, int64_t id, int64_t limit, json_t **ret)
 {
     CLEANUP(json_decrefp) json_t *entries = json_array();
-    int r = store_read(store, append_row, &(struct page){entries, 0}, sql, "ii", id, limit);
+    int r = store_read_anyway(store, append_row, &(struct page){entries, 0}, sql, "ii", id, limit);
 
-    if (r == 0)
-        *ret = TAKE(entries);
-    return r;
+    /* The next page meets the damage again, at its start. */
+    if (r < 0 && json_array_size(entries) == 0)
+        return r;
+    *ret = TAKE(entries);
+    return 0;
 }
 
 /* While a read is open the writer's log only grows, and `handler` may wait for days on a pager. */
@@ -77,5 +80,23 @@ int results_each(struct store *store, void (*handler)(const json_t *entry, void 
 
 int results_page(struct store *store, int64_t before, int64_t limit, json_t **ret)
 {
-    return read_page(store, SELECT "WHERE id < ? ORDER BY id DESC LIMIT ?", before, limit, ret);
+    for (int n_passed = 0;; n_passed++) {
+        int r = read_page(store, SELECT "WHERE id <= ? - 1 ORDER BY id DESC LIMIT ?", before, limit,
+                          ret);
+
+        if (r == 0 || before <= 1 || n_passed == DAMAGED_IDS_MAX ||
+            store_look(store) != STORE_DAMAGED)
+            return r;
+        before--;
+    }
+}
+
+static void take_id(sqlite3_stmt *row, void *userdata)
+{
+    *(int64_t *)userdata = sqlite3_column_int64(row, 0);
+}
+
+int results_last_id(struct store *store, int64_t *ret)
+{
+    return store_read(store, take_id, ret, "SELECT max(id) FROM results", "");
 }

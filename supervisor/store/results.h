@@ -14,5 +14,11 @@ void results_write(struct store *store, const json_t *entry);
 int results_each(struct store *store, void (*handler)(const json_t *entry, void *userdata),
                  void *userdata);
 
-/* An array of the newest `limit` whose id is below `before`, or as many as fit, newest first. */
+/*
+ * An array of the newest `limit` whose id is below `before`, or as many as fit, newest first. It
+ * passes over damage that has yet to be repaired.
+ */
 int results_page(struct store *store, int64_t before, int64_t limit, json_t **ret);
+
+/* 0 if there is no result. */
+int results_last_id(struct store *store, int64_t *ret);

@@ -38,3 +38,8 @@ static const char version_3[] =
 
 const char *const schema_migrations[] = {version_1, version_2, version_3};
 const int schema_version = ARRAY_SIZE(schema_migrations);
+
+const char schema_additions[] =
+    "CREATE TABLE IF NOT EXISTS ledger_notes ("
+    "  job TEXT NOT NULL, kernel TEXT NOT NULL, subject TEXT NOT NULL,"
+    "  note TEXT NOT NULL, PRIMARY KEY (job, kernel, subject)) WITHOUT ROWID";

@@ -5,3 +5,6 @@
  */
 extern const char *const schema_migrations[];
 extern const int schema_version;
+
+/* Tables that leave the version as it is, since an older release can do without them. */
+extern const char schema_additions[];

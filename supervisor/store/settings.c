@@ -5,11 +5,13 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "base/text.h"
 
 struct settings {
     struct store *store;
     json_t *values;
     json_t *unwritten;
+    bool has_been_read;
 };
 
 static void take_setting(sqlite3_stmt *row, void *userdata)
@@ -17,18 +19,83 @@ static void take_setting(sqlite3_stmt *row, void *userdata)
     json_object_set_new(userdata, store_text(row, 0), store_json(row, 1));
 }
 
-int settings_load(struct store *store, struct settings **ret, char **error)
+/* What was set while nothing could be read adds to what is stored. */
+static void merge(struct settings *settings, const char *name, json_t *stored)
 {
-    CLEANUP(settings_freep) struct settings *settings = NEW(struct settings);
+    json_t *own = json_object_get(settings->values, name);
+
+    /* Cards that were numbered meanwhile get their old indexes back at the next start. */
+    if (text_equal(name, SETTING_HARDWARE)) {
+        json_object_del(settings->values, name);
+        json_object_del(settings->unwritten, name);
+    } else if (json_is_object(own)) {
+        json_object_update_missing(own, stored);
+    } else if (json_is_array(own)) {
+        for (size_t i = 0; i < json_array_size(stored); i++)
+            json_array_insert(own, i, json_array_get(stored, i));
+    }
+}
+
+int settings_adopt(struct settings *settings, struct store *from)
+{
+    CLEANUP(json_decrefp) json_t *stored = json_object();
+    const char *name;
+    json_t *value;
+
+    if (store_read(from, take_setting, stored, "SELECT name, value FROM settings", "") < 0)
+        return -EIO;
+    if (!settings->has_been_read)
+        json_object_foreach(stored, name, value)
+            merge(settings, name, value);
+    json_object_update_missing(settings->values, stored);
+    settings->has_been_read = true;
+    return 0;
+}
+
+struct settings *settings_new(struct store *store)
+{
+    struct settings *settings = NEW(struct settings);
 
     settings->store = store;
     settings->values = json_object();
     settings->unwritten = json_object();
-    if (store_read(store, take_setting, settings->values, "SELECT name, value FROM settings", "") <
-        0)
+    settings_adopt(settings, store);
+    return settings;
+}
+
+int settings_load(struct store *store, struct settings **ret, char **error)
+{
+    CLEANUP(settings_freep) struct settings *settings = settings_new(store);
+
+    if (!settings->has_been_read)
         return fail(error, -EIO, "cannot read %s: %s", STORE_FILE, store_read_failure(store));
     *ret = TAKE(settings);
     return 0;
+}
+
+int settings_rewrite(struct settings *settings)
+{
+    settings_adopt(settings, settings->store);
+    json_object_update(settings->unwritten, settings->values);
+    return settings_flush(settings);
+}
+
+bool settings_is_sound(const char *name, const json_t *value)
+{
+    static const struct {
+        const char *name;
+        json_type type;
+    } types[] = {
+        {SETTING_HARDWARE, JSON_OBJECT}, {SETTING_PLAN, JSON_OBJECT},
+        {SETTING_SHARES, JSON_OBJECT},   {SETTING_ORDERS, JSON_ARRAY},
+        {SETTING_PROFILE, JSON_OBJECT},  {SETTING_REBOOTS, JSON_INTEGER},
+        {SETTING_LOSSES, JSON_ARRAY},
+    };
+
+    for (size_t i = 0; value && i < ARRAY_SIZE(types); i++)
+        if (text_equal(types[i].name, name))
+            return json_typeof(value) == types[i].type;
+    return value != NULL;
 }
 
 const json_t *settings_get(const struct settings *settings, const char *name)

@@ -9,11 +9,24 @@
 #define SETTING_ORDERS "orders"
 #define SETTING_PROFILE "last-good-profile"
 #define SETTING_REBOOTS "reboots"
+#define SETTING_LOSSES "losses"
 
 struct settings;
 
 /* Reads them all. `store` is borrowed for good. */
 int settings_load(struct store *store, struct settings **ret, char **error);
+
+/* As settings_load(), but with none if they cannot be read. */
+struct settings *settings_new(struct store *store);
+
+/* Takes over the stored values that it lacks. */
+int settings_adopt(struct settings *settings, struct store *from);
+
+/* For a store that has another database now: adopts its values, and writes its own again. */
+int settings_rewrite(struct settings *settings);
+
+/* Whether a value, which may be NULL, is of the type that its name calls for. */
+bool settings_is_sound(const char *name, const json_t *value);
 
 /* Borrowed until that name is next set. NULL if it never was. */
 const json_t *settings_get(const struct settings *settings, const char *name);

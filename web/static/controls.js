@@ -82,6 +82,15 @@ export function reloadButton() {
   return session.access.unlocked && h('button', {onclick: () => attempt(reload)}, 'Reload profile');
 }
 
+/** @param {Status} status */
+export function dismissButton({losses}) {
+  const dismiss = async () => {
+    const {dismissed} = await ask('dismiss', {body: {}});
+    return `Dismissed ${count(dismissed, 'notice')}`;
+  };
+  return Boolean(losses) && h('button', {onclick: () => attempt(dismiss)}, 'Dismiss losses');
+}
+
 /** @param {SubmitEvent} event */
 async function unlock(event) {
   event.preventDefault();

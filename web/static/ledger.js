@@ -61,6 +61,15 @@ function resultTable({results}) {
     : note('None yet. Results of kernel jobs come here; other programs keep their own.');
 }
 
+/** @param {{lost?: number, damaged?: boolean} | null} [data] */
+function missing(data) {
+  if (data?.damaged) {
+    return note('The database is damaged, so results may be missing here and in the download.');
+  }
+  return Boolean(data?.lost) &&
+    note(`Damage to the database has cost ${data?.lost} of the results.`);
+}
+
 export function results() {
   const link = h('a.button', {href: 'api/results.csv', onclick: download}, 'Download all as CSV');
   const answer = latest(`results?limit=${RESULTS_SHOWN}`, 5);
@@ -68,7 +77,7 @@ export function results() {
     section('Records', note('Each beat all that its job had found before'),
       loaded(latest('records', 5), recordTable)),
     signalSection(answer.data?.results ?? []),
-    section('Latest results', link, loaded(answer, resultTable)),
+    section('Latest results', link, missing(answer.data), loaded(answer, resultTable)),
   ];
 }
 

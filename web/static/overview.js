@@ -1,7 +1,7 @@
 // The first view: problems, totals, the partition and the slots.
 
 import {latest} from './api.js';
-import {controls, reloadButton} from './controls.js';
+import {controls, dismissButton, reloadButton} from './controls.js';
 import {findings, isWorking} from './diagnosis.js';
 import {h} from './dom.js';
 import {digits, energy, known, sentence, sum, whole} from './format.js';
@@ -55,7 +55,8 @@ export function overview(status) {
   return [
     problems(status),
     session.access.unlocked &&
-      h('div.toolbar', {}, h('b', {}, 'Whole rig'), controls('the whole rig'), reloadButton()),
+      h('div.toolbar', {}, h('b', {}, 'Whole rig'), controls('the whole rig'), reloadButton(),
+        dismissButton(status)),
     status.slots.length + status.gpus.length > 0 && totals(status),
     cards(status, marks),
     cores(status, marks),

@@ -1,0 +1,1 @@
+$(eval $(call program,crunchbox-store,supervisor/store/helper_main.c))

@@ -1,0 +1,35 @@
+/* A store's insides, for the files of this folder that keep them. */
+#pragma once
+
+#include "store/database_files.h"
+#include "store/store.h"
+
+struct store {
+    sqlite3 *db; /* NULL: nothing can be read. */
+    char *path;
+    struct database_files files;
+    enum store_state state;
+    char *trouble;
+    char *failure;
+    char *read_failure;
+    unsigned generation;
+    bool is_new; /* This connection made the database. */
+    bool has_news;
+    bool has_stale_index; /* Connecting again is the cure. */
+    unsigned n_doubts;    /* Reasons for a thorough check: each write by others is one. */
+    unsigned n_cleared;
+    int n_frames; /* In the log, after the commit that is ending. */
+};
+
+/* Explains SQLite's last failure in `*text`, and notes it if it shows damage. */
+void connection_fail(struct store *store, char **text);
+
+/* After each transaction, even one that failed. */
+void connection_end_write(struct store *store);
+
+/* A damaged store keeps its first trouble. */
+void connection_set_state(struct store *store, enum store_state state, const char *format, ...)
+    PRINTF(3, 4);
+
+/* For a reader, which others may write beside. Leaves the state STORE_READ_ONLY if all is well. */
+void connection_open_to_read(struct store *store);

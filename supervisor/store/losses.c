@@ -1,0 +1,125 @@
+/* The setting holds [{"time", "text", "results"}]. */
+#include "store/losses.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "store/ledger_rebuild.h"
+
+#define LOSSES_MAX 8
+
+static long long number_of(const json_t *object, const char *member)
+{
+    return json_integer_value(json_object_get(object, member));
+}
+
+char *losses_describe_results(const json_t *report)
+{
+    long long n_lost = number_of(report, "lost_results");
+
+    if (n_lost == 0)
+        return xasprintf("no result is lost, of %lld", number_of(report, "results"));
+    return xasprintf("%lld of the results, with ids from %lld to %lld, cannot be read", n_lost,
+                     number_of(report, "first_lost"), number_of(report, "last_lost"));
+}
+
+static bool has_table(const json_t *report, const char *name)
+{
+    const json_t *tables = json_object_get(report, "tables");
+
+    for (size_t i = 0; i < json_array_size(tables); i++)
+        if (text_same(json_string_value(json_array_get(tables, i)), name))
+            return true;
+    return false;
+}
+
+static void describe_rest(const struct loss *loss, char **text)
+{
+    const json_t *report = loss->report;
+    const json_t *name;
+    size_t i;
+
+    if (!loss->had_ledgers && ledger_is_among(json_object_get(report, "tables")))
+        text_append(text, "; kernel jobs go on from the results that are left, and do again what "
+                          "those do not show");
+    else if (number_of(report, "lost_results") > 0)
+        text_append(text, "; their units %s",
+                    loss->is_rolled_back ? "may be done again" : "are not done again");
+    if (!loss->had_memory) {
+        json_array_foreach(json_object_get(report, "settings"), i, name)
+            text_append(text, "; the setting \"%s\" is lost", json_string_value(name));
+        if (has_table(report, "settings"))
+            text_append(text, "; check the pauses and the cards' indexes");
+    }
+    if (has_table(report, "events") || has_table(report, "records") || has_table(report, "history"))
+        text_append(text, "; events, records or charts may have gaps");
+}
+
+static char *describe(const struct loss *loss)
+{
+    char *text = xstrdup(loss->cause);
+
+    if (loss->report) {
+        CLEANUP(freep) char *results = losses_describe_results(loss->report);
+
+        text_append(&text, "; %s", results);
+    }
+    if (loss->is_total)
+        text_append(&text, "; kernel jobs begin again, pauses have ended and cards are numbered "
+                           "afresh, unless you stop crunchbox and restore a copy");
+    else
+        describe_rest(loss, &text);
+    if (loss->aside)
+        text_append(&text, "; the old files are in %s", loss->aside);
+    return text;
+}
+
+char *losses_add(struct settings *settings, const struct loss *loss)
+{
+    CLEANUP(json_decrefp)
+    json_t *losses = json_deep_copy(settings_get(settings, SETTING_LOSSES)) ?: json_array();
+    long long n_results = number_of(loss->report, "lost_results");
+    char *text = describe(loss);
+
+    if (json_array_size(losses) >= LOSSES_MAX) {
+        n_results += number_of(json_array_get(losses, 0), "results");
+        json_array_remove(losses, 0);
+    }
+    json_array_append_new(losses,
+                          json_pack("{s:f, s:o, s:I}", "time", usec_to_seconds(clock_wall_usec()),
+                                    "text", json_text(text), "results", (json_int_t)n_results));
+    settings_set(settings, SETTING_LOSSES, losses);
+    return text;
+}
+
+void losses_list(const struct settings *settings, json_t *texts)
+{
+    const json_t *losses = settings_get(settings, SETTING_LOSSES);
+
+    for (size_t i = 0; i < json_array_size(losses); i++)
+        json_array_append_new(texts,
+                              json_sprintf("%s; end this notice with \"crunchbox dismiss\"",
+                                           json_get_text(json_array_get(losses, i), "text") ?: ""));
+}
+
+int64_t losses_count_results(const struct settings *settings)
+{
+    const json_t *losses = settings_get(settings, SETTING_LOSSES);
+    int64_t count = 0;
+
+    for (size_t i = 0; i < json_array_size(losses); i++)
+        count += number_of(json_array_get(losses, i), "results");
+    return count;
+}
+
+int losses_count(const struct settings *settings)
+{
+    return (int)json_array_size(settings_get(settings, SETTING_LOSSES));
+}
+
+void losses_dismiss(struct settings *settings)
+{
+    CLEANUP(json_decrefp) json_t *none = json_array();
+
+    settings_set(settings, SETTING_LOSSES, none);
+}

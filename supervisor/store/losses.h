@@ -1,0 +1,29 @@
+/* What damage to the database has cost. Each loss is kept until the owner dismisses it. */
+#pragma once
+
+#include "store/settings.h"
+
+struct loss {
+    const char *cause;
+    const json_t *report; /* As salvage.h has it. NULL: nothing is known. */
+    const char *aside;    /* Where the damaged files are. NULL if there were none. */
+    bool had_memory;      /* Of the settings and charts, which therefore lose nothing. */
+    bool had_ledgers;
+    bool is_rolled_back; /* It is sound, and older than it was. */
+    bool is_total;       /* A new one has been made. */
+};
+
+/* Allocates a sentence about a report's results. */
+char *losses_describe_results(const json_t *report);
+
+/* Stores it, and allocates what it says. */
+char *losses_add(struct settings *settings, const struct loss *loss);
+
+/* Appends each one's text to an array. */
+void losses_list(const struct settings *settings, json_t *texts);
+
+/* How many results they come to, at most. */
+int64_t losses_count_results(const struct settings *settings);
+
+int losses_count(const struct settings *settings);
+void losses_dismiss(struct settings *settings);
