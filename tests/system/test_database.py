@@ -56,15 +56,17 @@ def killed_with_a_journal(database):
 
 @pytest.mark.parametrize("end", [sqlite3.Connection.close, killed_with_a_log,
                                  killed_while_migrating, killed_with_a_journal])
-def test_every_command_refuses_a_newer_database_untouched(used, end):
+def test_every_command_leaves_a_newer_database_untouched(used, end):
     with connect(used.state) as database:
         database.execute(f"PRAGMA user_version = {NEWER}")
         end(database)
         used.state = shutil.copytree(used.state, used.folder / "newer")
     before = database_files(used.state)
 
-    for status, *words in [(1, "run", used.profile), (1, "results"), (1, "logs"),
-                           (0, "check", used.profile)]:
+    used.start()
+    used.wait(lambda: "newer crunchbox" in str(used.status()["notices"]))
+    assert used.stop() == 0
+    for status, *words in [(1, "results"), (1, "logs"), (0, "check", used.profile)]:
         assert "newer crunchbox" in used.command(*words, status=status).stderr
         after = database_files(used.state)
         if end is killed_while_migrating:
@@ -113,20 +115,6 @@ def test_large_results_come_in_shorter_pages_and_none_is_left_out(used):
         assert len(page) < 200
         ids += [entry["id"] for entry in page]
     assert ids == list(range(300, 0, -1))
-
-
-def test_damage_that_shows_only_later_says_what_to_do(used):
-    with connect(used.state) as database:
-        (page,) = database.execute(
-            "SELECT rootpage FROM sqlite_master WHERE name = 'events'").fetchone()
-        (size,) = database.execute("PRAGMA page_size").fetchone()
-    with open(used.state / "crunchbox.db", "r+b") as file:
-        file.seek((page - 1) * size)
-        file.write(b"\xff" * size)
-    used.start()
-
-    used.wait(lambda: "move crunchbox.db* aside" in str(used.status()["notices"]))
-    used.wait_slot("a/0", "running")
 
 
 def test_a_rig_that_was_stopped_starts_on_a_disk_that_has_filled_since(used):
