@@ -66,6 +66,7 @@ void disk_flush(struct disk *disk, const struct places *places, uint64_t now_use
     } else {
         text_replace(&disk->trouble, state_lock_trouble(disk->parts.lock));
     }
+    disk->generation = store_generation(disk->parts.store);
     if (disk->has_told_trouble == (disk->trouble != NULL) ||
         (disk->trouble && (!is_lasting || recovery_is_busy(disk->recovery))))
         return;
@@ -78,7 +79,7 @@ void disk_add_notices(const struct disk *disk, json_t *notices)
 {
     CLEANUP(freep) char *trouble = recovery_trouble(disk->recovery);
 
-    if (trouble || disk->trouble)
+    if (trouble || (disk->trouble && disk->generation == store_generation(disk->parts.store)))
         json_array_append_new(notices, json_text(trouble ?: disk->trouble));
     losses_list(disk->parts.settings, notices);
 }

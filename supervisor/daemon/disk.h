@@ -8,7 +8,8 @@
 struct disk {
     struct recovery_parts parts; /* It owns the lock, the store and the settings. */
     struct recovery *recovery;
-    char *trouble; /* NULL: none. */
+    char *trouble;       /* NULL: none. */
+    unsigned generation; /* The store's, when that was found. */
     bool has_told_trouble;
     uint64_t next_look_usec;
     bool is_nearly_full;

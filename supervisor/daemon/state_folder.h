@@ -15,10 +15,10 @@ enum state_address {
 };
 
 /* Returns a listening socket, which does not block. -EADDRINUSE if that place is taken. */
-int state_folder_listen(const char *folder, enum state_address address);
+int state_folder_listen(const char *folder, enum state_address which);
 
 /* The pid of the supervisor that listens there: 0 if it is out of sight, -ESRCH if none does. */
-pid_t state_folder_find_supervisor(const char *folder, enum state_address address);
+pid_t state_folder_find_supervisor(const char *folder, enum state_address which);
 
 /* Returns a connection to the supervisor. -ESRCH if none runs there. */
 int state_folder_connect(const char *folder, char **error);

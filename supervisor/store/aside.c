@@ -9,7 +9,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 
-static int make_folder(const char *state_folder, char **ret)
+static char *make_folder(const char *state_folder)
 {
     char name[64] = "damaged-XXXXXX";
     time_t now = time(NULL);
@@ -19,10 +19,7 @@ static int make_folder(const char *state_folder, char **ret)
         strftime(name, sizeof(name), "damaged-%Y%m%d-%H%M%S-XXXXXX", &parts);
 
     CLEANUP(freep) char *path = path_resolve(state_folder, name);
-    if (!mkdtemp(path))
-        return -errno;
-    *ret = TAKE(path);
-    return 0;
+    return mkdtemp(path) ? TAKE(path) : NULL;
 }
 
 int aside_move(const char *state_folder, const char *name, char **aside)
@@ -32,15 +29,15 @@ int aside_move(const char *state_folder, const char *name, char **aside)
 
     if (lstat(from, &status) < 0)
         return -errno;
-
-    int r = *aside ? 0 : make_folder(state_folder, aside);
-    if (r < 0)
-        return r;
+    *aside = *aside ?: make_folder(state_folder);
+    if (!*aside)
+        return -errno;
 
     CLEANUP(freep) char *to = path_resolve(*aside, basename(from));
     if (rename(from, to) == 0)
         return 0;
-    r = -errno;
+
+    int r = -errno;
     /* One that is tried again and again must not leave a folder each time. */
     if (rmdir(*aside) == 0)
         free(TAKE(*aside));

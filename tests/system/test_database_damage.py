@@ -13,7 +13,9 @@ import pytest
 from mishaps import (IN_ITS_PLACE, PAGE, TALKER, UNIT, Disk, all_spans, ask_by_command, connect,
                      counter, export, overwrite, pages_of, put_garbage, remove, set_aside, spans,
                      state_of, wait_for_repair, wait_status, without_override)
+from multibeam import sample
 from rig import Rig
+from test_shared_ranges import nbody
 
 N = 120
 HELD = "[job held]\ncommand = sleep 1000\n"
@@ -263,6 +265,26 @@ def test_a_unit_that_was_open_is_neither_skipped_nor_doubled(used, table):
 
     assert used.run_until_done(counter(N + 2)) == 0
     assert spans(used.results()) == all_spans(N + 2)
+
+
+@pytest.mark.parametrize("table", ["ranges", "open_units", "ledger_notes"])
+def test_drop_ins_and_input_folders_find_their_place_again(rig, table):
+    def work(count):
+        (rig.folder / "in" / f"unit{count}").write_text(sample())
+        sky = "[job sky]\nkernel = multibeam\ncores = 1\ninput = in\noutput = out\n"
+        assert rig.run_until_done(nbody(count=count) + sky) == 0, rig.log()
+
+    (rig.folder / "in").mkdir()
+    rig.write_hardware()
+    work(2)
+    overwrite(rig.state / "crunchbox.db", offset_of(rig, table), bytes(PAGE))
+    work(4)
+
+    units = [entry["unit"] for entry in rig.results()]
+    assert sorted(unit["name"] for unit in units if "name" in unit) == ["unit2", "unit4"]
+    assert sorted(int(unit["start"]) + n for unit in units if "start" in unit
+                  for n in range(int(unit["count"]))) == [0, 1, 2, 3]
+    assert set_aside(rig.state, "crunchbox.db")
 
 
 @pytest.mark.parametrize("mishap", [remove, truncate, *IN_ITS_PLACE])
