@@ -69,6 +69,8 @@ static const struct command commands[] = {
       .options = OPTION_STATE | OPTION_JSON, .run = cli_order },
     { "reload", "", "Read the profile again, and restart only what changed",
       .options = OPTION_STATE | OPTION_JSON, .run = cli_reload },
+    { "dismiss", "", "End the notices of what damage to the database has cost",
+      .options = OPTION_STATE | OPTION_JSON, .run = cli_dismiss },
     { "password", "", "Make a hash for [web] password", .program = "crunchbox-password" },
     { "renumber", "", "Forget missing cards, and number the rest in PCI order",
       .options = OPTION_STATE | OPTION_FORCE, .run = cli_renumber },

@@ -7,6 +7,7 @@
 #include "daemon/recorder.h"
 #include "daemon/status.h"
 #include "portal/public_log.h"
+#include "store/losses.h"
 #include "store/records.h"
 #include "store/results.h"
 
@@ -35,7 +36,9 @@ static json_t *answer_results(struct supervisor *supervisor, const json_t *reque
                      (int64_t)limit_of(request), &page) < 0)
         return control_failure("cannot read the results: %s",
                                store_read_failure(supervisor->store));
-    return control_success(json_pack("{s:o}", "results", page));
+    return control_success(json_pack("{s:o, s:I, s:b}", "results", page, "lost",
+                                     (json_int_t)losses_count_results(supervisor->settings),
+                                     "damaged", !store_is_readable(supervisor->store)));
 }
 
 static json_t *answer_records(struct supervisor *supervisor, const json_t *request)
@@ -102,6 +105,11 @@ static json_t *answer_reload(struct supervisor *supervisor, const json_t *reques
     return answer;
 }
 
+static json_t *answer_dismiss(struct supervisor *supervisor, const json_t *request)
+{
+    return disk_dismiss(&supervisor->disk);
+}
+
 static json_t *answer_renumber(struct supervisor *supervisor, const json_t *request)
 {
     journal_add(&supervisor->journal, LOG_INFO, "rig", "cards renumbered on command");
@@ -128,6 +136,7 @@ static const struct command {
     {"drain", obey_drain, REACH_PASSWORD, NULL},
     {"restart", obey_restart, REACH_PASSWORD, NULL},
     {"reload", answer_reload, REACH_PASSWORD, NULL},
+    {"dismiss", answer_dismiss, REACH_PASSWORD, NULL},
     {"preview", profile_command_preview, REACH_PASSWORD, NULL},
     {"apply", profile_command_apply, REACH_PASSWORD, NULL},
     {"renumber", answer_renumber, REACH_SOCKET, NULL},

@@ -8,7 +8,6 @@
 #include "daemon/mps.h"
 #include "daemon/portal.h"
 #include "daemon/recorder.h"
-#include "daemon/state_folder.h"
 #include "daemon/supervisor.h"
 #include "daemon/tuning.h"
 #include "jobs/station.h"
@@ -137,21 +136,12 @@ static int open_loop(struct supervisor *supervisor, char **error)
 
 static int open_state(struct supervisor *supervisor, char **error)
 {
-    const char *folder = supervisor->options->state_folder;
+    int r = disk_open(&supervisor->disk, supervisor->loop, supervisor->options->state_folder,
+                      &supervisor->ledgers, &supervisor->journal, error);
 
-    supervisor->lock_fd = state_folder_lock(folder, error);
-    if (supervisor->lock_fd < 0)
-        return supervisor->lock_fd;
-    supervisor->listen_fd = state_folder_listen(folder, error);
-    if (supervisor->listen_fd < 0)
-        return supervisor->listen_fd;
-
-    int r = store_open(folder, &supervisor->store, error);
-    if (r < 0)
-        return r;
-    supervisor->ledgers.store = supervisor->store;
-    supervisor->journal.store = supervisor->store;
-    return settings_load(supervisor->store, &supervisor->settings, error);
+    supervisor->store = supervisor->disk.parts.store;
+    supervisor->settings = supervisor->disk.parts.settings;
+    return r;
 }
 
 static int find_user(const char *name, struct user **ret, char **error)
@@ -208,12 +198,6 @@ static void join_parts(struct supervisor *supervisor)
     supervisor->config.tunings = &supervisor->tunings;
     supervisor->cards =
         (struct cards){.journal = journal, .monitor = supervisor->host.services.monitor};
-    supervisor->disk = (struct disk){
-        .folder = options->state_folder,
-        .settings = supervisor->settings,
-        .ledgers = &supervisor->ledgers,
-        .journal = journal,
-    };
     supervisor->continuity = (struct continuity){
         .runs.settings = supervisor->settings,
         .directories = {.settings = supervisor->settings, .state_folder = options->state_folder},
@@ -275,20 +259,14 @@ static void take_apart(struct supervisor *supervisor)
     ledgers_clear(&supervisor->ledgers);
     selftests_clear(&supervisor->selftests);
     tunings_clear(&supervisor->tunings);
-    settings_free(supervisor->settings);
-    store_free(supervisor->store);
+    disk_clear(&supervisor->disk);
     timer_free(supervisor->tick);
     sd_event_source_disable_unref(supervisor->steer_soon);
     loop_free(supervisor->loop);
     user_free(supervisor->task_user);
-    free(supervisor->disk.trouble);
     system_notices_clear(&supervisor->system_notices);
     free(supervisor->name);
     secrets_free(supervisor->host.services.secrets);
-    if (supervisor->lock_fd >= 0)
-        state_folder_unlisten(supervisor->options->state_folder);
-    closep(&supervisor->listen_fd);
-    closep(&supervisor->lock_fd);
 }
 
 int supervisor_run(const struct supervisor_options *options)
@@ -296,8 +274,6 @@ int supervisor_run(const struct supervisor_options *options)
     CLEANUP(take_apart)
     struct supervisor supervisor = {
         .options = options,
-        .lock_fd = -1,
-        .listen_fd = -1,
         .tick_due_usec = USEC_NEVER,
         .started_usec = clock_now_usec(),
     };
@@ -319,10 +295,5 @@ int supervisor_run(const struct supervisor_options *options)
         log_error("the event loop failed: %s", strerror(-r));
         return EXIT_FAILURE;
     }
-    if (ledgers_flush(&supervisor.ledgers) < 0 || settings_flush(supervisor.settings) < 0) {
-        log_error("cannot write to %s: %s; the last work will be done again", options->state_folder,
-                  store_failure(supervisor.store));
-        return EXIT_FAILURE;
-    }
-    return supervisor.exit_status;
+    return disk_finish(&supervisor.disk) < 0 ? EXIT_FAILURE : supervisor.exit_status;
 }

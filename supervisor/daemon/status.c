@@ -9,6 +9,7 @@
 #include "daemon/job_notices.h"
 #include "daemon/system_notices.h"
 #include "daemon/view.h"
+#include "store/losses.h"
 
 #define STATUS_VERSION 1
 
@@ -37,7 +38,7 @@ static json_t *notices_of(const struct supervisor *supervisor)
         add_notice(notices, "reboot needed: a task has outlived SIGKILL");
     system_notices_add(notices);
     job_notices_add(&supervisor->places, notices);
-    add_notice(notices, supervisor->disk.trouble);
+    disk_add_notices(&supervisor->disk, notices);
     add_notice(notices, web_failure(supervisor->web));
     monitor_add_notices(supervisor->cards.monitor, notices);
     if (tasks_can_read_profile(supervisor)) {
@@ -121,6 +122,7 @@ json_t *status_build(const struct supervisor *supervisor)
 
     json_object_set_new(status, "rig", rig_of(supervisor, now_usec));
     json_object_set_new(status, "notices", notices);
+    json_object_set_new(status, "losses", json_integer(losses_count(supervisor->settings)));
     json_object_set_new(status, "confinement",
                         confinement_to_json(supervisor->host.services.confinement));
     json_object_set_new(status, "profile", config_to_json(&supervisor->config));

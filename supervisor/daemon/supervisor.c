@@ -92,11 +92,10 @@ static const char *listen_address(const struct supervisor *supervisor)
 static void open_doors(struct supervisor *supervisor)
 {
     web_listen(supervisor->web, listen_address(supervisor));
-    if (supervisor->listen_fd < 0)
+    if (supervisor->control)
         return;
-    if (control_new(supervisor->loop, TAKE_FD(supervisor->listen_fd), commands_answer, supervisor,
-                    &supervisor->control) < 0)
-        journal_add(&supervisor->journal, LOG_ERR, "rig", "cannot serve the control socket");
+    supervisor->control = control_new(supervisor->loop, commands_answer, supervisor);
+    state_lock_serve(supervisor->disk.parts.lock, supervisor->control);
     sd_notify(0, "READY=1");
 }
 
@@ -209,7 +208,7 @@ static void stop_if_done(struct supervisor *supervisor)
         return;
     for (size_t i = 0; i < supervisor->places.count; i++)
         outlook = MAX(outlook, view_outlook(supervisor->places.items[i]));
-    if (outlook == OUTLOOK_WORKING)
+    if (outlook == OUTLOOK_WORKING || recovery_is_busy(supervisor->disk.recovery))
         return;
     journal_add(&supervisor->journal, LOG_INFO, "rig", "%s",
                 outlook == OUTLOOK_DONE ? "all work is done"

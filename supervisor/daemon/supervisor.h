@@ -27,11 +27,9 @@ struct supervisor_options {
 /* For the files of this folder. Each part is given only the others that it needs. */
 struct supervisor {
     const struct supervisor_options *options;
-    int lock_fd;
-    int listen_fd; /* Until the first plan, when `control` takes it. */
     struct loop *loop;
     struct user *task_user;
-    struct store *store;
+    struct store *store; /* This and the settings are the disk's. */
     struct settings *settings;
     struct ledgers ledgers;
     struct selftests selftests;

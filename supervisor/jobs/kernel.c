@@ -49,6 +49,12 @@ static enum slot_supply kernel_supply(struct runner *runner, const char **reason
 {
     struct kernel_runner *kernel = kernel_of(runner);
 
+    /* Without its place the job would do again what is done. */
+    if (!kernel->source.ledger && !store_is_readable(runner->services->ledgers->store)) {
+        *reason = "its place is in the database, which cannot be read yet";
+        runner->lacks_work_by_fault = true;
+        return SUPPLY_NONE;
+    }
     /* The start that follows will say what is wrong. */
     if (source_open(&kernel->source, runner, NULL) < 0)
         return SUPPLY_UNKNOWN;

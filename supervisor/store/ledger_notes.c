@@ -2,14 +2,11 @@
 #include "store/ledger_notes.h"
 
 #include "base/alloc.h"
+#include "store/schema.h"
 
 void ledger_notes_prepare(struct store *store)
 {
-    store_write(store,
-                "CREATE TABLE IF NOT EXISTS ledger_notes ("
-                "  job TEXT NOT NULL, kernel TEXT NOT NULL, subject TEXT NOT NULL,"
-                "  note TEXT NOT NULL, PRIMARY KEY (job, kernel, subject)) WITHOUT ROWID",
-                "");
+    store_write(store, schema_additions, "");
 }
 
 void ledger_notes_write(struct store *store, const char *job, const char *kernel,
