@@ -21,6 +21,9 @@ int cli_run(const struct invocation *invocation)
         log_error("--listen takes HOST:PORT, such as 127.0.0.1:8080, not \"%s\"", options.listen);
         return EXIT_USAGE;
     }
+    /* Or a worker that is started as root would give it up. */
+    if (options.task_user)
+        setenv(TASK_USER_VARIABLE, options.task_user, true);
     log_never_wait();
     return supervisor_run(&options);
 }

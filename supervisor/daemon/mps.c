@@ -57,6 +57,7 @@ static struct launch *make_launch(const struct mps_server *server, const char *s
     launch->slot = xstrdup(gpu_target(server->gpu).text);
     launch->job = xstrdup("mps");
     launch->kind = JOB_COMMAND;
+    launch->is_server = true;
     strv_add(&launch->argv, PROGRAM);
     strv_add(&launch->argv, "-f");
     launch_set_mps_folders(launch, state_folder, server->gpu);

@@ -9,8 +9,8 @@
 struct spawn {
     const char *name;
     char *const *argv;
-    char *const *environment; /* The job's own. */
-    const char *directory;
+    char *const *environment;    /* The job's own. */
+    const struct launch *launch; /* Gives the job, and the folders that it uses. */
     const struct pci_address *cards;
     size_t n_cards;
     struct task_limits limits;

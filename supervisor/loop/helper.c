@@ -71,6 +71,9 @@ static int spawn(char *const *argv, int channel_fd, pid_t *ret)
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
 
     int r = posix_spawn(ret, program, &actions, &attributes, argv, environment);
+    /* A worker that root started may be unable to reach its own folder. */
+    if (r == EACCES && text_equal(argv[0], program_invocation_short_name))
+        r = posix_spawn(ret, "/proc/self/exe", &actions, &attributes, argv, environment);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return -r;

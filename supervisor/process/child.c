@@ -15,7 +15,6 @@
 #include "loop/channel.h"
 #include "process/fence.h"
 #include "process/schedule.h"
-#include "process/workdir.h"
 
 #define REPORT_FD (CHANNEL_FD + 1)
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
@@ -104,35 +103,46 @@ static void become_user(const struct child *child)
     die_with(child->parent);
 }
 
-/* A run as root leaves folders behind that the service's tasks cannot write to. */
-static void require_access(const struct child *child)
+/* `action` and `subject` say where the tasks' user has no access. */
+static _Noreturn void ask_for_folder(const struct child *child, const char *action,
+                                     const char *subject)
 {
-    const char *directory = child->spec->directory;
-    CLEANUP(freep) char *advice =
-        xasprintf("hand it over with \"chown -R %s:\"", child->user->name);
+    const struct user *user = child->user;
+    char *advice = xasprintf("hand it over with \"chown -R %s:\"%s", user->name,
+                             user->is_default ? ", or name another user with --task-user" : "");
 
-    if (access(directory, child->is_in_state_folder ? W_OK | X_OK : X_OK) < 0 && errno == EACCES)
-        give_up(REPORT_FD, -EACCES, "cannot work in ", directory, advice);
+    give_up(REPORT_FD, -EACCES, action, subject, advice);
 }
 
 static void take_place(const struct child *child)
 {
     const char *directory = child->spec->directory;
+    CLEANUP(freep) char *error = NULL;
 
-    /* The folder comes before the fence, which allows only what exists. */
-    require(REPORT_FD,
-            child->user ? workdir_prepare(directory, child->user)
-                        : file_make_folders(directory, 0755),
-            "cannot make ", directory);
+    /* The folders come before the fence, which allows only what exists. */
+    int r = isolated_task_enter(child->isolated, &error);
+    if (r == -EACCES && child->user)
+        ask_for_folder(child, "", error);
+    require(REPORT_FD, r, "", error);
     if (child->fenced)
-        require(REPORT_FD, fence_raise(child->spec->denied_devices), "",
+        require(REPORT_FD, fence_raise(child->spec->denied_devices, directory), "",
                 "cannot fence off the other cards");
     if (child->user) {
         become_user(child);
         require(REPORT_FD, file_make_folders(directory, 0750), "cannot make ", directory);
-        require_access(child);
+        if (access(directory, child->is_in_state_folder ? W_OK | X_OK : X_OK) < 0 &&
+            errno == EACCES)
+            ask_for_folder(child, "cannot work in ", directory);
     }
     require(REPORT_FD, chdir(directory) < 0 ? -errno : 0, "cannot enter ", directory);
+}
+
+/* Root opens it, since in a container we may lie below a folder that is closed to the tasks. */
+static int open_if_ours(const char *program)
+{
+    CLEANUP(freep) char *ours = path_of_program(basename(program));
+
+    return text_equal(program, ours) ? open(program, O_PATH | O_CLOEXEC) : -1;
 }
 
 /* Unlike execvp(), uses the task's PATH, and never hands a damaged program to a shell. */
@@ -170,6 +180,9 @@ void child_execute(const struct child *child)
     loop_reset_signals();
     setrlimit(RLIMIT_NOFILE, &child->open_files);
     file_write_setting("/proc/self/oom_score_adj", OOM_SCORE_ADJUSTMENT);
+
+    const char *program = child->spec->argv[0];
+    int program_fd = child->user ? open_if_ours(program) : -1;
     take_place(child);
 
     schedule_set_cpus(0, &child->limits->cpus);
@@ -177,8 +190,13 @@ void child_execute(const struct child *child)
     if (child->limits->idle_priority)
         schedule_set_idle(0, true);
 
-    const char *program = child->spec->argv[0];
     int r = execute(child->spec->argv, child->spec->environment);
+    if (r == -EACCES && program_fd >= 0)
+        fexecve(program_fd, child->spec->argv, child->spec->environment);
+    if (r == -EACCES && child->user && child->user->is_default)
+        give_up(
+            REPORT_FD, r, "", program,
+            "let all users run it and enter the folders above it, or name a user with --task-user");
     give_up(REPORT_FD, r, "", program,
             r == -ENOENT && !strchr(program, '/')
                 ? "install it on the PATH, or give its path in the profile"

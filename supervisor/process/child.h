@@ -13,8 +13,9 @@
 struct child {
     const struct task_spec *spec;
     const struct task_limits *limits; /* In place of the spec's. */
-    const struct user *user;          /* May be NULL. */
-    bool is_in_state_folder;          /* Its directory is, and so is meant to be written to. */
+    const struct isolated_task *isolated;
+    const struct user *user; /* May be NULL. */
+    bool is_in_state_folder; /* Its directory is, and so is meant to be written to. */
     struct rlimit open_files;
     struct mark mark;
     bool fenced;

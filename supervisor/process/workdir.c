@@ -1,6 +1,7 @@
 /* Walks a path one name at a time, so that nothing can be swapped between a look and its use. */
 #include "process/workdir.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -12,6 +13,8 @@
 #include "base/text.h"
 
 #define LINKS_MAX 40
+#define DEPTH_MAX 64
+#define NOBODY_UID 65534
 
 struct walk {
     int folder_fd;
@@ -98,4 +101,45 @@ int workdir_prepare(const char *path, const struct user *user)
             r = step(&walk, name, user);
     }
     return r;
+}
+
+static int hand_over(int folder_fd, const char *name, const struct user *user, int depth);
+
+static int hand_over_entries(int path_fd, const struct user *user, int depth)
+{
+    CLEANUP(closep) int fd = openat(path_fd, ".", O_DIRECTORY | O_CLOEXEC);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    int r = 0;
+
+    if (!folder)
+        return -errno;
+    fd = -1;
+    for (const struct dirent *entry; r == 0 && (entry = readdir(folder));)
+        if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+            r = hand_over(dirfd(folder), entry->d_name, user, depth + 1);
+    closedir(folder);
+    return r;
+}
+
+/* A folder comes after its entries, so a change that is cut short is taken up again. */
+static int hand_over(int folder_fd, const char *name, const struct user *user, int depth)
+{
+    CLEANUP(closep) int fd = openat(folder_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return errno == ENOENT ? 0 : -errno;
+    if (status.st_uid == user->uid || (status.st_uid != 0 && status.st_uid != NOBODY_UID) ||
+        (!S_ISDIR(status.st_mode) && status.st_nlink > 1))
+        return 0;
+    if (depth > DEPTH_MAX)
+        return -ELOOP;
+
+    int r = S_ISDIR(status.st_mode) ? hand_over_entries(fd, user, depth) : 0;
+    return r == 0 && fchownat(fd, "", user->uid, user->gid, AT_EMPTY_PATH) < 0 ? -errno : r;
+}
+
+int workdir_hand_over(const char *path, const struct user *user)
+{
+    return hand_over(AT_FDCWD, path, user, 0);
 }

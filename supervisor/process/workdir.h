@@ -9,3 +9,9 @@
  * to make, with no more than its own rights.
  */
 int workdir_prepare(const char *path, const struct user *user);
+
+/*
+ * Gives `user` all that root or nobody owns at and below `path`, if one of them owns `path`. No
+ * link is followed, and a file that has another name too is left alone.
+ */
+int workdir_hand_over(const char *path, const struct user *user);

@@ -2,6 +2,7 @@
 
 import os
 
+from accounts import default_rig, open_place  # noqa: F401
 from boinc_rig import boinc  # noqa: F401
 from browser import chromium, page  # noqa: F401
 from honesty import cards  # noqa: F401

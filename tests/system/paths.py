@@ -12,6 +12,12 @@ BUILD = ROOT / "build"
 BIN = ROOT / os.environ.get("CRUNCHBOX_BIN", "build/bin")
 SHARED_DATA = ROOT.parent / "shared" / "data"
 
+# As root, tests work in folders that only root may write in, so they ask for root by name.
+# tests/system/accounts.py has what is needed to try the other users.
+os.environ["CRUNCHBOX_TASK_USER"] = "root"
+# Jobs inherit no unknown variable, and stand-ins are set up through these.
+os.environ["CRUNCHBOX_PASS_ENVIRONMENT"] = "STANDIN_* SOAK_*"
+
 
 def crunchbox(*arguments, status=0, timeout=120, **options):
     """Runs the command, checks its exit status, and returns the finished process."""

@@ -58,5 +58,6 @@ def test_a_task_of_another_user_has_a_home_that_it_can_write_to(rig):
         os.chown(f"{folder}/work/a/0", 0, 0)
         os.chmod(f"{folder}/work/a/0", 0o755)
         rig.start(None, "--task-user", "nobody")
+        rig.command("restart")
         assert 'chown -R nobody:"' in rig.wait_slot("a/0", "quarantined")["reason"]
         rig.close()

@@ -1,0 +1,9 @@
+/* Tells the isolation which directory is whose, and remembers those of jobs that have gone. */
+#pragma once
+
+#include "daemon/config.h"
+#include "daemon/place.h"
+
+/* Call it for each new plan, before any of its tasks starts. */
+void hidden_directories_adopt(struct isolation *isolation, const struct config *config,
+                              const struct places *places, const char *state_folder);

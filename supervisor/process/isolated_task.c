@@ -1,0 +1,317 @@
+/*
+ * Shutting a task in, between its fork and its exec.
+ *
+ * A task covers the other jobs' directories that exist, and first makes those of tasks that are
+ * still starting. It also covers its own directory in every task that was forked before it. So,
+ * whichever of two tasks is first, each directory is covered before its program runs.
+ */
+#include <errno.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/strv.h"
+#include "base/text.h"
+#include "process/fence.h"
+#include "process/group.h"
+#include "process/isolation_state.h"
+#include "process/workdir.h"
+
+#define NAMESPACE_WAIT_USEC (2 * USEC_PER_SEC)
+
+/* A link by which a task may be pointing at what is not its own. */
+static bool has_tasks_link(const struct task_entry *entry, const char *path)
+{
+    const struct isolation *isolation = entry->isolation;
+    CLEANUP(freep) char *start = xstrdup(path);
+    struct stat status;
+
+    for (char *slash; isolation->user && (slash = strrchr(start, '/')); *slash = '\0') {
+        bool is_in_own =
+            path_is_within(start, entry->directory) && !text_equal(start, entry->directory);
+
+        if ((is_in_own || !path_is_within(start, isolation->state_given)) &&
+            lstat(start, &status) == 0 && S_ISLNK(status.st_mode) &&
+            status.st_uid == isolation->user->uid)
+            return true;
+    }
+    return false;
+}
+
+static void show(const struct task_entry *entry, struct path_rules *rules, const char *path,
+                 enum path_kind kind)
+{
+    if (path && !has_tasks_link(entry, path))
+        path_rules_add(rules, path, kind);
+}
+
+static void add_shown(const struct task_entry *entry, struct path_rules *rules)
+{
+    CLEANUP(freep) char *beside_program = entry->program ? path_folder(entry->program) : NULL;
+    const char *profile = entry->isolation->profile_given;
+    CLEANUP(freep) char *beside_profile = profile ? path_folder(profile) : NULL;
+
+    show(entry, rules, entry->directory, entry->job ? PATH_OWN : PATH_SHARED);
+    show(entry, rules, entry->program, PATH_OWN);
+    show(entry, rules, beside_program, PATH_REACHED);
+    STRV_FOREACH(path, entry->read)
+        show(entry, rules, *path, PATH_OWN);
+    STRV_FOREACH(path, entry->written)
+        show(entry, rules, *path, PATH_OWN);
+    path_rules_add_our_programs(rules);
+    path_rules_add(rules, beside_profile, PATH_SHARED);
+}
+
+static bool leads_to(const struct isolation *isolation, const char *shown, const char *directory)
+{
+    const char *real = json_get_text(isolation->inner, shown);
+
+    if (real)
+        return path_is_within(json_get_text(isolation->inner, directory), real);
+    return path_is_within(directory, shown) && path_is_within(shown, isolation->state_given);
+}
+
+bool task_entry_is_kept_from(const struct task_entry *entry, const char *directory)
+{
+    const struct isolation *isolation = entry->isolation;
+    const char *real = json_get_text(isolation->inner, directory);
+    const char *beside_profile = isolation->profile_folder;
+
+    if (!real || leads_to(isolation, entry->directory, directory))
+        return false;
+    STRV_FOREACH(path, entry->read)
+        if (leads_to(isolation, *path, directory))
+            return false;
+    STRV_FOREACH(path, entry->written)
+        if (leads_to(isolation, *path, directory))
+            return false;
+    return !beside_profile || !path_is_within(beside_profile, isolation->state_folder) ||
+           !path_is_within(real, beside_profile);
+}
+
+static pid_t any_process(const struct task_entry *entry)
+{
+    CLEANUP(pids_clear) struct pids processes = {0};
+    struct group *group = entry->group;
+
+    if (entry->task.pid > 0 && proc_is_alive(entry->task.pid))
+        return entry->task.pid;
+    group->ops->list(group, &processes);
+    return processes.count > 0 ? processes.items[0] : 0;
+}
+
+static bool sees(pid_t pid, const char *path)
+{
+    CLEANUP(freep) char *their_path = xasprintf("/proc/%d/root%s", pid, path);
+    struct stat ours;
+    struct stat theirs;
+
+    return stat(path, &ours) == 0 && stat(their_path, &theirs) == 0 &&
+           ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+}
+
+static int cover_inside(const struct task_entry *entry, pid_t pid, const char *path)
+{
+    CLEANUP(path_rules_clear) struct path_rules rules = {0};
+    /* One that has yet to take a namespace will cover all that it knows of. */
+    bool is_informed = entry->n_directories == json_object_size(entry->isolation->jobs);
+    uint64_t deadline_usec = clock_now_usec() + NAMESPACE_WAIT_USEC;
+    int r;
+
+    while ((r = mounts_join(pid)) == -EAGAIN && !is_informed && clock_now_usec() < deadline_usec)
+        usleep(1000);
+    if (r < 0)
+        return r == -EAGAIN && is_informed ? 0 : r;
+    add_shown(entry, &rules);
+    path_rules_add(&rules, path, PATH_HIDDEN);
+    path_rules_decide(&rules);
+    return mounts_apply(&rules, NULL);
+}
+
+int task_entry_cover(const struct task_entry *entry, const char *path)
+{
+    CLEANUP(freep) char *real = realpath(path, NULL);
+    pid_t pid = any_process(entry);
+    int status = 0;
+
+    if (!real || pid == 0 || text_equal(path, entry->directory) || !sees(pid, real))
+        return 0;
+
+    /* There is no way back from a user namespace. */
+    pid_t child = fork();
+    if (child == 0)
+        _exit(-cover_inside(entry, pid, real));
+    if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+        return -errno;
+    if (status == 0 || !sees(pid, real))
+        return 0;
+    return WIFEXITED(status) ? -WEXITSTATUS(status) : -EIO;
+}
+
+static bool is_covered(pid_t pid, const char *path)
+{
+    CLEANUP(freep) char *their_path = xasprintf("/proc/%d/root%s", pid, path);
+
+    return mounts_is_cover(their_path);
+}
+
+void task_entry_add_mount(const struct task_entry *entry, const char *mount_point)
+{
+    pid_t pid = any_process(entry);
+
+    /* A task has a /proc of its own. */
+    if (pid == 0 || path_is_within(mount_point, "/proc") || sees(pid, mount_point) ||
+        is_covered(pid, mount_point))
+        return;
+
+    pid_t child = fork();
+    if (child == 0)
+        _exit(mounts_copy_to(pid, mount_point) < 0);
+    if (child > 0)
+        TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+}
+
+static bool is_of_other_job(const struct task_entry *entry, const struct task_entry *other)
+{
+    return other->job && !text_equal(other->job, entry->job);
+}
+
+static int cover_in_earlier_tasks(const struct task_entry *entry, char **error)
+{
+    for (const struct task_entry *other = entry->next; other; other = other->next) {
+        if (!is_of_other_job(entry, other) || task_entry_is_kept_from(other, entry->directory))
+            continue;
+
+        int r = task_entry_cover(other, entry->directory);
+        if (r < 0)
+            return fail(error, r, "cannot hide %s from [job %s]", entry->directory, other->job);
+    }
+    return 0;
+}
+
+static int make_folder(const struct user *user, const char *path)
+{
+    int r = user ? workdir_prepare(path, user) : file_make_folders(path, 0755);
+
+    if (r < 0 || !user)
+        return r;
+    user_act_as(user);
+    r = file_make_folders(path, 0750);
+    user_act_as_root();
+    /* A closed folder above it is passed later, and what is still missing then is reported. */
+    return r == -EACCES ? 0 : r;
+}
+
+/* In release 0.1, tasks ran as root unless a user was named. */
+static int take_over_folder(const struct task_entry *entry, const char *path, char **error)
+{
+    const struct isolation *isolation = entry->isolation;
+    const struct user *user = isolation->user;
+    CLEANUP(freep) char *real = realpath(path, NULL);
+
+    if (!real || !user || !user->is_default)
+        return 0;
+    if (path_is_within(real, isolation->state_folder) &&
+        !text_equal(real, isolation->state_folder) &&
+        !path_is_within(isolation->profile ?: "", real) && !has_tasks_link(entry, path))
+        workdir_hand_over(real, user);
+    if (user_may(user, real, W_OK))
+        return 0;
+    return fail(error, -EACCES, "cannot work in %s", path);
+}
+
+static int make_own_folders(const struct task_entry *entry, char **error)
+{
+    const struct isolation *isolation = entry->isolation;
+    int r = make_folder(isolation->user, entry->directory);
+
+    if (r < 0)
+        return fail(error, r, "cannot make %s", entry->directory);
+    /* An alert works in the profile's folder, which it need not write in. */
+    if (!entry->job && !entry->written)
+        return 0;
+    r = take_over_folder(entry, entry->directory, error);
+    STRV_FOREACH(path, entry->written) {
+        /* Once the state folder is covered, the task could not. */
+        if (path_is_within(*path, isolation->state_given))
+            make_folder(isolation->user, *path);
+        r = r ?: take_over_folder(entry, *path, error);
+    }
+    return r;
+}
+
+/* A task that swaps its directory for a link must not make a folder of the system vanish. */
+static bool may_hide(const struct task_entry *entry, const char *directory)
+{
+    const struct user *user = entry->isolation->user;
+    struct stat status;
+
+    return stat(directory, &status) == 0 &&
+           (!user || status.st_uid == user->uid || !has_tasks_link(entry, directory));
+}
+
+static void add_hidden(const struct task_entry *entry, struct path_rules *rules)
+{
+    const struct isolation *isolation = entry->isolation;
+    const char *directory;
+    const json_t *job;
+
+    for (const struct task_entry *other = entry->next; other; other = other->next)
+        if (!other->task.has_started && other->task.pid > 0 && is_of_other_job(entry, other) &&
+            !task_entry_is_kept_from(entry, other->directory))
+            make_folder(isolation->user, other->directory);
+    isolation_add_own_files(isolation, rules);
+    json_object_foreach(isolation->jobs, directory, job)
+        if (!text_equal(entry->job, json_string_value(job)) &&
+            !task_entry_is_kept_from(entry, directory) && may_hide(entry, directory))
+            path_rules_add(rules, directory, PATH_HIDDEN);
+}
+
+static int hide_files(const struct task_entry *entry, char **error)
+{
+    CLEANUP(path_rules_clear) struct path_rules rules = {0};
+    const struct isolation *isolation = entry->isolation;
+    bool can_cover = isolation->mounts.can_cover;
+
+    if (can_cover && (entry->job || isolation->user)) {
+        int r = mounts_unshare();
+
+        if (r < 0)
+            return fail(error, r, "cannot make a mount namespace");
+    }
+    add_shown(entry, &rules);
+    if (entry->job)
+        add_hidden(entry, &rules);
+    if (can_cover && isolation->user)
+        path_rules_add_closed(&rules, isolation->user);
+    if (!path_rules_decide(&rules))
+        return 0;
+    if (can_cover)
+        return mounts_apply(&rules, error);
+
+    int r = isolation->has_landlock ? fence_hide(&rules) : 0;
+    return r < 0 ? fail(error, r, "cannot fence off the other jobs' files") : 0;
+}
+
+int isolated_task_enter(const struct isolated_task *task, char **error)
+{
+    const struct task_entry *entry = (const struct task_entry *)task;
+    const struct isolation *isolation = entry->isolation;
+
+    int r = make_own_folders(entry, error);
+    if (r == 0 && entry->job && isolation->mounts.can_cover)
+        r = cover_in_earlier_tasks(entry, error);
+    if (r == 0)
+        r = hide_files(entry, error);
+    if (r < 0 || !entry->job)
+        return r;
+
+    if (isolation->mounts.can_hide_processes)
+        r = mounts_hide_processes();
+    if (r == 0 && isolation->has_landlock)
+        r = fence_off_processes(isolation->mounts.can_cover && !entry->is_fenced);
+    return r < 0 ? fail(error, r, "cannot hide the other jobs' processes") : 0;
+}

@@ -1,0 +1,300 @@
+/* What is hidden from whom, and hiding more from tasks that already run. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/inotify.h>
+#include <sys/prctl.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/strv.h"
+#include "base/text.h"
+#include "process/fence.h"
+#include "process/isolation_state.h"
+#include "process/task.h"
+
+static char *find_shortfall(const struct isolation *isolation)
+{
+    const struct mounts_support mounts = isolation->mounts;
+    char *text = NULL;
+
+    if (!mounts.can_cover)
+        text_append(&text, "without the right to make a mount namespace, %s",
+                    !isolation->has_landlock ? "jobs can read each other's files"
+                    : fence_bars_sockets()
+                        ? "Landlock hides only the directories that exist when a task starts"
+                        : "Landlock hides only the directories that exist when a task starts, "
+                          "and no socket");
+    if (!isolation->has_landlock)
+        text_append(&text, "%swithout Landlock, jobs can look into each other's processes",
+                    text ? "; " : "");
+    return text;
+}
+
+struct isolation *isolation_new(struct loop *loop, const char *state_folder,
+                                const struct user *user)
+{
+    struct isolation *isolation = NEW(struct isolation);
+
+    *isolation = (struct isolation){
+        .loop = loop,
+        .user = user,
+        .mounts = mounts_probe(),
+        .has_landlock = fence_is_available(),
+        .state_folder = path_without_links(state_folder),
+        .state_given = xstrdup(state_folder),
+        .jobs = json_object(),
+        .inner = json_object(),
+    };
+    /* It is Landlock that makes another task's processes untraceable. */
+    isolation->mounts.can_hide_processes &= isolation->has_landlock;
+    isolation->shortfall = find_shortfall(isolation);
+    return isolation;
+}
+
+/* A file that its mode keeps from the tasks' user is left to give that user the usual error. */
+static void hide(const struct isolation *isolation, struct path_rules *rules, const char *path)
+{
+    const struct user *user = isolation->user;
+
+    if (!user || user_may(user, path, R_OK) || user_may(user, path, W_OK) ||
+        user_may(user, path, X_OK))
+        path_rules_add(rules, path, PATH_HIDDEN);
+}
+
+void isolation_add_own_files(const struct isolation *isolation, struct path_rules *rules)
+{
+    /* For when the folder itself is in sight, as the profile's or as a job's directory. */
+    static const char *const entries[] = {"crunchbox.db",
+                                          "crunchbox.db-wal",
+                                          "crunchbox.db-shm",
+                                          "control.sock",
+                                          "lock",
+                                          "logs",
+                                          "tuning",
+                                          "cache",
+                                          "dropin-cache",
+                                          "mps",
+                                          "work"};
+
+    if (isolation->profile)
+        hide(isolation, rules, isolation->profile_given);
+    if (!text_same(isolation->state_folder, isolation->profile_folder))
+        path_rules_add(rules, isolation->state_folder, PATH_HIDDEN);
+    for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
+        CLEANUP(freep) char *path = path_resolve(isolation->state_folder, entries[i]);
+
+        hide(isolation, rules, path);
+    }
+}
+
+static void cover_in_tasks(const struct isolation *isolation, const json_t *directories)
+{
+    CLEANUP(path_rules_clear) struct path_rules own_files = {0};
+
+    isolation_add_own_files(isolation, &own_files);
+    path_rules_decide(&own_files);
+    for (const struct task_entry *entry = isolation->tasks; entry; entry = entry->next) {
+        const char *directory;
+        const json_t *job;
+
+        if (!entry->job)
+            continue;
+        for (size_t i = 0; i < own_files.count; i++)
+            if (own_files.items[i].action == PATH_COVER ||
+                text_same(own_files.items[i].path, isolation->profile))
+                task_entry_cover(entry, own_files.items[i].path);
+        json_object_foreach((json_t *)directories, directory, job)
+            if (!text_equal(entry->job, json_string_value(job)) &&
+                !task_entry_is_kept_from(entry, directory))
+                task_entry_cover(entry, directory);
+    }
+}
+
+/* Any path may hang, so the tasks' mounts are changed by a child. True in that child. */
+static bool fork_for_tasks(const struct isolation *isolation)
+{
+    if (!isolation->mounts.can_cover || !isolation->tasks || fork() != 0)
+        return false;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    close_range(STDERR_FILENO + 1, ~0U, 0);
+    return true;
+}
+
+/* `directories` may be NULL. */
+static void cover_soon(const struct isolation *isolation, const json_t *directories)
+{
+    if (!fork_for_tasks(isolation))
+        return;
+    cover_in_tasks(isolation, directories);
+    _exit(EXIT_SUCCESS);
+}
+
+/* A new disk may hold a job's directory. Without systemd, it may not have reached the tasks. */
+static int on_mounts_changed(sd_event_source *source, int fd, uint32_t events, void *userdata)
+{
+    struct isolation *isolation = userdata;
+    CLEANUP(strv_freep) char **added = mounts_find_new(&isolation->known_mounts);
+
+    if (!added || !fork_for_tasks(isolation))
+        return 0;
+    for (const struct task_entry *entry = isolation->tasks; entry; entry = entry->next)
+        STRV_FOREACH(mount_point, added)
+            task_entry_add_mount(entry, *mount_point);
+    cover_in_tasks(isolation, isolation->jobs);
+    _exit(EXIT_SUCCESS);
+}
+
+static void watch_mounts(struct isolation *isolation)
+{
+    int fd = open(MOUNTS_FILE, O_RDONLY | O_CLOEXEC);
+
+    strv_free(mounts_find_new(&isolation->known_mounts));
+    if (sd_event_add_io(loop_event(isolation->loop), &isolation->mounts_watch, fd, EPOLLPRI,
+                        on_mounts_changed, isolation) < 0)
+        closep(&fd);
+    else
+        sd_event_source_set_io_fd_own(isolation->mounts_watch, true);
+}
+
+/* An editor replaces the file, and its cover goes with the old one. */
+static int on_profile_folder_changed(sd_event_source *source, const struct inotify_event *event,
+                                     void *userdata)
+{
+    const struct isolation *isolation = userdata;
+
+    if (event->len > 0 && text_equal(event->name, basename(isolation->profile)))
+        cover_soon(isolation, NULL);
+    return 0;
+}
+
+void isolation_set_profile(struct isolation *isolation, const char *path)
+{
+    if (!isolation->known_mounts)
+        watch_mounts(isolation);
+    if (isolation->profile_watch)
+        return;
+
+    CLEANUP(freep) char *folder = path_folder(path);
+    text_replace(&isolation->profile_given, path);
+    free(isolation->profile);
+    isolation->profile = path_without_links(path);
+    free(isolation->profile_folder);
+    isolation->profile_folder = path_without_links(folder);
+
+    CLEANUP(freep) char *watched = path_folder(isolation->profile);
+    if (sd_event_add_inotify(loop_event(isolation->loop), &isolation->profile_watch, watched,
+                             IN_CREATE | IN_MOVED_TO | IN_ATTRIB, on_profile_folder_changed,
+                             isolation) < 0)
+        cover_soon(isolation, NULL);
+}
+
+/* Returns whether that is news. */
+static bool add_directory(struct isolation *isolation, const char *directory, const char *job)
+{
+    if (text_same(json_get_text(isolation->jobs, directory), job))
+        return false;
+    json_object_set_new_nocheck(isolation->jobs, directory, json_string_nocheck(job));
+    if (path_is_within(directory, isolation->state_given) && !strstr(directory, "/../")) {
+        CLEANUP(freep) char *real = path_without_links(directory);
+
+        if (path_is_within(real, isolation->state_folder))
+            json_object_set_new_nocheck(isolation->inner, directory, json_string_nocheck(real));
+    }
+    return true;
+}
+
+void isolation_add_directories(struct isolation *isolation, const json_t *directories)
+{
+    CLEANUP(json_decrefp) json_t *news = json_object();
+    const char *directory;
+    json_t *job;
+
+    json_object_foreach((json_t *)directories, directory, job)
+        if (json_is_string(job) && add_directory(isolation, directory, json_string_value(job)))
+            json_object_set_nocheck(news, directory, job);
+    if (json_object_size(news) > 0)
+        cover_soon(isolation, news);
+}
+
+void isolation_describe(const struct isolation *isolation, json_t *confinement)
+{
+    const char *landlock = isolation->has_landlock ? "landlock" : NULL;
+
+    json_object_set_new(confinement, "files",
+                        json_text(isolation->mounts.can_cover ? "mounts" : landlock));
+    json_object_set_new(confinement, "processes", json_text(landlock));
+    json_object_set_new(confinement, "command_lines",
+                        json_text(isolation->mounts.can_hide_processes ? "hidepid" : NULL));
+}
+
+const char *isolation_shortfall(const struct isolation *isolation)
+{
+    return isolation->shortfall;
+}
+
+bool isolation_hides_files(const struct isolation *isolation)
+{
+    return isolation->mounts.can_cover || isolation->has_landlock;
+}
+
+void isolation_free(struct isolation *isolation)
+{
+    if (!isolation)
+        return;
+    sd_event_source_disable_unref(isolation->profile_watch);
+    sd_event_source_disable_unref(isolation->mounts_watch);
+    json_decref(isolation->known_mounts);
+    json_decref(isolation->jobs);
+    json_decref(isolation->inner);
+    free(isolation->shortfall);
+    free(isolation->state_folder);
+    free(isolation->state_given);
+    free(isolation->profile);
+    free(isolation->profile_given);
+    free(isolation->profile_folder);
+    free(isolation);
+}
+
+struct isolated_task *isolated_task_new(struct isolation *isolation, const struct task_spec *spec,
+                                        struct group *group)
+{
+    const struct task_needs *needs = &spec->needs;
+    const char *directory = spec->directory;
+    const char *program = spec->argv[0];
+    struct task_entry *entry = NEW(struct task_entry);
+
+    if (needs->job)
+        add_directory(isolation, directory, needs->job);
+    entry->isolation = isolation;
+    entry->group = group;
+    entry->is_fenced = strv_length(spec->denied_devices) > 0;
+    entry->n_directories = json_object_size(isolation->jobs);
+    text_replace(&entry->job, needs->job);
+    entry->directory = xstrdup(directory);
+    entry->program = strchr(program, '/') ? path_resolve(directory, program) : NULL;
+    strv_extend(&entry->read, needs->read);
+    strv_extend(&entry->written, needs->written);
+    entry->next = isolation->tasks;
+    isolation->tasks = entry;
+    return &entry->task;
+}
+
+void isolated_task_free(struct isolated_task *task)
+{
+    struct task_entry *entry = (struct task_entry *)task;
+
+    if (!entry)
+        return;
+
+    struct task_entry **link = &entry->isolation->tasks;
+    while (*link != entry)
+        link = &(*link)->next;
+    *link = entry->next;
+    free(entry->job);
+    free(entry->directory);
+    free(entry->program);
+    strv_free(entry->read);
+    strv_free(entry->written);
+    free(entry);
+}

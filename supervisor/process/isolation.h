@@ -1,0 +1,53 @@
+/* Keeps each job from the files and processes of the others, and from the supervisor's. */
+#pragma once
+
+#include "base/json.h"
+#include "base/user.h"
+#include "loop/loop.h"
+
+struct isolation;
+struct task_spec;
+struct group;
+
+/* What a task needs beside its directory. */
+struct task_needs {
+    const char *job;      /* NULL: it is no job's, as an alert is, and nothing is hidden from it. */
+    char *const *read;    /* Paths that it must see wherever they lie. */
+    char *const *written; /* The same, for folders that it writes in. */
+};
+
+/* One task's part in it. The task keeps these members current. */
+struct isolated_task {
+    pid_t pid; /* Its main process, or 0. */
+    bool has_started;
+};
+
+/* `user` is the tasks', borrowed for good. NULL: ours. Finds what this system allows. */
+struct isolation *isolation_new(struct loop *loop, const char *state_folder,
+                                const struct user *user);
+
+/* Hides the profile, now and whenever it is replaced. What lies beside it stays in sight. */
+void isolation_set_profile(struct isolation *isolation, const char *path);
+
+/* Hides `directories`, which is {PATH: JOB}, from all other jobs, running tasks included. */
+void isolation_add_directories(struct isolation *isolation, const json_t *directories);
+
+/* Sets "files", "processes" and "command_lines" in the status's `confinement`. */
+void isolation_describe(const struct isolation *isolation, json_t *confinement);
+
+/* Why jobs are not kept apart in every way, or NULL. */
+const char *isolation_shortfall(const struct isolation *isolation);
+
+bool isolation_hides_files(const struct isolation *isolation);
+
+/* After all its tasks are freed. */
+void isolation_free(struct isolation *isolation);
+
+/* Just before the fork. Copies what it is given. */
+struct isolated_task *isolated_task_new(struct isolation *isolation, const struct task_spec *spec,
+                                        struct group *group);
+
+/* In the child, before it gives up root: makes the task's folders, and shuts it in. May hang. */
+int isolated_task_enter(const struct isolated_task *task, char **error);
+
+void isolated_task_free(struct isolated_task *task);

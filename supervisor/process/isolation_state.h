@@ -1,0 +1,54 @@
+/* The inside of an isolation. Each child of the supervisor works on its own copy. */
+#pragma once
+
+#include "process/isolation.h"
+#include "process/mounts.h"
+
+struct task_entry {
+    struct isolated_task task;
+    struct isolation *isolation;
+    struct group *group;
+    struct task_entry *next;
+    unsigned n_directories; /* That were known at its fork. */
+
+    bool is_fenced; /* From other cards. */
+
+    char *job;
+    char *directory;
+    char *program; /* NULL if it is sought on the PATH. */
+    char **read;
+    char **written;
+};
+
+struct isolation {
+    struct loop *loop;
+    const struct user *user;
+    struct mounts_support mounts;
+    bool has_landlock;
+    char *shortfall;
+
+    char *state_folder; /* Without links, as the next two are. */
+    char *profile;
+    char *profile_folder;
+    char *profile_given;
+    char *state_given;
+    sd_event_source *profile_watch;
+    sd_event_source *mounts_watch;
+    json_t *known_mounts;
+
+    json_t *jobs;  /* {DIRECTORY: JOB} */
+    json_t *inner; /* {DIRECTORY: PATH WITHOUT LINKS}, for those inside the state folder. */
+    struct task_entry *tasks;
+};
+
+/* Whether a task that is not shown `directory` is kept from it by the state folder's cover. */
+bool task_entry_is_kept_from(const struct task_entry *entry, const char *directory);
+
+/* For a child: covers `path` in the namespace of another task, unless that has been done. */
+int task_entry_cover(const struct task_entry *entry, const char *path);
+
+/* For a child: brings a new mount into the namespace of a task that it has not reached. */
+void task_entry_add_mount(const struct task_entry *entry, const char *mount_point);
+
+/* Adds the rules for the supervisor's own files. */
+void isolation_add_own_files(const struct isolation *isolation, struct path_rules *rules);
