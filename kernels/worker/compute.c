@@ -123,8 +123,14 @@ static int compute(const struct worker_invocation *invocation, char **error)
     int r = kernel->single_unit(invocation->parameters, &unit, error);
     if (r == 0)
         r = compute_on_chosen(invocation, unit, &outcome, error);
-    if (r < 0)
+    if (r == 0 && invocation->output) {
+        json_object_set_new(unit, "output", json_text(invocation->output->path));
+        r = diversion_deliver(invocation->output, error);
+    }
+    if (r < 0) {
+        json_decref(outcome);
         return r;
+    }
 
     CLEANUP(json_decrefp)
     json_t *entry = json_pack("{s:n, s:s, s:O}", "job", "kernel", kernel->info->name, "unit", unit);

@@ -103,6 +103,7 @@ void invocation_clear(struct worker_invocation *invocation)
 {
     dropin_free(invocation->dropin);
     strv_free(invocation->parameters);
+    diversion_free(invocation->output);
     strv_free(invocation->args);
     json_decref(invocation->tuning);
 }

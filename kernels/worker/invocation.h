@@ -2,14 +2,16 @@
 #pragma once
 
 #include "kernels/dropin/dropin.h"
+#include "process/foreground.h"
 
 #define EXIT_USAGE 2
 
 struct worker_invocation {
     const struct kernel *kernel;
-    struct dropin *dropin; /* Holds the kernel, if a folder of drop-ins is named. */
-    char **parameters;     /* NAME=VALUE, each checked. */
-    char **args;           /* Checked. */
+    struct dropin *dropin;    /* Holds the kernel, if a folder of drop-ins is named. */
+    char **parameters;        /* NAME=VALUE, each checked. */
+    struct diversion *output; /* Unless NULL, the parameter names its draft. */
+    char **args;              /* Checked. */
     enum backend backend;
     const char *gpus; /* As given, or NULL. */
     unsigned threads; /* 0 if not given. */

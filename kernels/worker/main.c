@@ -10,6 +10,7 @@
 #include "kernels/dropin/guard.h"
 #include "kernels/worker/invocation.h"
 #include "kernels/worker/trial.h"
+#include "kernels/worker/unprivileged.h"
 
 enum option_code {
     OPTION_HELP = 'h',
@@ -175,7 +176,8 @@ static int invoke(const struct command *command, int argc, char **argv)
         return refuse(command, "needs a KERNEL");
     if (command->run != worker_compute)
         guard_use_channel();
-    if (invocation_read_operands(&invocation, argv + optind, &error) < 0) {
+    if (invocation_read_operands(&invocation, argv + optind, &error) < 0 ||
+        unprivileged_enter(&invocation, &error) < 0) {
         guard_tell(error);
         return EXIT_FAILURE;
     }

@@ -219,14 +219,15 @@ static void join_parts(struct supervisor *supervisor)
                                  supervisor->settings, journal));
     supervisor->recorder = recorder_new(supervisor);
     supervisor->portal = portal_new(supervisor);
-    supervisor->web =
-        web_new(supervisor->loop, journal, options->web_user, portal_answer, supervisor->portal);
+    supervisor->web = web_new(supervisor->loop, journal,
+                              options->web_user ?: user_name_for_web(supervisor->task_user),
+                              portal_answer, supervisor->portal);
 }
 
 static int set_up(struct supervisor *supervisor, char **error)
 {
     CLEANUP(user_freep) struct user *web_user = NULL;
-    int r = find_user(supervisor->options->task_user, &supervisor->task_user, error);
+    int r = user_for_tasks(supervisor->options->task_user, &supervisor->task_user, error);
 
     if (r == 0)
         r = find_user(supervisor->options->web_user, &web_user, error);
@@ -285,9 +286,8 @@ int supervisor_run(const struct supervisor_options *options)
     }
     journal_add(&supervisor.journal, LOG_INFO, "rig", "started, with its state in %s",
                 options->state_folder);
-    if (geteuid() == 0 && (!options->task_user || !options->web_user))
-        log_warning("tasks or the status page run as root; name other users with --task-user and "
-                    "--web-user, as the service does");
+    if (geteuid() == 0)
+        log_info("tasks run as %s", supervisor.task_user ? supervisor.task_user->name : "root");
     supervisor_configure(&supervisor, PLAN_FOR_PROFILE);
 
     int r = sd_event_loop(loop_event(supervisor.loop));

@@ -24,6 +24,10 @@ static bool tasks_can_read_profile(const struct supervisor *supervisor)
     const struct user *user = supervisor->task_user;
     struct stat file;
 
+    /* A named user may have other work on this machine, which crunchbox hides nothing from. */
+    if (user && user->is_default &&
+        isolation_hides_files(confinement_isolation(supervisor->host.services.confinement)))
+        return false;
     if (!user || stat(supervisor->config.path, &file) < 0)
         return false;
     return file.st_uid == user->uid || (file.st_mode & S_IROTH) ||

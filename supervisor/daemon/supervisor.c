@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "daemon/commands.h"
 #include "daemon/dropin_events.h"
+#include "daemon/hidden_directories.h"
 #include "daemon/recorder.h"
 #include "daemon/shares.h"
 #include "daemon/steering.h"
@@ -50,6 +51,8 @@ static void follow_plan(struct supervisor *supervisor, enum plan_cause cause)
     dropin_events_tell(&supervisor->config, &supervisor->journal);
     supervisor->host.services.expects_cards = needs_cards(config->profile);
     places_adopt(&supervisor->places, config->plan, cause, &inputs, &supervisor->host);
+    hidden_directories_adopt(confinement_isolation(supervisor->host.services.confinement), config,
+                             &supervisor->places, inputs.state_folder);
     attendants_adopt(supervisor->attendants, config->plan, inputs.state_folder);
     for (size_t i = 0; i < config->plan->n_slots; i++)
         cpuset_unite(&cpus, &config->plan->slots[i].cpus);

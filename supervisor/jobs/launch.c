@@ -97,7 +97,10 @@ static json_t *projects_of(const struct job *job, const char *profile_folder)
 static void add_worker_folders(struct launch *launch, const struct launch_inputs *inputs,
                                const struct job *job)
 {
-    launch->cache_folder = path_resolve(inputs->state_folder, "cache");
+    /* Other jobs would run whatever a drop-in left in their cache. */
+    launch->cache_folder = job->manifest
+                               ? xasprintf("%s/dropin-cache/%s", inputs->state_folder, job->name)
+                               : path_resolve(inputs->state_folder, "cache");
     if (!strv_get(launch->environment, "XDG_CACHE_HOME"))
         strv_set(&launch->environment, "XDG_CACHE_HOME", launch->cache_folder);
     if (!strv_get(launch->environment, "CUDA_CACHE_PATH"))

@@ -26,6 +26,7 @@ struct launch {
         *run_name; /* The job with its directory, as the profile names it, or else with its slot. */
     uint64_t identity; /* Changes with the work itself, and not with its card or cpus. */
     bool is_companion;
+    bool is_server; /* It serves the tasks of any job, so none is hidden from it. */
     bool uses_mps;
     bool has_gpu;
     struct pci_address gpu;

@@ -105,7 +105,7 @@ void station_host_start(struct station_host *host, struct delegate *first)
         .name = name,
         .argv = (char *[]){program, NULL},
         .environment = host->outfit.environment,
-        .directory = runner->launch->directory,
+        .launch = runner->launch,
         .cards = host->outfit.cards,
         .n_cards = host->outfit.n_cards,
         .limits = roster_limits(first),

@@ -131,6 +131,9 @@ int confinement_new(struct loop *loop, const char *state_folder, const struct us
     confinement->can_fence = fence_is_available();
     if (!confinement->can_fence)
         add_reason(confinement, "fencing cards needs Landlock, in Linux 5.19 or later");
+    confinement->isolation = isolation_new(loop, state_folder, confinement->user);
+    if (isolation_shortfall(confinement->isolation))
+        add_reason(confinement, isolation_shortfall(confinement->isolation));
     if (start_janitor(confinement) < 0)
         add_reason(confinement, "crunchbox-janitor did not start, so a task's children could "
                                 "outlive a crash; install it beside crunchbox");
@@ -159,6 +162,11 @@ int confinement_admit(struct confinement *confinement, const char *task_name,
     return 0;
 }
 
+struct isolation *confinement_isolation(const struct confinement *confinement)
+{
+    return confinement->isolation;
+}
+
 char **confinement_environment(const struct confinement *confinement, const char *directory)
 {
     char **environment = helper_environment();
@@ -181,12 +189,15 @@ json_t *confinement_to_json(const struct confinement *confinement)
 {
     const struct hierarchy *hierarchy = confinement->hierarchy;
     const struct user *user = confinement->user;
+    json_t *level =
+        json_pack("{ss ss ss ss so so}", "level", hierarchy ? "cgroup" : "affinity", "cpus",
+                  hierarchy && hierarchy->has_cpuset ? "cpuset" : "affinity", "memory",
+                  hierarchy && hierarchy->has_memory ? "cgroup" : "polled", "devices",
+                  confinement->can_fence ? "landlock" : "environment", "user",
+                  json_text(user ? user->name : NULL), "reason", json_text(confinement->reason));
 
-    return json_pack("{ss ss ss ss so so}", "level", hierarchy ? "cgroup" : "affinity", "cpus",
-                     hierarchy && hierarchy->has_cpuset ? "cpuset" : "affinity", "memory",
-                     hierarchy && hierarchy->has_memory ? "cgroup" : "polled", "devices",
-                     confinement->can_fence ? "landlock" : "environment", "user",
-                     json_text(user ? user->name : NULL), "reason", json_text(confinement->reason));
+    isolation_describe(confinement->isolation, level);
+    return level;
 }
 
 uint64_t confinement_keep_alive(struct confinement *confinement, uint64_t now_usec)
@@ -213,6 +224,7 @@ void confinement_free(struct confinement *confinement)
 
     helper_free(confinement->janitor);
     timer_free(confinement->janitor_timer);
+    isolation_free(confinement->isolation);
     hierarchy_free(confinement->hierarchy);
     census_free(confinement->census);
     pids_clear(&confinement->survivors);

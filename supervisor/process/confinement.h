@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/user.h"
 #include "loop/loop.h"
+#include "process/isolation.h"
 
 struct confinement;
 
@@ -20,9 +21,11 @@ int confinement_new(struct loop *loop, const char *state_folder, const struct us
 /*
  * The level in force: {"level": "cgroup" | "affinity", "cpus": "cpuset" | "affinity", "memory":
  * "cgroup" | "polled", "devices": "landlock" | "environment", "user": NAME | null, "reason": why
- * not more | null}.
+ * not more | null}, and what isolation_describe() adds.
  */
 json_t *confinement_to_json(const struct confinement *confinement);
+
+struct isolation *confinement_isolation(const struct confinement *confinement);
 
 /* Allocates the environment that a task in `directory` starts from. */
 char **confinement_environment(const struct confinement *confinement, const char *directory);

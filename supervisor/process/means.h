@@ -15,6 +15,7 @@ struct confinement {
     struct cpuset cpus;       /* Where we could run at first. */
     struct rlimit open_files; /* The limit that we got, and hand on. */
     bool can_fence;
+    struct isolation *isolation;
     char *reason;
 
     /* One of these two. */

@@ -37,6 +37,7 @@ struct task {
     enum phase phase;
     pid_t pid;
     struct group *group;
+    struct isolated_task *isolated;
     struct output *output;
     sd_event_source *report_source;
     char report[CHILD_REPORT_SIZE];
@@ -204,6 +205,7 @@ static void read_report(struct task *task)
     if (task->report_size != 1 || task->report[0] != CHILD_READY || task->killed)
         return;
     task->phase = PHASE_RUNNING;
+    task->isolated->has_started = true;
     apply_to_threads(task);
     if (task->frozen)
         task->group->ops->set_frozen(task->group, true);
@@ -250,7 +252,7 @@ static void on_exited(int status, void *userdata)
 {
     struct task *task = userdata;
 
-    task->pid = 0;
+    task->pid = task->isolated->pid = 0;
     if (task->report_source)
         read_report(task);
     task->pid = status == 0 ? find_heir(task) : 0;
@@ -302,6 +304,7 @@ static int spawn(struct task *task, const struct task_spec *spec, struct mark ma
 
     struct child child = {
         .spec = spec,
+        .isolated = task->isolated,
         .limits = &task->wanted,
         .user = confinement->user,
         .is_in_state_folder = text_after(spec->directory, confinement->state_prefix) != NULL,
@@ -317,7 +320,7 @@ static int spawn(struct task *task, const struct task_spec *spec, struct mark ma
         return -errno;
     if (pid == 0)
         child_execute(&child);
-    task->pid = pid;
+    task->pid = task->isolated->pid = pid;
     task->applied = task->wanted;
     loop_watch_child(confinement->loop, pid, on_exited, task);
     return 0;
@@ -343,6 +346,7 @@ int task_start(struct confinement *confinement, const struct task_spec *spec,
     task->userdata = userdata;
     task->name = xstrdup(spec->name);
     task->group = group;
+    task->isolated = isolated_task_new(confinement->isolation, spec, group);
     task->timer = timer_new(confinement->loop, follow_up, task);
     task_set_limits(task, &spec->limits);
 
@@ -473,6 +477,7 @@ void task_free(struct task *task)
     output_free(task->output);
     timer_free(task->timer);
     stopper_free(task->stopper);
+    isolated_task_free(task->isolated);
     task->group->ops->free(task->group);
     free(task->name);
     free(task);

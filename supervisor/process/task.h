@@ -22,6 +22,7 @@ struct task_spec {
     const char *input; /* Its standard input. NULL: none. */
     int channel_fd;    /* Borrowed, and the task's CHANNEL_FD. -1 for none. */
     struct task_limits limits;
+    struct task_needs needs;
 };
 
 /* None is called from within a task function. Only `gone` may free the task. The first two may be

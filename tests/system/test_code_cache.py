@@ -50,7 +50,7 @@ def test_opencl_loads_its_entry_and_replaces_one_that_is_torn(tmp_path):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can run tasks as another user")
-def test_tasks_of_another_user_share_a_cache_in_the_state_folder():
+def test_tasks_of_another_user_have_a_cache_in_the_state_folder():
     with tempfile.TemporaryDirectory() as name:
         rig = Rig(Path(name))
         rig.folder.chmod(0o755)
@@ -62,5 +62,5 @@ def test_tasks_of_another_user_share_a_cache_in_the_state_folder():
             assert rig.process.wait(120) == 0, rig.log()
         finally:
             rig.close()
-        entry, *_ = (rig.state / "cache/crunchbox/code").iterdir()
+        entry, *_ = (rig.state / "dropin-cache/a/crunchbox/code").iterdir()
         assert entry.stat().st_uid == pwd.getpwnam("nobody").pw_uid

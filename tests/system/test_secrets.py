@@ -163,7 +163,7 @@ def test_a_secret_of_an_earlier_profile_is_masked_while_its_task_stops(rig):
 
 
 def test_hundreds_of_secrets_and_an_inherited_one_are_masked_after_a_flood(rig):
-    rig.environment["INHERITED"] = KEY
+    rig.environment.update(INHERITED=KEY, CRUNCHBOX_PASS_ENVIRONMENT="INHERITED")
     values = " ".join(f"KEY{number}=s3cret{number}" for number in range(400))
     start(rig, 'yes "$KEY1" | head -n 200000; echo "last $KEY399 $INHERITED."; exec sleep 1000',
           f"environment = {values}")

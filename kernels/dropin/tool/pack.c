@@ -1,6 +1,7 @@
 /* `crunchbox kernel build` and `pack`: making a kernel ready for other rigs. */
 #include <errno.h>
 #include <fnmatch.h>
+#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -10,6 +11,7 @@
 #include "kernels/dropin/library.h"
 #include "kernels/dropin/run.h"
 #include "kernels/dropin/tool/tool.h"
+#include "process/foreground.h"
 
 #define NOTE_SIZE_MAX ((size_t)1024 * 1024)
 
@@ -24,12 +26,22 @@ static bool is_stale_library(const char *path, const char *current)
            !text_equal(strrchr(path, '-'), strrchr(current, '-'));
 }
 
+static int compile(const void *contents, char **ret, size_t *ret_size, char **error)
+{
+    struct code code = {0};
+    int r = library_compile(contents, &code, error);
+
+    *ret = code.bytes;
+    *ret_size = code.size;
+    return r;
+}
+
 /* Compiles host code into `folder`. Libraries of this source for other machines stay there. */
 static int build_into(const struct dropin *dropin, const char *folder, char **error)
 {
     CLEANUP(code_clear) struct code code = {0};
 
-    int r = library_compile(&dropin->contents, &code, error);
+    int r = foreground_call(compile, &dropin->contents, &code.bytes, &code.size, error);
     if (r < 0)
         return r;
 
@@ -149,6 +161,9 @@ int tool_pack(const struct tool_request *request, char **error)
     CLEANUP(freep) char *copy = path_resolve(scratch, request->name);
     CLEANUP(strv_freep) char **bench_options = NULL;
 
+    /* Root's workers are another user's. */
+    if (geteuid() == 0)
+        chmod(scratch, 0755);
     /* The rig's own tunings stay as they are. */
     strv_take(&bench_options, xasprintf("--state=%s/.state", scratch));
     strv_extend(&bench_options, request->bench_options);
