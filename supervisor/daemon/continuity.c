@@ -15,7 +15,8 @@ static struct run_key key_of(const struct tenant *tenant)
 static char *word_absence(const struct directories *directories, const struct launch *launch,
                           enum directory_state state)
 {
-    char *text = xasprintf("its directory %s, which has held its work, is gone", launch->directory);
+    char *text =
+        xasprintf("its directory %s, which has held its work, is gone or empty", launch->directory);
 
     if (state == DIRECTORY_UNMOUNTED)
         text_append(&text, ": nothing is mounted at %s. Mount that disk",
@@ -86,11 +87,9 @@ void continuity_prepare(struct continuity *continuity, struct occupant *occupant
         runs_note(&continuity->runs, key_of(tenant), record->run);
         tenant_recall(tenant, record->run, now_usec);
     }
-    if (record->n_restart_orders != tenant->n_restart_orders) {
-        record->n_restart_orders = tenant->n_restart_orders;
-        if (record->directory_absence || record->sighting.inode == 0)
-            directories_forget(&continuity->directories, tenant->launch->directory);
-    }
+    if (record->may_begin_afresh && record->sighting.inode == 0)
+        directories_forget(&continuity->directories, tenant->launch->directory);
+    record->may_begin_afresh = false;
     /* The owner may clear away what is done. */
     if (tenant->slot.state == SLOT_DONE) {
         record->sighting = (struct directory_sighting){0};

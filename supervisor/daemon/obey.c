@@ -73,6 +73,8 @@ static bool order_occupant(struct place *place, struct occupant *occupant,
     struct order_names names = place_names(place, occupant, &gpu_name);
     if (!order_names_match(&names, target))
         return false;
+    occupant->record.may_begin_afresh = order->has_event && order->event == EVENT_RESTART &&
+                                        *target && !text_same(target, names.gpu);
     if (order->has_event)
         tenant_order(occupant->main, order->event, clock_now_usec());
     if (order->has_event && occupant->companion)

@@ -15,8 +15,8 @@ struct hold {
 /* What continuity.h keeps for a job in a slot. */
 struct occupant_record {
     bool is_recalled;
-    enum run_state run; /* As stored. */
-    unsigned n_restart_orders;
+    enum run_state run;    /* As stored. */
+    bool may_begin_afresh; /* In a new directory: the owner has restarted this very job or slot. */
     struct directory_sighting sighting;
     uint64_t look_due_usec;
     char *directory_absence; /* Why it must not start, or NULL. */

@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "jobs/direct.h"
 #include "jobs/progress_file.h"
-#include "logs/quote.h"
 #include "jobs/signs_of_life.h"
+#include "logs/quote.h"
 #include "profile/pattern.h"
 
 /*
@@ -274,7 +274,7 @@ static void poll_signs(struct command_runner *command, uint64_t now_usec)
     const struct launch *launch = command->direct.runner.launch;
     struct signs_subject subject = {
         .task = command->direct.task,
-        .directory = launch->has_companion ? NULL : launch->directory,
+        .directory = launch->shares_directory ? NULL : launch->directory,
         .has_gpu = launch->has_gpu,
         .card_load = launch->has_gpu ? card_load(command) : NAN,
         .stall_timeout_usec = launch->rules.stall_timeout_usec,
@@ -334,6 +334,9 @@ static void compile_patterns(struct command_runner *command)
     pattern_free(TAKE(command->idle));
     if (rules_of(command)->progress)
         pattern_new(rules_of(command)->progress, &command->progress, NULL);
+    /* As in "^(\d+),", which is written for a list of numbers. */
+    const char *text = rules_of(command)->progress ?: "";
+    command->direct.runner.progress.style.has_lists = strstr(text, "),") || strstr(text, ",(");
     if (rules_of(command)->idle)
         pattern_new(rules_of(command)->idle, &command->idle, NULL);
 }

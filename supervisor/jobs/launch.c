@@ -199,16 +199,37 @@ static void add_unsized(struct launch *launch, const struct job *job, char *cons
     add_filled(&launch->unsized, args, &values);
 }
 
-/* It is stored, so it must come out the same in every release. */
+/* It is stored, so it leaves out a preset's own words, which a later release may change. */
 static uint64_t identity_of(const struct job *job)
 {
-    char *const *lists[] = {job->command, job->args, job->environment, job->parameters};
-    CLEANUP(freep) char *text = xstrdup(job->kernel ?: "");
+    bool is_presets = job->preset && !section_find(job->section, "command");
+    CLEANUP(freep) char *text = xasprintf("%s\n%s", job->kernel ?: job->preset ?: "", job->program ?: "");
 
-    for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-        STRV_FOREACH(word, lists[i])
-            text_append(&text, "\n%s", *word);
-    return text_hash(text);
+    STRV_FOREACH(word, is_presets ? NULL : job->command)
+        text_append(&text, "\n%s", *word);
+    STRV_FOREACH(word, job->args)
+        text_append(&text, "\n%s", *word);
+
+    /* The order of these means nothing. */
+    uint64_t identity = text_hash(text);
+    STRV_FOREACH(assignment, job->environment)
+        identity += text_hash(*assignment);
+    STRV_FOREACH(assignment, job->parameters)
+        identity += text_hash(*assignment);
+    return identity;
+}
+
+/* Allocates the job with its directory, however that is spelt, or else with its slot. */
+static char *run_name_of(const struct job *job, const char *slot, const struct placeholders *values)
+{
+    CLEANUP(freep) char *place =
+        job->directory ? placeholders_fill(job->directory, values) : xstrdup(slot);
+    char *name = xasprintf("%s %s", job->name, place[0] == '/' ? "/" : "");
+
+    for (char *rest = place, *part; (part = strsep(&rest, "/"));)
+        if (*part && !text_equal(part, "."))
+            text_append(&name, "%s/", part);
+    return name;
 }
 
 void launch_set_mps_folders(struct launch *launch, const char *state_folder, struct pci_address gpu)
@@ -243,11 +264,9 @@ struct launch *launch_new(const struct launch_inputs *inputs, const struct job *
 
     struct launch *launch = launch_in(inputs, job, slot, &values);
     launch->kind = job->kind;
-    CLEANUP(freep) char *place =
-        job->directory ? placeholders_fill(job->directory, &values) : xstrdup(slot->id);
-    launch->run_name = xasprintf("%s %s", job->name, place);
+    launch->run_name = run_name_of(job, slot->id, &values);
     launch->identity = identity_of(job);
-    launch->has_companion = job->companion != NULL;
+    launch->shares_directory = job->companion || text_after(inputs->state_folder, directory);
     launch->has_gpu = slot->has_gpu;
     launch->gpu = slot->gpu;
     /* A BOINC client cannot take on the server of each card that it borrows. */

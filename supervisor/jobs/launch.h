@@ -42,7 +42,7 @@ struct launch {
     struct task_limits limits;
     double cores_planned;
     bool splits;
-    bool has_companion;
+    bool shares_directory; /* With a companion, or with all that is in the state folder. */
     struct watch_rules rules;
     char **locks;
     json_t *projects; /* BOINC's, as boinc/host/order.h describes them. NULL for other kinds. */

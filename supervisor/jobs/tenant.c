@@ -292,7 +292,7 @@ void tenant_check_supply(struct tenant *tenant, uint64_t now_usec)
 
 void tenant_order(struct tenant *tenant, enum slot_event event, uint64_t now_usec)
 {
-    tenant->n_restart_orders += event == EVENT_RESTART;
+
     order(tenant, event, "restarting on command", now_usec);
 }
 

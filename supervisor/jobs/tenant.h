@@ -40,7 +40,7 @@ struct tenant {
     bool has_told_fault; /* The one by which it lacks work. */
     bool suspects_locks;
     bool has_stale_words; /* Its task was told of other cpus than it has now. */
-    unsigned n_restart_orders;
+
     bool is_haunted; /* A task of an earlier supervisor has outlived SIGKILL in this slot. */
 };
 

@@ -1,26 +1,28 @@
-/* Choosing a task's next main process. */
+/* Choosing a task's next main processes. */
 #include "process/heir.h"
 
 #include <time.h>
 #include <unistd.h>
 
-#define JUST_STARTED_SEC 10
+#define JUST_STARTED_SEC 2
+
+/* A logger or a monitor uses less of the task's CPU time than one part in this many. */
+#define HELPER_PARTS 20
 
 static bool has_just_started(const struct proc_stat *status)
 {
+    double started_s = (double)status->start_ticks / (double)sysconf(_SC_CLK_TCK);
     struct timespec now;
 
     clock_gettime(CLOCK_BOOTTIME, &now);
-    return status->start_ticks / (uint64_t)sysconf(_SC_CLK_TCK) + JUST_STARTED_SEC >
-           (uint64_t)now.tv_sec;
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9 < started_s + JUST_STARTED_SEC;
 }
 
-pid_t heir_find(const struct pids *living, uint64_t task_cpu_usec)
+void heirs_find(const struct pids *living, uint64_t task_cpu_usec, struct pids *heirs)
 {
     uint64_t living_usec = 0;
-    uint64_t best_usec = 0;
+    uint64_t most_usec = 0;
     bool is_launch = false;
-    pid_t best = 0;
 
     for (size_t i = 0; i < living->count; i++) {
         struct proc_stat status = {0};
@@ -33,10 +35,13 @@ pid_t heir_find(const struct pids *living, uint64_t task_cpu_usec)
         if (status.parent != getpid())
             continue;
         is_launch |= has_just_started(&status);
-        if (best == 0 || cpu_usec > best_usec) {
-            best = living->items[i];
-            best_usec = cpu_usec;
+        pids_add(heirs, living->items[i]);
+        if (cpu_usec > most_usec) {
+            heirs->items[heirs->count - 1] = heirs->items[0];
+            heirs->items[0] = living->items[i];
+            most_usec = cpu_usec;
         }
     }
-    return is_launch || living_usec > task_cpu_usec / 2 ? best : 0;
+    if (!is_launch && living_usec <= task_cpu_usec / HELPER_PARTS)
+        pids_clear(heirs);
 }

@@ -1,10 +1,11 @@
-/* Telling a launcher that leaves its program running from a program that leaves a helper behind. */
+/* Telling a launcher that leaves programs running from a program that leaves a helper behind. */
 #pragma once
 
 #include "process/proc.h"
 
 /*
- * The process that carries on a task whose main one has just ended well, or 0. It is a child of
- * ours by now. It was started moments ago, or else what is left has done most of the task's work.
+ * Finds the processes that carry on a task of which one has just ended well, the busiest first.
+ * They are children of ours by now. There are none unless one was started moments ago, or what is
+ * left has done a fair part of the task's work.
  */
-pid_t heir_find(const struct pids *living, uint64_t task_cpu_usec);
+void heirs_find(const struct pids *living, uint64_t task_cpu_usec, struct pids *heirs);

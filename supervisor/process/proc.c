@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -225,12 +226,32 @@ char *proc_program(pid_t pid)
 uint64_t proc_pipe(pid_t pid, int fd)
 {
     char path[PROC_PATH_SIZE];
-    char target[PROC_PATH_SIZE] = "";
+    struct statx status;
 
+    /* The flag keeps a file on a dead server from holding us up. */
     snprintf(path, sizeof(path), "/proc/%d/fd/%d", pid, fd);
-    if (readlink(path, target, sizeof(target) - 1) < 0)
+    if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &status) < 0)
         return 0;
-    return strtoull(text_after(target, "pipe:[") ?: "", NULL, 10);
+    return S_ISFIFO(status.stx_mode) ? status.stx_ino : 0;
+}
+
+bool proc_reads_pipe(pid_t pid, uint64_t pipe)
+{
+    CLEANUP(pids_clear) struct pids fds = {0};
+    char path[PROC_PATH_SIZE];
+    struct stat link;
+
+    pids_add(&fds, STDIN_FILENO);
+    snprintf(path, sizeof(path), "/proc/%d/fd", pid);
+    list_numbered(path, &fds);
+    for (size_t i = 0; i < fds.count; i++) {
+        /* The link's own mode tells how the descriptor was opened. */
+        snprintf(path, sizeof(path), "/proc/%d/fd/%d", pid, fds.items[i]);
+        if (proc_pipe(pid, fds.items[i]) == pipe && lstat(path, &link) == 0 &&
+            (link.st_mode & S_IRUSR))
+            return true;
+    }
+    return false;
 }
 
 uint64_t proc_written_bytes(pid_t pid)

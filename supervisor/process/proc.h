@@ -48,8 +48,9 @@ struct proc_signals proc_signals(pid_t pid);
 /* Allocates the path of its executable, which is "" if that cannot be told. */
 char *proc_program(pid_t pid);
 
-/* The inode of the pipe that is open as `fd`, or 0. */
+/* The inode of the pipe or FIFO that is open as `fd`, or 0. */
 uint64_t proc_pipe(pid_t pid, int fd);
+bool proc_reads_pipe(pid_t pid, uint64_t pipe);
 
 /* How much it and the children that it has waited for have written, to anything. */
 uint64_t proc_written_bytes(pid_t pid);

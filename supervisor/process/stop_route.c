@@ -45,12 +45,13 @@ static bool has_parent(const struct route *route, const struct stop_process *pro
 
 static bool may_trap(const struct stop_process *process)
 {
-    return process->facts.is_shell && process->facts.catches;
+    return process->facts.is_wrapper && process->facts.catches;
 }
 
 static bool is_saver(const struct stop_process *process)
 {
-    return process->facts.catches && !(process->facts.is_shell && process->facts.catches_only_int);
+    return process->facts.catches &&
+           !(process->facts.is_wrapper && process->facts.catches_only_int);
 }
 
 /* Whether it or a descendant can save, not counting copies of the program `except`. */
@@ -98,8 +99,12 @@ static bool awaits_end_of_input(const struct route *route, const struct stop_pro
 /* On INT, Python for one kills the program that it is running. So that program goes first. */
 static bool awaits_its_program(const struct route *route, const struct stop_process *process)
 {
-    return !process->facts.is_shell && process->facts.catches_only_int &&
-           holds_saver(route, process, process->facts.program);
+    if (process->facts.is_wrapper || !process->facts.catches_only_int)
+        return false;
+    CHILD_FOREACH(child, route, process)
+        if (!child->is_newcomer && holds_saver(route, child, process->facts.program))
+            return true;
+    return false;
 }
 
 /* Returns whether all stand still, so that a signal would stay pending. */
@@ -121,6 +126,7 @@ static bool hold_descendants(const struct route *route, const struct stop_proces
 static void note_signal(const struct route *route, struct stop_process *process)
 {
     process->is_signalled = true;
+    process->had_trap = may_trap(process);
     process->signalled_usec = route->now_usec;
 }
 
@@ -144,7 +150,7 @@ static enum permit permit_under_shell(const struct route *route, struct stop_pro
     }
     child->was_left_to_parent |= is_new || shell->has_run_trap;
     if (is_new)
-        return PERMIT_NONE;
+        return route->is_late ? PERMIT_SAVERS : PERMIT_NONE;
     if (route->is_late)
         return PERMIT_ALL;
     return shell->has_run_trap ? PERMIT_NONE : PERMIT_SAVERS;
@@ -153,10 +159,10 @@ static enum permit permit_under_shell(const struct route *route, struct stop_pro
 static enum permit permit_under(const struct route *route, struct stop_process *parent,
                                 struct stop_process *child)
 {
-    if (parent->facts.ignores)
-        return PERMIT_ALL;
-    if (may_trap(parent))
+    if (parent->had_trap)
         return permit_under_shell(route, parent, child);
+    if (parent->facts.ignores || parent->facts.is_wrapper)
+        return PERMIT_ALL;
     child->was_left_to_parent |= parent->facts.catches;
     return PERMIT_NONE;
 }
@@ -170,7 +176,8 @@ static enum permit take_turn(const struct route *route, struct stop_process *pro
     if (process->is_held) {
         process->is_held = false;
         process->actions.release = true;
-        if (process->facts.has_pending)
+        /* timeout(1) sends SIGCONT after its signal. */
+        if (process->facts.has_pending || (process->has_stood_still && !process->facts.is_stopped))
             note_signal(route, process);
     }
     if (process->is_signalled || permit == PERMIT_NONE || awaits_end_of_input(route, process) ||
@@ -219,6 +226,8 @@ static void take_note(const struct route *route, struct stop_process *process)
             other->has_run_trap = true;
     }
     process->is_known = true;
+    process->has_stood_still =
+        process->is_held && (process->has_stood_still || process->facts.is_stopped);
     process->counted_cpu_usec = process->facts.cpu_usec;
     process->actions = (struct stop_actions){0};
 }

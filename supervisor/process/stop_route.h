@@ -21,7 +21,7 @@
 struct stop_facts {
     pid_t parent;
     uint64_t program; /* Equal for processes of one executable or script. */
-    bool is_shell;
+    bool is_wrapper;  /* A shell, or a program that is known to treat signals as one does. */
     bool catches;
     /* The signal is INT and TERM is not caught. Interpreters do that unasked, and pass nothing on.
      */
@@ -53,7 +53,9 @@ struct stop_process {
 
     bool is_known;
     bool is_held;
+    bool has_stood_still;
     bool is_signalled;
+    bool had_trap; /* When it was signalled. */
     bool is_terminated;
     bool was_left_to_parent;
     bool has_run_trap;

@@ -1,7 +1,9 @@
 /* Looking at a stopping task's processes, and signalling them. */
 #include "process/stopper.h"
 
+#include <fcntl.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -11,10 +13,18 @@
 /* A longer gap between two steps is a pause, in which the task could do nothing. */
 #define STEP_MAX_USEC (500 * USEC_PER_MSEC)
 
+#define PIPE_NEARLY_FULL 32768
+
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 #define STOP_SIGNALS                                                                       \
     (SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGQUIT) | \
      SIGNAL_BIT(SIGUSR1) | SIGNAL_BIT(SIGUSR2))
+
+/* Our own reading end of a pipe that a program writes to. */
+struct spare_reader {
+    uint64_t pipe;
+    int fd;
+};
 
 struct stopper {
     int number;
@@ -24,6 +34,8 @@ struct stopper {
     uint64_t elapsed_usec;
     struct stop_process *processes;
     size_t count;
+    struct spare_reader *readers;
+    size_t n_readers;
 };
 
 struct stopper *stopper_new(int signal_number, uint64_t timeout_usec)
@@ -36,15 +48,16 @@ struct stopper *stopper_new(int signal_number, uint64_t timeout_usec)
     return stopper;
 }
 
-static bool is_shell(const char *program)
+static bool is_wrapper(const char *program)
 {
-    static const char *const shells[] = {"sh",  "dash",  "bash", "ash",  "busybox", "zsh",
-                                         "ksh", "ksh93", "mksh", "tcsh", "csh",     "fish"};
+    static const char *const wrappers[] = {"sh",  "dash", "bash",  "ash",    "busybox",
+                                           "zsh", "ksh",  "ksh93", "mksh",   "tcsh",
+                                           "csh", "fish", "make",  "timeout"};
     const char *name = basename(program);
 
     /* After an upgrade the name ends in " (deleted)". */
-    for (size_t i = 0; i < ARRAY_SIZE(shells); i++) {
-        const char *rest = text_after(name, shells[i]);
+    for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++) {
+        const char *rest = text_after(name, wrappers[i]);
 
         if (rest && (*rest == '\0' || *rest == ' '))
             return true;
@@ -61,14 +74,14 @@ static bool look_at(pid_t pid, int number, struct stop_facts *ret)
 
     CLEANUP(freep) char *program = proc_program(pid);
     struct proc_signals signals = proc_signals(pid);
-    bool shell = is_shell(program);
+    bool shell = is_wrapper(program);
     /* A program may block a signal in order to wait for it. A shell does so only for a moment. */
     uint64_t handled = signals.caught | (shell ? 0 : signals.blocked);
 
     *ret = (struct stop_facts){
         .parent = status.parent,
         .program = text_hash(program) ^ text_hash(status.name),
-        .is_shell = shell,
+        .is_wrapper = shell,
         .catches = handled & SIGNAL_BIT(number),
         .catches_only_int =
             number == SIGINT && (handled & SIGNAL_BIT(SIGINT)) && !(handled & SIGNAL_BIT(SIGTERM)),
@@ -106,7 +119,43 @@ static void look(struct stopper *stopper, const struct pids *living)
             stopper->processes[kept++] = *process;
     }
     stopper->count = kept;
-    stopper->has_begun = true;
+}
+
+/* A wrapper that reads its program's output may die first, and SIGPIPE would then end the save. */
+static void keep_pipes_open(struct stopper *stopper)
+{
+    for (size_t i = 0; i < stopper->count; i++) {
+        const struct stop_process *process = &stopper->processes[i];
+
+        for (int n = 0; n < 2 && process->facts.catches && !process->facts.is_wrapper; n++) {
+            uint64_t pipe = process->facts.output_pipes[n];
+            CLEANUP(freep) char *path =
+                xasprintf("/proc/%d/fd/%d", process->pid, STDOUT_FILENO + n);
+
+            if (pipe != 0)
+                *ARRAY_APPEND(stopper->readers, stopper->n_readers) =
+                    (struct spare_reader){pipe, open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+        }
+    }
+}
+
+/* Only what would fill a pipe, and that no process of the task is there to read, is thrown away. */
+static void drain_pipes(const struct stopper *stopper)
+{
+    char bytes[PIPE_NEARLY_FULL];
+
+    for (const struct spare_reader *reader = stopper->readers;
+         reader < stopper->readers + stopper->n_readers; reader++) {
+        bool is_read = false;
+        int n_waiting = 0;
+
+        if (ioctl(reader->fd, FIONREAD, &n_waiting) < 0 || n_waiting < PIPE_NEARLY_FULL)
+            continue;
+        for (size_t i = 0; i < stopper->count && !is_read; i++)
+            is_read = proc_reads_pipe(stopper->processes[i].pid, reader->pipe);
+        if (!is_read && read(reader->fd, bytes, sizeof(bytes)) < 0)
+            return;
+    }
 }
 
 static void act(const struct stop_process *process, int number)
@@ -126,6 +175,10 @@ void stopper_step(struct stopper *stopper, const struct pids *living)
     stopper->elapsed_usec += MIN(now_usec - stopper->stepped_usec, STEP_MAX_USEC);
     stopper->stepped_usec = now_usec;
     look(stopper, living);
+    if (!stopper->has_begun)
+        keep_pipes_open(stopper);
+    stopper->has_begun = true;
+    drain_pipes(stopper);
     stop_route(stopper->processes, stopper->count, stopper->timeout_usec, stopper->elapsed_usec);
     for (size_t i = 0; i < stopper->count; i++)
         if (stopper->processes[i].actions.hold)
@@ -138,6 +191,9 @@ void stopper_free(struct stopper *stopper)
 {
     if (!stopper)
         return;
+    for (size_t i = 0; i < stopper->n_readers; i++)
+        closep(&stopper->readers[i].fd);
+    free(stopper->readers);
     free(stopper->processes);
     free(stopper);
 }

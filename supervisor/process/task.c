@@ -50,6 +50,7 @@ struct task {
     bool killed;
     bool over_memory;
     bool allows_launchers;
+    struct pids heirs; /* Those that are watched in the main process's place. `pid` is the first. */
     struct stopper *stopper; /* NULL until it is asked to stop. */
 
     struct timer *timer;
@@ -238,14 +239,29 @@ static char *describe_exit(struct task *task, int status)
     return xstrdup(exit_text(status).text);
 }
 
-static pid_t find_heir(struct task *task)
+static void on_exited(int status, void *userdata);
+
+static void forget_heirs(struct task *task)
+{
+    for (size_t i = 0; i < task->heirs.count; i++)
+        loop_forget_child(task->confinement->loop, task->heirs.items[i]);
+    pids_clear(&task->heirs);
+}
+
+/* Returns whether any process carries the task on. */
+static bool watch_heirs(struct task *task)
 {
     CLEANUP(pids_clear) struct pids living = {0};
 
     if (!task->allows_launchers || task->stopper || task->killed)
-        return 0;
+        return false;
     task->group->ops->list(task->group, &living);
-    return living.count > 0 ? heir_find(&living, task_cpu_usec(task)) : 0;
+    if (living.count > 0)
+        heirs_find(&living, task_cpu_usec(task), &task->heirs);
+    for (size_t i = 0; i < task->heirs.count; i++)
+        loop_watch_child(task->confinement->loop, task->heirs.items[i], on_exited, task);
+    task->pid = task->heirs.count > 0 ? task->heirs.items[0] : 0;
+    return task->pid > 0;
 }
 
 static void on_exited(int status, void *userdata)
@@ -255,11 +271,9 @@ static void on_exited(int status, void *userdata)
     task->pid = task->isolated->pid = 0;
     if (task->report_source)
         read_report(task);
-    task->pid = status == 0 ? find_heir(task) : 0;
-    if (task->pid > 0) {
-        loop_watch_child(task->confinement->loop, task->pid, on_exited, task);
+    forget_heirs(task);
+    if (status == 0 && watch_heirs(task))
         return;
-    }
     output_drain(task->output);
     task->phase = PHASE_EXITED;
 
@@ -473,6 +487,7 @@ void task_free(struct task *task)
         return;
     task_kill(task);
     loop_forget_child(task->confinement->loop, task->pid);
+    forget_heirs(task);
     sd_event_source_disable_unref(task->report_source);
     output_free(task->output);
     timer_free(task->timer);

@@ -1,8 +1,14 @@
-/* Stored as {PATH: MOUNT POINT}, which is "" for the state folder's own disk. */
+/*
+ * Stored as {PATH: {"mount": where its disk is, or "" for the state folder's, "id": of the folder
+ * once it has held files, "lifetime": of a temporary one}}.
+ */
 #include "store/directories.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -51,53 +57,111 @@ static char *find_mount_point(const char *path)
     return point;
 }
 
-static void remember(struct directories *directories, const char *path, dev_t device)
+static bool is_empty(const char *path)
 {
-    CLEANUP(freep) char *point =
-        is_on(directories->state_folder, device) ? xstrdup("") : find_mount_point(path);
+    DIR *folder = opendir(path);
+    unsigned count = 0;
 
-    if (!text_same(directories_mount_point(directories, path), point))
-        json_object_set_new(draft_of(directories), path, json_string(point));
+    if (!folder)
+        return false;
+    /* Each has "." and "..". */
+    while (count < 3 && readdir(folder))
+        count++;
+    closedir(folder);
+    return count < 3;
 }
 
-static bool is_in_state_folder(const struct directories *directories, const char *path)
+/* For a folder that the system clears: what changes when it does. A service has a /tmp of its own.
+ */
+static char *lifetime_of(const char *path)
 {
+    char *lifetime = NULL;
+
+    if (text_after(path, "/tmp/") || text_after(path, "/var/tmp/") || text_after(path, "/dev/shm/"))
+        if (file_read("/proc/sys/kernel/random/boot_id", 64, &lifetime, NULL) == 0)
+            text_append(&lifetime, "%s", getenv("INVOCATION_ID") ?: "");
+    return lifetime;
+}
+
+/* Whether no disk will bring it back. */
+static bool is_lost_for_good(const struct directories *directories, const char *path,
+                             const json_t *record)
+{
+    CLEANUP(freep) char *lifetime = lifetime_of(path);
     const char *rest = text_after(path, directories->state_folder);
 
-    return rest && *rest == '/';
+    return !text_same(lifetime, json_get_text(record, "lifetime")) ||
+           (text_same(json_get_text(record, "mount"), "") && rest && *rest == '/');
+}
+
+static json_t *id_of(const struct statx *status)
+{
+    return json_sprintf("%llu %lld.%u", status->stx_ino, status->stx_btime.tv_sec,
+                        status->stx_btime.tv_nsec);
+}
+
+static void remember(struct directories *directories, const char *path, const struct statx *status,
+                     bool has_files)
+{
+    dev_t device = makedev(status->stx_dev_major, status->stx_dev_minor);
+    const json_t *before = json_object_get(all_of(directories), path);
+    CLEANUP(freep) char *lifetime = lifetime_of(path);
+    CLEANUP(freep) char *point =
+        is_on(directories->state_folder, device) ? xstrdup("") : find_mount_point(path);
+    CLEANUP(json_decrefp) json_t *record =
+        json_pack("{s:s?, s:o*, s:s*}", "mount", point, "id", has_files ? id_of(status) : NULL,
+                  "lifetime", lifetime);
+
+    if (!json_equal(record, before))
+        json_object_set(draft_of(directories), path, record);
+}
+
+static enum directory_state judge_absence(struct directories *directories, const char *path,
+                                          const json_t *record)
+{
+    if (!is_lost_for_good(directories, path, record))
+        return DIRECTORY_MISSING;
+    directories_forget(directories, path);
+    return DIRECTORY_LOST;
 }
 
 enum directory_state directories_look(struct directories *directories, const char *path,
                                       struct directory_sighting *sighting)
 {
     struct directory_sighting before = *sighting;
-    struct stat status = {0};
-    int error = stat(path, &status) < 0 ? errno : 0;
+    struct statx status = {0};
+    int error = statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME, &status) < 0 ? errno : 0;
+    dev_t device = makedev(status.stx_dev_major, status.stx_dev_minor);
+    bool is_same = error == 0 && device == before.device && status.stx_ino == before.inode;
 
-    if (error == 0 && status.st_dev == before.device && status.st_ino == before.inode)
+    if (is_same && (before.has_files || is_empty(path)))
         return DIRECTORY_FINE;
     *sighting = (struct directory_sighting){0};
 
-    const char *point = directories_mount_point(directories, path);
+    const json_t *record = json_object_get(all_of(directories), path);
+    const char *point = json_get_text(record, "mount");
     if (point && *point && !is_mount_point(point))
         return DIRECTORY_UNMOUNTED;
-    if (error == 0) {
-        *sighting = (struct directory_sighting){status.st_dev, status.st_ino};
-        remember(directories, path, status.st_dev);
-        return before.inode != 0 ? DIRECTORY_REPLACED : DIRECTORY_FINE;
-    }
     /* The start of a task says best what is wrong with its rights. */
-    if (!point || error == EACCES)
-        return DIRECTORY_FINE;
-    if (*point || !is_in_state_folder(directories, path))
-        return DIRECTORY_MISSING;
-    directories_forget(directories, path);
-    return DIRECTORY_LOST;
+    if (error != 0)
+        return !record || error == EACCES ? DIRECTORY_FINE
+                                          : judge_absence(directories, path, record);
+
+    /* An empty folder in the place of one with files is the bare end of a bind mount, or new. */
+    CLEANUP(json_decrefp) json_t *id = id_of(&status);
+    const json_t *known_id = json_object_get(record, "id");
+    bool has_files = json_equal(id, known_id) || !is_empty(path);
+    if (known_id && !has_files)
+        return judge_absence(directories, path, record);
+
+    *sighting = (struct directory_sighting){device, status.stx_ino, has_files};
+    remember(directories, path, &status, has_files);
+    return before.inode != 0 && !is_same ? DIRECTORY_REPLACED : DIRECTORY_FINE;
 }
 
 const char *directories_mount_point(const struct directories *directories, const char *path)
 {
-    return json_get_text(all_of(directories), path);
+    return json_get_text(json_object_get(all_of(directories), path), "mount");
 }
 
 void directories_forget(struct directories *directories, const char *path)

@@ -16,12 +16,13 @@ struct directories {
 struct directory_sighting {
     dev_t device;
     ino_t inode;
+    bool has_files; /* Or has had. */
 };
 
 enum directory_state {
     DIRECTORY_FINE,     /* As it was, or never used. */
     DIRECTORY_REPLACED, /* Another has taken its place since the last look. */
-    DIRECTORY_LOST,     /* From the state folder, so no disk will bring it back. Told once. */
+    DIRECTORY_LOST, /* From the state folder or /tmp, so no disk will bring it back. Told once. */
     DIRECTORY_MISSING,
     DIRECTORY_UNMOUNTED, /* Whatever is at its path lies under the bare mount point. */
 };

@@ -23,7 +23,9 @@ static json_t *record_of(struct run_key key, enum run_state state)
 {
     if (state == RUN_NONE)
         return NULL;
-    return json_pack("{s:o, s:s}", "identity", json_sprintf("%" PRIx64, key.identity), "state",
+    /* Work that a reload has cut short is to be finished under the new terms. */
+    return json_pack("{s:o, s:s}", "identity",
+                     json_sprintf("%" PRIx64, state == RUN_UNFINISHED ? 0 : key.identity), "state",
                      words[state]);
 }
 

@@ -151,7 +151,8 @@ static double interpret(struct number_style *style, const struct numeral *numera
 
     if (evident)
         style->decimal_mark = evident;
-    else if (is_ambiguous && !style->decimal_mark && (is_count || style->was_in_hundreds))
+    else if (is_ambiguous && !style->decimal_mark &&
+             (is_count || (style->was_in_hundreds && numeral->n_leading == 1)))
         style->decimal_mark = other_mark(numeral->last_mark);
     style->is_in_doubt = is_ambiguous && !style->decimal_mark && numeral->last_mark == '.';
     style->was_in_hundreds = numeral->n_marks == 0 && numeral->n_leading == 3;
@@ -181,16 +182,20 @@ static const char *widen(const char *window, const char *at)
 }
 
 /* Whether the group from `start` to `end` is a numeral, begins with one, or is a part of one. */
-static bool find_numeral(const char *window, const char *start, const char *end,
-                         struct numeral *ret)
+static bool find_numeral(const struct number_style *style, const char *window, const char *start,
+                         const char *end, struct numeral *ret)
 {
     char group[WINDOW_SIZE];
     struct numeral part;
 
-    if (scan(widen(window, start), end - 1, ret) && ret->end > start &&
-        ((ret->start == start && ret->end <= end) || is_percentage(window, ret) ||
-         could_part_thousands(ret)))
-        return true;
+    if (scan(widen(window, start), end - 1, ret) && ret->end > start) {
+        bool is_group = ret->start == start && ret->end <= end;
+        bool is_likely = is_percentage(window, ret) ? strtod(ret->plain, NULL) <= 100
+                                                    : could_part_thousands(ret);
+
+        if (is_group || (is_likely && !style->has_lists))
+            return true;
+    }
 
     /* One of a list, such as 3,14,15. */
     snprintf(group, sizeof(group), "%.*s", (int)(end - start), start);
@@ -223,13 +228,15 @@ struct printed_number printed_number_read(struct number_style *style, const char
 
     const char *group_end = window + MIN(end - offset, sizeof(window) - 1);
     const char *group = skip_spaces(window + (start - offset));
-    if (group >= group_end || !find_numeral(window, group, group_end, &numeral))
+    if (group >= group_end || !find_numeral(style, window, group, group_end, &numeral))
         return number;
 
     bool is_percent = is_percentage(window, &numeral);
     bool has_total = !is_percent && find_total(skip_spaces(numeral.end), &total);
     double whole = is_percent ? 100 : has_total ? interpret(style, &total, false, true) : NAN;
-    double value = interpret(style, &numeral, is_percent, has_total);
+    double value = interpret(style, &numeral, is_percent, has_total && whole >= 1000);
+    /* It may be two numbers of a list after all. */
+    style->is_in_doubt |= is_percent && numeral.start < group;
     if (value / whole >= 0 && value / whole <= 1)
         number.fraction = value / whole;
 

@@ -6,6 +6,7 @@
 
 /* What a program's earlier numbers say about 1.234 and 1,234. Zero-initialise it. */
 struct number_style {
+    bool has_lists;       /* Its commas part one number from the next. */
     char decimal_mark;    /* 0 until it is known. */
     bool was_in_hundreds; /* The last was a whole number that needed no mark yet. */
     bool is_in_doubt;     /* The last may be a thousand times what it was taken for. */

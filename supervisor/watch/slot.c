@@ -104,7 +104,7 @@ static enum slot_outcome judge_success(const struct slot *slot, const struct wat
 static void advance(struct slot *slot, const struct watch_rules *rules, uint64_t now_usec)
 {
     slot->advanced = true;
-    if (rules->progress || rules->progress_file || now_usec - slot->started_usec >= LOOK_USEC)
+    if (rules->progress || now_usec - slot->started_usec >= LOOK_USEC)
         slot->is_looking = false;
     if (now_usec - slot->started_usec >= PROVEN_USEC)
         slot->failures = 0;

@@ -15,7 +15,7 @@
 /* How long a task that is asked to stop may run on a hot part before it is frozen to wait. */
 #define HOT_STOP_USEC USEC_PER_SEC
 
-/* With no source of progress, a task that is this old and not out of work has found some. */
+/* With no pattern for its progress, a task that is this old and not out of work has found some. */
 #define LOOK_USEC (30 * USEC_PER_SEC)
 /* Progress this long after a start ends a row of failures. */
 #define PROVEN_USEC (10 * USEC_PER_MIN)
@@ -100,14 +100,15 @@ struct slot {
     unsigned starts;
     bool advanced; /* Since the task started. */
     bool draining;
-    bool is_looking;             /* It has rested, and has not yet shown that it has work again. */
-    bool is_unfinished;          /* A task has begun, and has not come to its own end. */
+    bool is_looking;    /* It is new or has rested, and has not yet shown that it has work. */
+    bool is_unfinished; /* A task has begun, and has not come to its own end. */
     uint64_t cooling_since_usec; /* While it stops: when it was frozen for heat, or 0. */
     uint64_t stop_left_usec;     /* Of its stop_timeout, at that time. */
     bool stops_what_is_left;     /* Set it once. Else what outlives the main process is killed. */
 };
 
-#define SLOT_INITIAL ((struct slot){.state = SLOT_READY, .deadline_usec = USEC_NEVER})
+#define SLOT_INITIAL \
+    ((struct slot){.state = SLOT_READY, .is_looking = true, .deadline_usec = USEC_NEVER})
 
 enum slot_action slot_step(struct slot *slot, const struct watch_rules *rules,
                            enum slot_event event, uint64_t now_usec);

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import tempfile
 
 import pytest
 from rig import card
@@ -81,16 +82,22 @@ def test_a_fallback_that_is_done_stays_done(rig):
     assert rig.lines("runs") == ["run"]
 
 
-STEPS = 'echo run >>"$RIG/runs"; until [ -e "$RIG/go" ]; do sleep 0.05; done; echo end >>"$RIG/runs"'
+STEPS = """
+    echo run >>"$RIG/runs"
+    until [ -e "$RIG/go" ]; do sleep 0.05; done
+    echo end >>"$RIG/runs"
+"""
 
 
-@pytest.mark.parametrize("cut", ["SIGTERM", "SIGKILL", "restart", "paused-first"])
+@pytest.mark.parametrize("cut", ["SIGTERM", "SIGKILL", "restart", "reload", "paused-first"])
 def test_a_drain_lets_a_command_that_was_cut_short_go_on_to_its_end(rig, cut):
     rig.start(job(rig, STEPS, "min_runtime = 0"))
     rig.wait(lambda: rig.lines("runs"))
     rig.command("pause" if cut == "paused-first" else "drain")
     if cut == "restart":
         rig.command("restart")
+    elif cut == "reload":
+        rig.reload(rig.profile.read_text() + "environment = A=1\n")
     else:
         restart(rig, getattr(signal, cut, signal.SIGTERM))
     if cut == "paused-first":
@@ -170,6 +177,7 @@ def test_a_bare_mount_point_is_not_taken_for_the_directory(rig):
         assert "mounted" in rig.wait_slot("a/0", "waiting", timeout=20)["reason"]
         assert list(disk.iterdir()) == []
         subprocess.run(mount, check=True)
+        (disk / "checkpoint").touch()
         rig.wait(lambda: len(rig.lines("runs")) == 2)
     finally:
         subprocess.run(["umount", "--lazy", "--quiet", disk])
@@ -182,3 +190,41 @@ def test_a_directory_in_the_state_folder_is_made_anew_and_its_loss_told(rig):
 
     rig.wait(lambda: rig.lines("state/work/a/0/checkpoint"), timeout=20)
     assert [f"{rig.state}/work/a/0" in message for message in errors(rig)] == [True]
+
+
+def test_an_empty_folder_in_a_directorys_place_is_waited_out(rig):
+    rig.start(job(rig, WORKS, f"directory = {rig.folder}/work"))
+    rig.wait(lambda: rig.lines("runs"))
+    wait_uptime(rig, 1)
+    rig.stop()
+    (rig.folder / "work").rename(rig.folder / "away")
+    (rig.folder / "work").mkdir()
+    rig.start()
+    rig.command("restart")
+
+    rig.wait_slot("a/0", "waiting", timeout=20)
+    (rig.folder / "away").replace(rig.folder / "work")
+    rig.wait(lambda: rig.lines("work/checkpoint") == ["step", "step"])
+
+
+def test_a_directory_in_a_services_own_tmp_is_made_anew(rig):
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        os.chmod(folder, 0o777)
+        rig.start(job(rig, WORKS, f"directory = {folder}/work"))
+        rig.wait(lambda: rig.lines("runs"))
+        rig.stop()
+        shutil.rmtree(f"{folder}/work")
+        rig.environment["INVOCATION_ID"] = "another"
+        rig.start()
+
+        rig.wait(lambda: len(rig.lines("runs")) == 2)
+        assert len(errors(rig)) == 1
+
+
+def test_another_spelling_of_a_job_that_is_done_is_no_new_work(rig):
+    once = job(rig, 'echo run >>"$RIG/runs"', "restart = never")
+    rig.start(once + "directory = w\nenvironment = A=1 B=2\n")
+    rig.wait_slot("a/0", "done")
+    restart(rig, profile=once + "directory = ./w/\nenvironment = B=2 A=1\n")
+
+    assert (rig.slot("a/0")["state"], rig.lines("runs")) == ("done", ["run"])

@@ -107,3 +107,19 @@ def test_numbers_are_read_in_any_locale(rig):
     })
     for name in "whole", "english":
         assert 0.40 < slots[name]["progress"] < 0.41 and slots[name]["rate"] < 0.11
+
+
+def test_a_pattern_for_a_list_reads_one_number_of_it(rig):
+    body = EACH_STEP % 'echo "17,$((n + 100)),ok"'
+    rig.start(f"[job a]\ncommand = {rig.script('a', body)}\nprogress = ^(\\d+),\n"
+              "stall_timeout = 1s\n")
+
+    assert "stalled" in rig.wait(lambda: rig.slot("a/0")["last_failure"])
+
+
+def test_what_the_rig_writes_below_a_directory_hides_no_stall(rig):
+    rig.write_hardware([card(0)])
+    rig.start(f"[job a]\ncommand = sleep 1000\ngpus = 0\ndirectory = {rig.folder}\n"
+              f"stall_timeout = 3s\n[job b]\ncommand = {rig.script('b', COUNTER)}\n")
+
+    assert "stalled" in rig.wait(lambda: rig.slot("a/0")["last_failure"])

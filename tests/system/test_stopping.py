@@ -35,6 +35,11 @@ WRAPPERS = {
     "passes-on-and-leaves": "trap 'kill -$SIGNAL $p; exit' TERM INT; saver & p=$!; wait $p",
     "ignores": "trap '' TERM INT; saver; echo ended",
     "timeout": "timeout --foreground 1000 saver | cat",
+    "timeout-of-a-group": "timeout 1000 saver; echo ended",
+    "substitution": "out=$(saver); echo ended",
+    "fifo": "mkfifo f; tee log <f & saver >f; echo ended",
+    "make": "printf 'all:\\n\\tsaver\\n' >Makefile; make; echo ended",
+    "python-reads": "python3 -Sc 'import subprocess as s; s.run(\"saver\", stdout=s.PIPE)'; :",
     "flock": "flock lock saver; echo ended",
     "python": "python3 -Sc 'import subprocess; subprocess.run(\"saver\")'; echo ended",
     "launcher": "saver &",
@@ -139,9 +144,35 @@ def test_a_helper_that_a_finished_program_leaves_behind_does_not_keep_the_slot(r
         helper = subprocess.Popen(["sleep", "1000"])
         open(f"{RIG}/pid", "w").write(f"{helper.pid}\\n")
         sum(range(3_000_000))
-        time.sleep(11)
+        time.sleep(3)
     """)
     rig.start(f"[job a]\ncommand = {task}\nrestart = on-failure\n")
 
     rig.wait_slot("a/0", "done")
     assert not is_alive(rig.lines("pid")[0])
+
+
+def test_a_launchers_task_lasts_until_its_last_program_ends_and_no_longer(rig):
+    work = python_program(rig, "work", """
+        sum(range(3_000_000))
+        while not os.path.exists(f"{RIG}/{sys.argv[1]}"):
+            time.sleep(0.05)
+        open(f"{RIG}/ended", "a").write(sys.argv[1] + "\\n")
+    """)
+    rig.start(f"[job a]\ncommand = sh -c 'tail -f /dev/null & {work} one & {work} two &'\n"
+              "restart = on-failure\n")
+    for name in "one", "two":
+        wait_uptime(rig, 3)
+        assert rig.slot("a/0")["state"] == "running"
+        (rig.folder / name).touch()
+
+    rig.wait_slot("a/0", "done")
+    assert rig.lines("ended") == ["one", "two"]
+
+
+def test_a_python_loop_ends_on_int_and_does_not_run_through_its_list(rig):
+    python_program(rig, "loop", "for n in range(99): subprocess.run('saver')")
+    start(rig, "exec loop", "INT")
+    rig.stop()
+
+    assert rig.lines("checkpoint")[0] == "SIGINT" and len(rig.lines("starts")) <= 2

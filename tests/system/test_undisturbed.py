@@ -91,3 +91,25 @@ def test_a_measured_share_restarts_no_other_job(rig, word):
     rig.command("restart", "a/0")
     rig.wait(lambda: len(set(rig.lines("starts"))) == 2)
     rig.wait_slot("a/0", "running", lambda slot: "restart" not in (slot["hint"] or ""))
+
+
+def test_a_log_that_is_touched_by_a_look_is_no_proof_of_work(rig):
+    owner = rig.script("owner", 'echo look | tee -a log >>"$RIG/looks"; sleep 1.2; echo none left')
+    profile = f"""
+        [job spare]
+        command = sleep 1000
+        standby = yes
+        [job a]
+        command = {owner}
+        fallback = spare
+        progress_file = log
+        idle = none left
+        idle_retry = 500ms
+    """
+    rig.start(profile)
+    pid = rig.wait_slot("a/0", "running", lent_to="spare")["pid"]
+    wait_looks(rig, 2)
+    rig.reload(profile + "    args = other\n")
+    wait_looks(rig, 2)
+
+    assert is_alive(pid)

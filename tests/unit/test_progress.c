@@ -194,6 +194,8 @@ TEST(numbers_are_read_as_any_locale_writes_them)
         {"<3>,14,15", 3, 0},
         {"3,<14>,15", 14, 0},
         {"step <5>.25", 5, 0},
+        {"1000,<40>%", 40, 0.4},
+        {"<2.500> of 10", 2.5, 0.25},
         {"<.5>", 0.5, 0},
     };
 
@@ -215,8 +217,10 @@ TEST(earlier_numbers_say_what_a_lone_mark_means)
 {
     struct progress counter = fresh();
     struct progress decimals = fresh();
+    struct progress seconds = fresh();
 
     assert_true(read_next(&counter, "999") == 999 && read_next(&counter, "1.000") == 1000);
     assert_true(read_next(&counter, "1.250") == 1250);
+    assert_true(read_next(&seconds, "100") == 100 && read_next(&seconds, "100.125") == 100.125);
     assert_true(read_next(&decimals, "0,999") == 0.999 && read_next(&decimals, "1,250") == 1.25);
 }
