@@ -1,4 +1,4 @@
-# `make help` lists the targets. Each part of the product adds its own rules in mk/.
+# `make help` lists the targets. Each part of the product adds its own rules in tools/make/.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -10,10 +10,10 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 
-include mk/core/compile.mk
-include $(sort $(wildcard mk/*.mk))
-include mk/core/link.mk
-include mk/core/check.mk
+include tools/make/core/compile.mk
+include $(sort $(wildcard tools/make/*.mk))
+include tools/make/core/link.mk
+include tools/make/core/check.mk
 
 .PHONY: all programs help setup run clean
 
@@ -21,14 +21,14 @@ include mk/core/check.mk
 AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
 
 all: ## Build the programs into build/bin
-	@scripts/check-build-needs $(firstword $(CC)) $(LIBRARIES)
+	@tools/check-build-needs $(firstword $(CC)) $(LIBRARIES)
 	@$(MAKE) $(PARALLEL) programs
 
 programs: $(PROGRAMS)
 	@:
 
 setup: ## Install what the goals beside it need, as in "make setup run"; alone, for test and lint too
-	@scripts/setup $(filter-out setup,$(MAKECMDGOALS))
+	@tools/setup $(filter-out setup,$(MAKECMDGOALS))
 
 run: all ## Run PROFILE (examples/collatz.ini) and print the address of its status page
 	@exec $(BUILD)/bin/crunchbox run "$(PROFILE)"

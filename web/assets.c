@@ -3,9 +3,9 @@
 
 #include <inttypes.h>
 
-#include "base/alloc.h"
-#include "base/embedded.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/embedded.h"
+#include "lib/base/text.h"
 
 extern const struct embedded_file web_assets[];
 

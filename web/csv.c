@@ -3,8 +3,8 @@
 
 #include <time.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
 
 static const char *const parts[] = {"unit", "result"};
 

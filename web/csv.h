@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "base/json.h"
+#include "lib/base/json.h"
 
 /* The members of units and results that `results` has: {"unit": {NAME: true}, "result": {...}}. */
 json_t *csv_columns(const json_t *results);

@@ -1,8 +1,8 @@
 /* The CSV download. */
 #include "web/download.h"
 
-#include "base/alloc.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
 #include "web/csv.h"
 
 #define RESULTS_PER_PAGE 500

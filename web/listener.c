@@ -5,9 +5,9 @@
 #include <netdb.h>
 #include <netinet/in.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
 
 DEFINE_CLEANUP(struct addrinfo *, freeaddrinfo)
 

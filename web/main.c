@@ -7,10 +7,10 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
-#include "base/log.h"
-#include "base/text.h"
-#include "base/user.h"
-#include "base/wire.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/base/user.h"
+#include "lib/base/wire.h"
 #include "web/listener.h"
 #include "web/routes.h"
 

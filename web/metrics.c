@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
 
 #define MIB (1024.0 * 1024.0)
 

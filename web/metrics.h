@@ -1,7 +1,7 @@
 /* The status document in Prometheus's text format. */
 #pragma once
 
-#include "base/json.h"
+#include "lib/base/json.h"
 
 /* Allocates the text. A reading that is not available has no sample. */
 char *metrics_from_status(const json_t *status);

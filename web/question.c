@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <netdb.h>
 
-#include "base/log.h"
-#include "base/text.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
 
 #define NUMBER_DIGITS_MAX 18
 

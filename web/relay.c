@@ -1,9 +1,9 @@
 /* Requests on their way to the supervisor and back. */
 #include "web/relay.h"
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
 
 /* Counted from the question, so no reply is older than this when its request arrives. */
 #define SHARED_FOR_USEC (200 * USEC_PER_MSEC)

@@ -1,8 +1,8 @@
 /* HTTP responses. */
 #include "web/reply.h"
 
-#include "base/alloc.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
 
 static const struct {
     const char *name;

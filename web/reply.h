@@ -3,7 +3,7 @@
 
 #include <microhttpd.h>
 
-#include "base/json.h"
+#include "lib/base/json.h"
 
 #define TYPE_TEXT "text/plain; charset=utf-8"
 

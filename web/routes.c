@@ -1,8 +1,8 @@
 /* What each path answers: one row for each. */
 #include "web/routes.h"
 
-#include "base/alloc.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
 #include "web/assets.h"
 #include "web/download.h"
 #include "web/metrics.h"

@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <sys/queue.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "loop/timer.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/loop/timer.h"
 
 #define HEADERS_SIZE_MAX ((size_t)32 * 1024)
 #define BODY_SIZE_MAX ((size_t)64 * 1024)

@@ -1,7 +1,7 @@
 /* HTTP on the event loop, with bounds on what a client can hold: memory, time and connections. */
 #pragma once
 
-#include "loop/loop.h"
+#include "lib/loop/loop.h"
 #include "web/reply.h"
 
 struct server;

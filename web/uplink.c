@@ -3,9 +3,9 @@
 
 #include <sys/queue.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "loop/timer.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/loop/timer.h"
 
 #define ANSWER_TIMEOUT_USEC (5 * USEC_PER_SEC)
 #define PATIENCE_USEC (10 * USEC_PER_SEC)

@@ -1,7 +1,7 @@
 /* Questions to the supervisor, each with a deadline. */
 #pragma once
 
-#include "loop/channel.h"
+#include "lib/loop/channel.h"
 
 struct uplink;
 

@@ -3,9 +3,9 @@
 
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
 #include "kernels/runtime/stop.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
 
 #define STRETCH_MAX (UINT64_C(1) << 37)
 

@@ -1,7 +1,7 @@
 /* The search on a CUDA or OpenCL device: sizing its work, and keeping it busy. */
 #pragma once
 
-#include "kernels/catalog/collatz_parameters.h"
+#include "kernels/api/collatz_parameters.h"
 #include "kernels/collatz/program.h"
 
 struct collatz_card;

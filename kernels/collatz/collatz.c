@@ -4,9 +4,6 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/strv.h"
 #include "kernels/collatz/answers.h"
 #include "kernels/collatz/card.h"
 #include "kernels/collatz/cpu.h"
@@ -14,6 +11,9 @@
 #include "kernels/collatz/tuning.h"
 #include "kernels/collatz/window.h"
 #include "kernels/runtime/number.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
 
 #define CHECKPOINT_VERSION 1
 #define FIRST_UNIT_ON_CPU ((u128)1 << 32)

@@ -3,10 +3,10 @@
 
 #include <pthread.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
 #include "kernels/collatz/sweep.h"
 #include "kernels/runtime/threads.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
 
 struct collatz_cpu {
     unsigned threads;

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "base/u128.h"
+#include "lib/base/u128.h"
 
 #define PATH_UNRESOLVED UINT32_MAX
 #define PATH_BITS_MAX 1024

@@ -3,12 +3,12 @@
 
 #include <errno.h>
 
-#include "base/alloc.h"
-#include "base/embedded.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "kernels/collatz/landing.h"
 #include "kernels/collatz/path.h"
+#include "lib/base/alloc.h"
+#include "lib/base/embedded.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
 
 #define TAIL_BITS 20 /* 2 MiB, which stays in a card's cache. */
 

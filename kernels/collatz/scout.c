@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdbool.h>
 
-#include "base/alloc.h"
+#include "lib/base/alloc.h"
 
 /* Without vectors this wide, it is no quicker than the rounds that it saves. */
 #ifdef __x86_64__

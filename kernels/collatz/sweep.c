@@ -14,8 +14,8 @@
 
 #include <pthread.h>
 
-#include "base/alloc.h"
 #include "kernels/collatz/scout.h"
+#include "lib/base/alloc.h"
 
 #define JUMP_BITS 10 /* The table stays in the first cache. */
 #define JUMP_SIZE (1U << JUMP_BITS)

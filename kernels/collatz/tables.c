@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <stdbool.h>
 
-#include "base/alloc.h"
+#include "lib/base/alloc.h"
 
 /* Gives a merge of k steps one more, for the residues whose bit k is `bit`. */
 static struct merge extend(struct merge merge, unsigned k, unsigned bit)

@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/u128.h"
+#include "lib/base/u128.h"
 
 /* The k of the merges. It is the largest for which 3^c fits 32 bits. */
 #define BLOCK_BITS 20

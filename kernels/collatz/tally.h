@@ -3,8 +3,8 @@
 
 #include <stdint.h>
 
-#include "base/json.h"
-#include "base/u128.h"
+#include "lib/base/json.h"
+#include "lib/base/u128.h"
 
 /* All zeros is the tally of no numbers. 2^96 delays of up to 2^16 fit in each member. */
 struct tally {

@@ -1,7 +1,7 @@
 /* Collatz's tunables and its one stage. */
 #include "kernels/collatz/tuning.h"
 
-#include "base/text.h"
+#include "lib/base/text.h"
 
 /* It keeps the memo under 32 MiB. */
 #define MEMO_SPAN_BITS 19

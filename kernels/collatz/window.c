@@ -3,12 +3,12 @@
 
 #include <errno.h>
 
-#include "base/log.h"
-#include "kernels/catalog/collatz_parameters.h"
+#include "kernels/api/collatz_parameters.h"
 #include "kernels/collatz/tables.h"
 #include "kernels/collatz/tally.h"
 #include "kernels/runtime/kernel.h"
 #include "kernels/runtime/number.h"
+#include "lib/base/log.h"
 
 json_t *window_to_json(struct window window)
 {

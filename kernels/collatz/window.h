@@ -1,8 +1,8 @@
 /* A unit of Collatz, and its portions. Pure. */
 #pragma once
 
-#include "base/json.h"
-#include "base/u128.h"
+#include "lib/base/json.h"
+#include "lib/base/u128.h"
 
 struct window {
     u128 start;

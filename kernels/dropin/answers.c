@@ -3,10 +3,10 @@
 
 #include <errno.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "kernels/dropin/unit.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
 
 static char *text_of(const json_t *value)
 {

@@ -3,11 +3,11 @@
 
 #include <errno.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/text.h"
-#include "base/u128.h"
-#include "kernels/include/crunchbox_kernel.h"
+#include "kernels/api/crunchbox_kernel.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/base/u128.h"
 
 #define CHECKPOINT_VERSION 1
 

@@ -1,8 +1,8 @@
 /* A drop-in's own bytes as a checkpoint, with all that must match for it to get them back. */
 #pragma once
 
-#include "base/json.h"
 #include "kernels/runtime/code_cache.h"
+#include "lib/base/json.h"
 
 /* `subject` says what the bytes belong to. `state` may be empty. */
 json_t *checkpoint_wrap(json_t *subject, struct code state);

@@ -5,11 +5,11 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
 
 #define SOURCE_SIZE_MAX ((size_t)1024 * 1024)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "kernels/catalog/dropin_files.h"
+#include "kernels/api/dropin_files.h"
 #include "kernels/runtime/code_cache.h"
 
 #define LIBRARY_SIZE_MAX ((size_t)16 * 1024 * 1024)

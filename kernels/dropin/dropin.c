@@ -3,15 +3,15 @@
 
 #include <errno.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/strv.h"
 #include "kernels/dropin/answers.h"
 #include "kernels/dropin/engine.h"
 #include "kernels/dropin/loaded.h"
 #include "kernels/dropin/stages.h"
 #include "kernels/dropin/survey.h"
 #include "kernels/dropin/unit.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
 
 static void take_digest(struct dropin *dropin)
 {

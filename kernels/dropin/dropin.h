@@ -1,7 +1,7 @@
 /* What a folder of drop-ins holds for one kernel: variants for it, or the kernel itself. */
 #pragma once
 
-#include "kernels/catalog/manifest.h"
+#include "kernels/api/manifest.h"
 #include "kernels/dropin/contents.h"
 #include "kernels/runtime/kernel.h"
 

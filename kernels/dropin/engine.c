@@ -4,10 +4,6 @@
 #include <errno.h>
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/log.h"
-#include "base/strv.h"
 #include "kernels/dropin/checkpoint.h"
 #include "kernels/dropin/guard.h"
 #include "kernels/dropin/library.h"
@@ -16,6 +12,10 @@
 #include "kernels/dropin/survey.h"
 #include "kernels/dropin/unit.h"
 #include "kernels/runtime/stop.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
 
 #define RESULT_SIZE_MAX 16384
 #define UNIT_MAX 0x1p62

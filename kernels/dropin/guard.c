@@ -8,12 +8,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/wire.h"
-#include "loop/channel.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/wire.h"
+#include "lib/loop/channel.h"
 
 #define TICK_USEC (250 * USEC_PER_MSEC)
 #define SIGNAL_STACK_SIZE 65536

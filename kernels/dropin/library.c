@@ -7,12 +7,12 @@
 #include <sys/mman.h>
 #include <sys/utsname.h>
 
-#include "base/alloc.h"
-#include "base/embedded.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "kernels/dropin/run.h"
+#include "lib/base/alloc.h"
+#include "lib/base/embedded.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
 
 #define HEADER_FILE "crunchbox_kernel.h"
 

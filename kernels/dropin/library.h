@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "kernels/api/crunchbox_kernel.h"
 #include "kernels/dropin/contents.h"
-#include "kernels/include/crunchbox_kernel.h"
 
 /* Allocates the library's name in the kernel's folder: host-MACHINE-HASH.so. */
 char *library_name(const struct contents *contents);

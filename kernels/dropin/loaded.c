@@ -1,9 +1,9 @@
 /* A copy has, for each file: its path, its problem and its size, each with a NUL; and its bytes. */
 #include "kernels/dropin/loaded.h"
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "base/u128.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/base/u128.h"
 
 static void keep_copy(const struct contents *contents, const char *key, const char *stamp)
 {

@@ -1,12 +1,12 @@
 /* A survey's results as JSON, and its units in portions. Pure. */
 #include <errno.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "kernels/dropin/survey.h"
 #include "kernels/dropin/unit.h"
 #include "kernels/runtime/number.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
 
 #define SUM_BITS 128
 

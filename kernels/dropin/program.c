@@ -3,9 +3,9 @@
 
 #include <ctype.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
 #include "kernels/dropin/survey.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
 
 json_t *program_settings(const struct kernel_setup *setup)
 {

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
 
 #define OUTPUT_SIZE_MAX ((size_t)1024 * 1024)
 #define OPEN_FOLDERS_MAX 8

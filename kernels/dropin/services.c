@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "base/log.h"
 #include "kernels/runtime/device.h"
+#include "lib/base/log.h"
 
 static const char *get_text(const struct crunchbox_values *values, const char *name)
 {

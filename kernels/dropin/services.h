@@ -1,8 +1,8 @@
 /* The worker's side of crunchbox_kernel.h. */
 #pragma once
 
-#include "base/json.h"
-#include "kernels/include/crunchbox_kernel.h"
+#include "kernels/api/crunchbox_kernel.h"
+#include "lib/base/json.h"
 
 struct crunchbox_values {
     json_t *object; /* Borrowed. Settings and parameters are strings. */

@@ -1,10 +1,10 @@
 /* Joining variants to their stages. */
 #include "kernels/dropin/stages.h"
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
 
 const struct kernel_stage *stages_find(const struct kernel_stage *stages, const char *name)
 {

@@ -1,7 +1,7 @@
 /* Stages with the variants that were dropped in: STAGE/NAME.cl in the kernel's folder. */
 #pragma once
 
-#include "kernels/catalog/manifest.h"
+#include "kernels/api/manifest.h"
 #include "kernels/dropin/contents.h"
 #include "kernels/runtime/kernel.h"
 

@@ -3,13 +3,13 @@
 
 #include <errno.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/embedded.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
 #include "kernels/dropin/services.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/embedded.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
 
 #define GROUPS_PER_UNIT 24
 #define THREADS_PER_UNIT_MIN 512 /* On a card. */

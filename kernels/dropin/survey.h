@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "kernels/catalog/manifest.h"
+#include "kernels/api/manifest.h"
 #include "kernels/runtime/kernel.h"
 
 extern const struct kernel_tunable survey_group_size;

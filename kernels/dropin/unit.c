@@ -3,9 +3,9 @@
 
 #include <errno.h>
 
-#include "base/log.h"
-#include "base/text.h"
 #include "kernels/runtime/number.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
 
 json_t *dropin_unit_to_json(uint64_t start, uint64_t count)
 {

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/json.h"
-#include "kernels/catalog/manifest.h"
+#include "kernels/api/manifest.h"
+#include "lib/base/json.h"
 
 json_t *dropin_unit_to_json(uint64_t start, uint64_t count);
 

@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <math.h>
 
-#include "base/embedded.h"
-#include "base/log.h"
+#include "lib/base/embedded.h"
+#include "lib/base/log.h"
 
 extern const struct embedded_file multibeam_sources[];
 

@@ -3,11 +3,11 @@
 
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/embedded.h"
-#include "base/text.h"
 #include "kernels/multibeam/batch.h"
 #include "kernels/multibeam/findings.h"
+#include "lib/base/alloc.h"
+#include "lib/base/embedded.h"
+#include "lib/base/text.h"
 
 #define NEED_SPAN_MAX 32768
 

@@ -3,9 +3,9 @@
 
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/strv.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
 
 #define SHARE_MAX 1e-3
 

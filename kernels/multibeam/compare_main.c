@@ -3,11 +3,11 @@
 #include <getopt.h>
 #include <stdio.h>
 
-#include "base/json.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
 #include "kernels/multibeam/compare.h"
+#include "lib/base/json.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
 
 #define EXIT_USAGE 2
 

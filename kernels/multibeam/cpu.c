@@ -6,9 +6,9 @@
 
 #include <pthread.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
 #include "kernels/runtime/threads.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
 
 struct mb_cpu {
     const struct mb_unit *unit;

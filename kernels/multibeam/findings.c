@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/alloc.h"
+#include "lib/base/alloc.h"
 
 const char *const mb_kind_names[MB_KINDS] = {
     [MB_SPIKE] = "spike", [MB_AUTOCORR] = "autocorr", [MB_GAUSSIAN] = "gaussian",

@@ -5,8 +5,8 @@
 #include <errno.h>
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
 
 /* Of a chunk's mean power. Anything weaker is the transform's rounding, not noise. */
 #define NOISE_FLOOR 1e-12

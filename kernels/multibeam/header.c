@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
 
 #define NAME_SIZE_MAX 200
 #define DATE_MAX 1e7

@@ -3,8 +3,8 @@
 
 #include <stdint.h>
 
-#include "base/macros.h"
 #include "kernels/multibeam/tags.h"
+#include "lib/base/macros.h"
 
 #define MB_SAMPLES_MAX (1U << 20)
 #define MB_LENGTH_BITS_MIN 3

@@ -1,9 +1,9 @@
 /* A plan's size is fixed, so each length has one for a whole batch and one for what is left. */
 #include "kernels/multibeam/library.h"
 
-#include "base/alloc.h"
-#include "drivers/cufft.h"
 #include "kernels/multibeam/payload.h"
+#include "lib/base/alloc.h"
+#include "lib/drivers/cufft.h"
 
 #define PLANS_PER_LENGTH 2
 

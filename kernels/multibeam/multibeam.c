@@ -3,16 +3,16 @@
 
 #include <errno.h>
 
-#include "base/alloc.h"
-#include "base/embedded.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "kernels/catalog/multibeam_parameters.h"
+#include "kernels/api/multibeam_parameters.h"
 #include "kernels/multibeam/answers.h"
 #include "kernels/multibeam/order.h"
 #include "kernels/multibeam/saved.h"
 #include "kernels/multibeam/sieve.h"
+#include "lib/base/alloc.h"
+#include "lib/base/embedded.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
 
 extern const struct embedded_file multibeam_sources[];
 

@@ -5,14 +5,14 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "kernels/multibeam/report.h"
 #include "kernels/multibeam/sample.h"
 #include "kernels/multibeam/saved.h"
 #include "kernels/runtime/kernel.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
 
 static bool is_portion(const struct mb_order *order)
 {

@@ -11,8 +11,8 @@
  */
 #pragma once
 
-#include "base/json.h"
 #include "kernels/multibeam/search.h"
+#include "lib/base/json.h"
 
 /* Zero-initialise it. */
 struct mb_order {

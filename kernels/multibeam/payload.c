@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
 
 /*
  * Later units are a byte or two short. SETI@home's program decoded the start of the closing tag in

@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
 #include "kernels/multibeam/gamma.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
 
 /* Ten times what the largest real unit has. */
 #define CHIRPS_MAX (1U << 20)

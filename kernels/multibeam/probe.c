@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "base/alloc.h"
+#include "lib/base/alloc.h"
 
 #define BISECTIONS 12
 

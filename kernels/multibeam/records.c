@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
 
 #define RECORDS_MAX (MB_SIGNALS_MAX + MB_KINDS)
 

@@ -3,9 +3,9 @@
 
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
 #include "kernels/multibeam/records.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
 
 #define SECONDS_PER_DAY 86400
 #define POT_BYTES_PER_LINE 16

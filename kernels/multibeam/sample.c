@@ -5,10 +5,10 @@
 #include <complex.h>
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/embedded.h"
-#include "base/text.h"
 #include "kernels/multibeam/payload.h"
+#include "lib/base/alloc.h"
+#include "lib/base/embedded.h"
+#include "lib/base/text.h"
 
 #define SECONDS 107.3741824
 #define OUTER_LEVEL 0.98 /* In standard deviations: where a 2-bit sample takes its outer value. */

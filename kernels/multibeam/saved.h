@@ -1,8 +1,8 @@
 /* Findings as JSON that loses no bit, for checkpoints and for the results of portions. */
 #pragma once
 
-#include "base/json.h"
 #include "kernels/multibeam/search.h"
+#include "lib/base/json.h"
 
 /* An object that names the unit and its pairs, and holds how many are done and their findings. */
 json_t *mb_search_save(const struct mb_search *search);

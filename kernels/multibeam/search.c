@@ -3,10 +3,10 @@
 
 #include <errno.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "kernels/multibeam/records.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
 
 struct mb_search mb_search_range(const struct mb_unit *unit, uint32_t first, uint32_t end)
 {

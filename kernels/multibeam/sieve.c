@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <math.h>
 
-#include "base/clock.h"
-#include "base/log.h"
+#include "lib/base/clock.h"
+#include "lib/base/log.h"
 
 #define FIRST_WINDOW 16
 #define GROWTH_MAX 4

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
-#include "base/log.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
 
 #define WORD_SIZE 64
 #define FILE_MIB_MAX 8 /* Real units are under 1, and 16-bit samples would take 3. */

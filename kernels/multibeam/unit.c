@@ -3,10 +3,10 @@
 
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
 #include "kernels/multibeam/flatten.h"
 #include "kernels/multibeam/gamma.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
 
 /* Smaller ones would soon be subnormal, which is slow. */
 #define WEIGHT_MIN 1e-25

@@ -8,8 +8,8 @@
 #include <signal.h>
 #include <stdbool.h>
 
-#include "base/clock.h"
-#include "base/macros.h"
+#include "lib/base/clock.h"
+#include "lib/base/macros.h"
 
 #define BEAT_USEC (100 * USEC_PER_MSEC)
 #define GAP_MAX_USEC (250 * USEC_PER_MSEC)

@@ -9,9 +9,9 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
 
 #define ENTRY_BYTES_MAX (CODE_CACHE_BYTES_MAX / 4)
 

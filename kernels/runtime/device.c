@@ -4,13 +4,13 @@
 #include <errno.h>
 #include <strings.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/embedded.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "kernels/runtime/device_api.h"
 #include "kernels/runtime/stop.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/embedded.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
 
 #define ZEROS_SIZE ((size_t)1024 * 1024)
 #define SLEEP_MIN_USEC 50

@@ -6,9 +6,9 @@
 
 #include <stddef.h>
 
-#include "base/macros.h"
-#include "drivers/identity.h"
-#include "kernels/include/crunchbox_kernel.h"
+#include "kernels/api/crunchbox_kernel.h"
+#include "lib/base/macros.h"
+#include "lib/drivers/identity.h"
 
 enum backend {
     BACKEND_AUTO,

@@ -1,10 +1,10 @@
 /* A card through the CUDA driver API. */
 #include <errno.h>
 
-#include "base/alloc.h"
-#include "drivers/cuda.h"
-#include "drivers/nvrtc.h"
 #include "kernels/runtime/device_api.h"
+#include "lib/base/alloc.h"
+#include "lib/drivers/cuda.h"
+#include "lib/drivers/nvrtc.h"
 
 struct cuda_card {
     struct device device;

@@ -2,13 +2,13 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "drivers/opencl.h"
 #include "kernels/runtime/device_api.h"
 #include "kernels/runtime/threads.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "lib/drivers/opencl.h"
 
 struct opencl_card {
     struct device device;

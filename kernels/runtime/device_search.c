@@ -1,8 +1,8 @@
 /* Which of an API's devices a choice means. Pure. */
 #include <errno.h>
 
-#include "base/log.h"
 #include "kernels/runtime/device_api.h"
+#include "lib/base/log.h"
 
 static bool comes_first(const struct device_identity *a, const struct device_identity *b)
 {

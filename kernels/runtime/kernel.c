@@ -4,10 +4,10 @@
 #include <errno.h>
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
 
 static bool is_chosen(const struct kernel_setup *setup, const char *name, const char *value)
 {

@@ -6,9 +6,9 @@
  */
 #pragma once
 
-#include "base/json.h"
-#include "kernels/catalog/catalog.h"
+#include "kernels/api/catalog.h"
 #include "kernels/runtime/device.h"
+#include "lib/base/json.h"
 
 /* Sets of back ends. */
 #define ON_BACKEND(backend) (1U << (backend))

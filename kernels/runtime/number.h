@@ -1,8 +1,8 @@
 /* Whole numbers in JSON. Those that can pass 2^53 are written as strings. */
 #pragma once
 
-#include "base/json.h"
-#include "base/u128.h"
+#include "lib/base/json.h"
+#include "lib/base/u128.h"
 
 json_t *number_to_json(u128 value);
 

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "base/text.h"
+#include "lib/base/text.h"
 
 #define MEMBER "dropped_in"
 

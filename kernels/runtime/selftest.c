@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <math.h>
 
-#include "base/clock.h"
-#include "base/log.h"
 #include "kernels/runtime/awake.h"
+#include "lib/base/clock.h"
+#include "lib/base/log.h"
 
 #define STEP_USEC (100 * USEC_PER_MSEC)
 

@@ -3,13 +3,13 @@
 
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
 #include "kernels/runtime/awake.h"
 #include "kernels/runtime/provenance.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
 
 #define STEP_USEC (100 * USEC_PER_MSEC)
 #define RATE_WINDOW_SECONDS 2.0

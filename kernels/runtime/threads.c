@@ -3,8 +3,8 @@
 
 #include <pthread.h>
 
-#include "base/alloc.h"
-#include "base/cpuset.h"
+#include "lib/base/alloc.h"
+#include "lib/base/cpuset.h"
 
 struct thread {
     pthread_t id;

@@ -1,17 +1,17 @@
 /* `crunchbox bench`: tuning each kernel on each device, which a running rig lends for it. */
 #include <errno.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "cli/bench_report.h"
-#include "cli/client.h"
-#include "cli/testbed.h"
-#include "daemon/state_folder.h"
-#include "kernels/worker/progress_bar.h"
-#include "loop/timer.h"
-#include "store/tunings.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/progress_bar.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "lib/loop/timer.h"
+#include "supervisor/cli/bench_report.h"
+#include "supervisor/cli/client.h"
+#include "supervisor/cli/testbed.h"
+#include "supervisor/kinds/kernel/tunings.h"
+#include "supervisor/store/state_folder.h"
 
 #define BUDGET_SECONDS 60
 #define LOAN_WAIT_USEC (2 * USEC_PER_MIN)

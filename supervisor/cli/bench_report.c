@@ -1,13 +1,13 @@
 /* Printing a report of the bench. */
-#include "cli/bench_report.h"
+#include "supervisor/cli/bench_report.h"
 
 #include <math.h>
 #include <stdio.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "cli/format.h"
-#include "kernels/worker/trials.h"
+#include "kernels/runtime/worker/trials.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "supervisor/cli/format.h"
 
 /* The worker has made every text printable. */
 static const char *text_of(const json_t *object, const char *key)

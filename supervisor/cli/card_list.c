@@ -1,7 +1,7 @@
 /* Matching a list of cards with the rig. */
-#include "cli/card_list.h"
+#include "supervisor/cli/card_list.h"
 
-#include "plan/plan.h"
+#include "supervisor/plan/plan.h"
 
 int card_list_check(const struct gpu_choice *choice, const struct rig *rig, char **error)
 {

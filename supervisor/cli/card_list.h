@@ -1,8 +1,8 @@
 /* The cards that `--gpus` names. */
 #pragma once
 
-#include "hardware/rig.h"
-#include "profile/gpu_id.h"
+#include "supervisor/hardware/rig.h"
+#include "supervisor/profile/gpu_id.h"
 
 /* Fails unless each ID names one card of the rig. */
 int card_list_check(const struct gpu_choice *choice, const struct rig *rig, char **error);

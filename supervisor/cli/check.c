@@ -1,19 +1,19 @@
 /* `crunchbox check`: shows the plan and starts nothing. */
 #include <errno.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/table.h"
-#include "base/text.h"
-#include "cli/cli.h"
-#include "cli/missing_programs.h"
-#include "cli/profile_file.h"
-#include "cli/remembered.h"
-#include "daemon/state_folder.h"
-#include "hardware/memory.h"
-#include "hardware/monitor.h"
-#include "plan/plan.h"
-#include "store/tunings.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/table.h"
+#include "lib/base/text.h"
+#include "supervisor/cli/cli.h"
+#include "supervisor/cli/missing_programs.h"
+#include "supervisor/cli/profile_file.h"
+#include "supervisor/cli/remembered.h"
+#include "supervisor/hardware/memory.h"
+#include "supervisor/hardware/monitor.h"
+#include "supervisor/kinds/kernel/tunings.h"
+#include "supervisor/plan/plan.h"
+#include "supervisor/store/state_folder.h"
 
 struct check {
     struct problems problems;

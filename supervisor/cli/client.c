@@ -1,12 +1,12 @@
 /* One request over the control socket. */
-#include "cli/client.h"
+#include "supervisor/cli/client.h"
 
 #include <errno.h>
 
-#include "base/clock.h"
-#include "base/log.h"
-#include "base/wire.h"
-#include "daemon/state_folder.h"
+#include "lib/base/clock.h"
+#include "lib/base/log.h"
+#include "lib/base/wire.h"
+#include "supervisor/store/state_folder.h"
 
 #define ANSWER_WAIT_USEC (30 * USEC_PER_SEC)
 

@@ -1,8 +1,8 @@
 /* Asking the running supervisor. */
 #pragma once
 
-#include "base/json.h"
-#include "cli/cli.h"
+#include "lib/base/json.h"
+#include "supervisor/cli/cli.h"
 
 /*
  * Takes the caller's reference to `request`. Fails with -ESRCH if no supervisor runs, and with

@@ -3,15 +3,15 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "cli/card_list.h"
-#include "cli/heat_guard.h"
-#include "cli/remembered.h"
-#include "plan/plan.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/cli/card_list.h"
+#include "supervisor/cli/heat_guard.h"
+#include "supervisor/cli/remembered.h"
+#include "supervisor/plan/plan.h"
 
 struct compute {
     struct invocation invocation; /* The options that matter here. */

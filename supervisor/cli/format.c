@@ -1,11 +1,11 @@
 /* Values for people. */
-#include "cli/format.h"
+#include "supervisor/cli/format.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <time.h>
 
-#include "base/text.h"
+#include "lib/base/text.h"
 
 #define SLOW_PER_SECOND 0.1
 #define SECONDS_PER_HOUR 3600

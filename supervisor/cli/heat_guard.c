@@ -1,10 +1,10 @@
 /* Heat, as the supervisor would judge it. */
-#include "cli/heat_guard.h"
+#include "supervisor/cli/heat_guard.h"
 
 #include <math.h>
 
-#include "base/alloc.h"
-#include "plan/plan.h"
+#include "lib/base/alloc.h"
+#include "supervisor/plan/plan.h"
 
 struct guarded_card {
     struct pci_address pci;

@@ -1,9 +1,9 @@
 /* The rig's heat rules, for commands that load a card or the CPU without a supervisor. */
 #pragma once
 
-#include "hardware/monitor.h"
-#include "profile/profile.h"
-#include "watch/heat.h"
+#include "supervisor/hardware/monitor.h"
+#include "supervisor/health/heat.h"
+#include "supervisor/profile/profile.h"
 
 /* Zero-initialise it but for `profile`, which it owns and which may be NULL. */
 struct heat_guard {

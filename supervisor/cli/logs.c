@@ -2,14 +2,14 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/text.h"
-#include "cli/client.h"
-#include "cli/format.h"
-#include "daemon/state_folder.h"
-#include "logs/logbook.h"
-#include "store/events.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "supervisor/cli/client.h"
+#include "supervisor/cli/format.h"
+#include "supervisor/store/events.h"
+#include "supervisor/store/logs/task_log.h"
+#include "supervisor/store/state_folder.h"
 
 #define LINES_DEFAULT 200
 #define LINES_MAX 5000

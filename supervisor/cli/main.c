@@ -3,11 +3,11 @@
 #include <getopt.h>
 #include <stdio.h>
 
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
-#include "cli/cli.h"
-#include "ini/spelling.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/ini/spelling.h"
+#include "supervisor/cli/cli.h"
 
 #define VERSION "0.1.0"
 #define TARGET "[JOB | SLOT | gpu:ID]"

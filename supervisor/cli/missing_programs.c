@@ -1,12 +1,12 @@
 /* Looking for programs before a task fails for want of them. */
-#include "cli/missing_programs.h"
+#include "supervisor/cli/missing_programs.h"
 
 #include <stdio.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/strv.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
 
 static bool is_on_path(const char *name)
 {

@@ -1,12 +1,12 @@
 /* `crunchbox network`: what the image's boot scripts need from a profile. */
 #include <ctype.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/json.h"
-#include "cli/cli.h"
-#include "portal/listing.h"
-#include "profile/profile.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/json.h"
+#include "supervisor/cli/cli.h"
+#include "supervisor/daemon/web_access/listing.h"
+#include "supervisor/profile/profile.h"
 
 #define LABEL_MAX 63
 

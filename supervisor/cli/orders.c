@@ -1,8 +1,8 @@
 /* The commands that change what a running rig does. */
-#include "base/log.h"
-#include "base/problems.h"
-#include "base/text.h"
-#include "cli/client.h"
+#include "lib/base/log.h"
+#include "lib/base/problems.h"
+#include "lib/base/text.h"
+#include "supervisor/cli/client.h"
 
 int cli_order(const struct invocation *invocation)
 {

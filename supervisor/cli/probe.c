@@ -1,8 +1,8 @@
 /* `crunchbox probe`: this rig's cores and cards. */
-#include "base/log.h"
-#include "base/table.h"
-#include "cli/remembered.h"
-#include "hardware/monitor.h"
+#include "lib/base/log.h"
+#include "lib/base/table.h"
+#include "supervisor/cli/remembered.h"
+#include "supervisor/hardware/monitor.h"
 
 static bool are_alike(const struct core *a, const struct core *b)
 {

@@ -1,8 +1,8 @@
 /* Reading and parsing a profile in one step. */
-#include "cli/profile_file.h"
+#include "supervisor/cli/profile_file.h"
 
-#include "base/file.h"
-#include "portal/listing.h"
+#include "lib/base/file.h"
+#include "supervisor/daemon/web_access/listing.h"
 
 int profile_file_load(const char *path, struct profile **ret, struct problems *problems)
 {

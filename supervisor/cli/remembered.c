@@ -1,16 +1,16 @@
 /* Reading a state folder beside its supervisor, or without one. */
-#include "cli/remembered.h"
+#include "supervisor/cli/remembered.h"
 
 #include <errno.h>
 
-#include "base/log.h"
-#include "base/text.h"
-#include "cli/client.h"
-#include "cli/profile_file.h"
-#include "daemon/state_folder.h"
-#include "hardware/memory.h"
-#include "store/settings.h"
-#include "store/tunings.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "supervisor/cli/client.h"
+#include "supervisor/cli/profile_file.h"
+#include "supervisor/hardware/memory.h"
+#include "supervisor/kinds/kernel/tunings.h"
+#include "supervisor/store/settings.h"
+#include "supervisor/store/state_folder.h"
 
 static void read_settings(struct remembered *remembered, const struct invocation *invocation)
 {

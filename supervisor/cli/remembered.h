@@ -1,8 +1,8 @@
 /* What a rig remembers, for commands that must mean the same cards as `status`. */
 #pragma once
 
-#include "cli/cli.h"
-#include "profile/profile.h"
+#include "supervisor/cli/cli.h"
+#include "supervisor/profile/profile.h"
 
 /* Each member may be NULL. */
 struct remembered {

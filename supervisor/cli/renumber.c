@@ -1,8 +1,8 @@
 /* `crunchbox renumber`, which must not hand one job's card to another unawares. */
-#include "base/log.h"
-#include "base/text.h"
-#include "cli/client.h"
-#include "cli/profile_file.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "supervisor/cli/client.h"
+#include "supervisor/cli/profile_file.h"
 
 static bool is_lost(const json_t *gpu)
 {

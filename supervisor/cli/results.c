@@ -1,15 +1,15 @@
 /* `crunchbox results`: straight from the database, one entry at a time, however many there are. */
-#include "store/results.h"
+#include "supervisor/store/results.h"
 
 #include <stdio.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/text.h"
-#include "cli/cli.h"
-#include "cli/format.h"
-#include "daemon/state_folder.h"
-#include "store/losses.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "supervisor/cli/cli.h"
+#include "supervisor/cli/format.h"
+#include "supervisor/store/losses.h"
+#include "supervisor/store/state_folder.h"
 
 static void print_members(json_t *object)
 {

@@ -1,8 +1,8 @@
 /* `crunchbox run`. */
-#include "base/log.h"
-#include "cli/cli.h"
-#include "daemon/state_folder.h"
-#include "daemon/supervisor.h"
+#include "lib/base/log.h"
+#include "supervisor/cli/cli.h"
+#include "supervisor/daemon/supervisor.h"
+#include "supervisor/store/state_folder.h"
 
 int cli_run(const struct invocation *invocation)
 {

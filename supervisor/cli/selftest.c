@@ -1,13 +1,13 @@
 /* `crunchbox selftest`: each kernel's known answers, on each device and back end. */
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/table.h"
-#include "base/text.h"
-#include "cli/testbed.h"
-#include "kernels/worker/progress_bar.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/log.h"
+#include "lib/base/progress_bar.h"
+#include "lib/base/strv.h"
+#include "lib/base/table.h"
+#include "lib/base/text.h"
+#include "supervisor/cli/testbed.h"
 
 #define DEADLINE_SECONDS 300
 

@@ -1,12 +1,12 @@
 /* `crunchbox status`. */
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/problems.h"
-#include "base/table.h"
-#include "base/text.h"
-#include "cli/client.h"
-#include "cli/format.h"
+#include "lib/base/alloc.h"
+#include "lib/base/problems.h"
+#include "lib/base/table.h"
+#include "lib/base/text.h"
+#include "supervisor/cli/client.h"
+#include "supervisor/cli/format.h"
 
 #define NAMES_MAX 4
 

@@ -1,18 +1,18 @@
 /* Choosing kernels and devices from the command line. */
-#include "cli/testbed.h"
+#include "supervisor/cli/testbed.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "cli/card_list.h"
-#include "hardware/memory.h"
-#include "kernels/catalog/dropin_files.h"
-#include "kernels/catalog/manifest.h"
+#include "kernels/api/dropin_files.h"
+#include "kernels/api/manifest.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/cli/card_list.h"
+#include "supervisor/hardware/memory.h"
 
 #define SECONDS_MAX 86400
 

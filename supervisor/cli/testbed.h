@@ -1,10 +1,10 @@
 /* What `selftest` and `bench` share: the rig, and which kernels go on which of its devices. */
 #pragma once
 
-#include "cli/cli.h"
-#include "cli/heat_guard.h"
-#include "cli/remembered.h"
-#include "loop/dialogue.h"
+#include "lib/child/dialogue.h"
+#include "supervisor/cli/cli.h"
+#include "supervisor/cli/heat_guard.h"
+#include "supervisor/cli/remembered.h"
 
 struct testbed_device {
     char label[24]; /* "GPU 0" or "CPU". */

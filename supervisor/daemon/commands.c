@@ -1,15 +1,15 @@
 /* One row for each request. */
-#include "daemon/commands.h"
+#include "supervisor/daemon/commands.h"
 
-#include "base/text.h"
-#include "daemon/obey.h"
-#include "daemon/profile_commands.h"
-#include "daemon/recorder.h"
-#include "daemon/status.h"
-#include "portal/public_log.h"
-#include "store/losses.h"
-#include "store/records.h"
-#include "store/results.h"
+#include "lib/base/text.h"
+#include "supervisor/daemon/history_sampler.h"
+#include "supervisor/daemon/order_commands.h"
+#include "supervisor/daemon/profile_commands.h"
+#include "supervisor/daemon/status.h"
+#include "supervisor/daemon/web_access/public_log.h"
+#include "supervisor/store/losses.h"
+#include "supervisor/store/records.h"
+#include "supervisor/store/results.h"
 
 #define LIMIT_DEFAULT 100
 #define LIMIT_MAX 5000

@@ -1,8 +1,8 @@
 /* Answers to the requests in docs/api.md. */
 #pragma once
 
-#include "base/json.h"
-#include "portal/scrub.h"
+#include "lib/base/json.h"
+#include "supervisor/daemon/web_access/scrub.h"
 
 struct supervisor;
 

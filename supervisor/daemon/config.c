@@ -1,13 +1,13 @@
 /* Choosing the profile in force. */
-#include "daemon/config.h"
+#include "supervisor/daemon/config.h"
 
 #include <errno.h>
 #include <stdio.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/text.h"
-#include "portal/listing.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "supervisor/daemon/web_access/listing.h"
 
 static void keep_good(struct config *config, const char *bytes, size_t size)
 {

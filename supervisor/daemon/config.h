@@ -1,10 +1,10 @@
 /* Which profile is in force: the file if it is good, else the last one that was. */
 #pragma once
 
-#include "plan/plan.h"
-#include "profile/loaded_dropins.h"
-#include "store/settings.h"
-#include "store/tunings.h"
+#include "supervisor/kinds/kernel/loaded_dropins.h"
+#include "supervisor/kinds/kernel/tunings.h"
+#include "supervisor/plan/plan.h"
+#include "supervisor/store/settings.h"
 
 enum config_state {
     CONFIG_OK,

@@ -1,9 +1,9 @@
 /* Serving the control socket. */
-#include "daemon/control.h"
+#include "supervisor/daemon/control.h"
 
 #include <sys/socket.h>
 
-#include "base/alloc.h"
+#include "lib/base/alloc.h"
 
 #define CONNECTIONS_MAX 128
 #define REQUEST_SIZE_MAX 65536

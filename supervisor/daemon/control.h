@@ -1,8 +1,8 @@
 /* The control socket: each request gets one answer, in order. */
 #pragma once
 
-#include "daemon/state_folder.h"
-#include "loop/channel.h"
+#include "lib/loop/channel.h"
+#include "supervisor/store/state_folder.h"
 
 struct control;
 

@@ -1,13 +1,13 @@
 /* Flushing, and watching the disk. */
-#include "daemon/disk.h"
+#include "supervisor/daemon/disk.h"
 
 #include <sys/statvfs.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/text.h"
-#include "daemon/state_entries.h"
-#include "store/losses.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "supervisor/store/losses.h"
+#include "supervisor/store/state_entries.h"
 
 #define LOOK_INTERVAL_USEC (10 * USEC_PER_SEC)
 /* A disk with less than both of these left is nearly full. */

@@ -1,8 +1,8 @@
 /* Looks after the state folder: writes out what waits in memory, and knows what is wrong there. */
 #pragma once
 
-#include "daemon/place.h"
-#include "daemon/recovery.h"
+#include "supervisor/daemon/recovery.h"
+#include "supervisor/slots/slot.h"
 
 /* Zero-initialise it. */
 struct disk {

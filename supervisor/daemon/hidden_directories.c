@@ -1,10 +1,10 @@
 /* The jobs' directories, past and present. */
-#include "daemon/hidden_directories.h"
+#include "supervisor/daemon/hidden_directories.h"
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/text.h"
-#include "process/path_rules.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "supervisor/process/path_rules.h"
 
 /* {PATH: JOB}, the oldest first, for those that a profile has named. */
 #define SETTING_HIDDEN_DIRECTORIES "hidden-directories"

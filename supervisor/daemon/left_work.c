@@ -1,9 +1,9 @@
 /* Remembering the jobs' directories, and telling of those that are left. */
-#include "daemon/left_work.h"
+#include "supervisor/daemon/left_work.h"
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "loop/helper.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/child/helper.h"
 
 /* {DIRECTORY: JOB}: those in use, and those that may still hold work. */
 #define SETTING_JOB_DIRECTORIES "job-directories"

@@ -13,10 +13,10 @@
  */
 #pragma once
 
-#include "daemon/journal.h"
-#include "daemon/place.h"
-#include "jobs/attendant.h"
-#include "store/settings.h"
+#include "supervisor/slots/service.h"
+#include "supervisor/slots/slot.h"
+#include "supervisor/store/logs/event_log.h"
+#include "supervisor/store/settings.h"
 
 /* The arguments are borrowed for good. */
 struct attendant *left_work_new(const struct runner_services *services, const struct places *places,

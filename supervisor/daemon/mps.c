@@ -1,15 +1,15 @@
 /* Keeping MPS servers in step with their clients. */
-#include "daemon/mps.h"
+#include "supervisor/daemon/mps.h"
 
 #include <signal.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "jobs/wording.h"
-#include "process/workdir.h"
-#include "watch/escort.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/daemon/mps_state.h"
+#include "supervisor/process/workdir.h"
+#include "supervisor/slots/reasons.h"
 
 #define PROGRAM "nvidia-cuda-mps-control"
 /* The longest of its sockets' names must fit the 107 bytes of an address. */

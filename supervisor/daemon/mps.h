@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "daemon/cards.h"
-#include "daemon/place.h"
-#include "jobs/attendant.h"
+#include "supervisor/health/cards.h"
+#include "supervisor/slots/service.h"
+#include "supervisor/slots/slot.h"
 
 /*
  * In the status it sets "mps" in each card, and tells of those that go without. The arguments are

@@ -1,14 +1,14 @@
 /* Showing the profile, and previewing and applying edits. */
-#include "daemon/profile_commands.h"
+#include "supervisor/daemon/profile_commands.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/text.h"
-#include "daemon/portal.h"
-#include "portal/edit.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "supervisor/daemon/web_access/edit.h"
+#include "supervisor/daemon/web_access/web_access.h"
 
 /* The edited file, and what would come of it. */
 struct draft {

@@ -1,12 +1,12 @@
 /* Rebooting for a stuck task. */
-#include "daemon/reboot.h"
+#include "supervisor/daemon/reboot.h"
 
 #include <spawn.h>
 #include <string.h>
 
-#include "base/strv.h"
-#include "loop/helper.h"
-#include "watch/caps.h"
+#include "lib/base/strv.h"
+#include "lib/child/helper.h"
+#include "supervisor/health/rations.h"
 
 /* When the first stuck task's wait ends, or USEC_NEVER if none is stuck. */
 static uint64_t due_usec(const struct places *places)

@@ -1,9 +1,9 @@
 /* `reboot_when_stuck`, capped so that it cannot loop. */
 #pragma once
 
-#include "daemon/journal.h"
-#include "daemon/place.h"
-#include "store/settings.h"
+#include "supervisor/slots/slot.h"
+#include "supervisor/store/logs/event_log.h"
+#include "supervisor/store/settings.h"
 
 /* Zero-initialise it but for the first four. */
 struct reboot {

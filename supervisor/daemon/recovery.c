@@ -1,17 +1,17 @@
 /* One helper at a time, for a check or for a salvage. */
-#include "daemon/recovery.h"
+#include "supervisor/daemon/recovery.h"
 
 #include <sys/stat.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "loop/helper.h"
-#include "store/losses.h"
-#include "store/repair.h"
-#include "store/results.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "lib/child/helper.h"
+#include "supervisor/store/losses.h"
+#include "supervisor/store/results.h"
+#include "supervisor/store/salvage/repair.h"
 
 #define CONNECT_USEC (2 * USEC_PER_SEC)
 #define SALVAGE_DELAY_MAX_USEC (10 * USEC_PER_MIN)

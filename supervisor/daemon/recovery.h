@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "daemon/journal.h"
-#include "daemon/state_lock.h"
-#include "store/ledger.h"
-#include "store/settings.h"
+#include "supervisor/kinds/kernel/ledger.h"
+#include "supervisor/store/logs/event_log.h"
+#include "supervisor/store/settings.h"
+#include "supervisor/store/state_lock.h"
 
 /* All borrowed. */
 struct recovery_parts {

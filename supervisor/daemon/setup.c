@@ -1,17 +1,17 @@
 /* Putting the supervisor together, wiring its events, and taking it apart. */
 #include <errno.h>
 
-#include "base/log.h"
-#include "base/text.h"
-#include "daemon/left_work.h"
-#include "daemon/moves.h"
-#include "daemon/mps.h"
-#include "daemon/portal.h"
-#include "daemon/recorder.h"
-#include "daemon/supervisor.h"
-#include "daemon/tuning.h"
-#include "jobs/station.h"
-#include "portal/given.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "supervisor/daemon/card_moves.h"
+#include "supervisor/daemon/history_sampler.h"
+#include "supervisor/daemon/left_work.h"
+#include "supervisor/daemon/mps.h"
+#include "supervisor/daemon/supervisor.h"
+#include "supervisor/daemon/web_access/given.h"
+#include "supervisor/daemon/web_access/web_access.h"
+#include "supervisor/kinds/boinc/hosted_client.h"
+#include "supervisor/kinds/kernel/tuning.h"
 
 static void on_tenant_changed(void *userdata)
 {

@@ -1,15 +1,15 @@
 /* The status document. */
-#include "daemon/status.h"
+#include "supervisor/daemon/status.h"
 
 #include <math.h>
 #include <sys/stat.h>
 
-#include "base/alloc.h"
-#include "daemon/idleness.h"
-#include "daemon/job_notices.h"
-#include "daemon/system_notices.h"
-#include "daemon/view.h"
-#include "store/losses.h"
+#include "lib/base/alloc.h"
+#include "supervisor/health/idleness.h"
+#include "supervisor/health/job_notices.h"
+#include "supervisor/health/slot_status.h"
+#include "supervisor/health/system_notices.h"
+#include "supervisor/store/losses.h"
 
 #define STATUS_VERSION 1
 

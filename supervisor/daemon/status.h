@@ -1,7 +1,7 @@
 /* The status document, as docs/api.md describes it. */
 #pragma once
 
-#include "daemon/supervisor.h"
+#include "supervisor/daemon/supervisor.h"
 
 json_t *status_build(const struct supervisor *supervisor);
 

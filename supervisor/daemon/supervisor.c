@@ -1,22 +1,22 @@
 /* The supervisor at work: planning, steering, the tick, and the way out. */
-#include "daemon/supervisor.h"
+#include "supervisor/daemon/supervisor.h"
 
 #include <inttypes.h>
 #include <limits.h>
 #include <systemd/sd-daemon.h>
 
-#include "base/file.h"
-#include "base/text.h"
-#include "daemon/commands.h"
-#include "daemon/dropin_events.h"
-#include "daemon/hidden_directories.h"
-#include "daemon/recorder.h"
-#include "daemon/shares.h"
-#include "daemon/steering.h"
-#include "daemon/tuning.h"
-#include "daemon/view.h"
-#include "jobs/errand.h"
-#include "portal/given.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "supervisor/daemon/commands.h"
+#include "supervisor/daemon/hidden_directories.h"
+#include "supervisor/daemon/history_sampler.h"
+#include "supervisor/daemon/web_access/given.h"
+#include "supervisor/health/slot_status.h"
+#include "supervisor/kinds/kernel/dropin_events.h"
+#include "supervisor/kinds/kernel/one_shot.h"
+#include "supervisor/kinds/kernel/tuning.h"
+#include "supervisor/slots/shares.h"
+#include "supervisor/slots/steering.h"
 
 /* How much longer systemd is asked to wait, again and again, while we stop. */
 #define STOP_LEASE_USEC USEC_PER_MIN

@@ -1,17 +1,17 @@
 /* The supervisor: one thread that joins the parts, and waits for nothing. */
 #pragma once
 
-#include "daemon/booking.h"
-#include "daemon/cards.h"
-#include "daemon/config.h"
-#include "daemon/continuity.h"
-#include "daemon/disk.h"
-#include "daemon/quarantine.h"
-#include "daemon/reboot.h"
-#include "daemon/system_notices.h"
-#include "daemon/web.h"
-#include "jobs/attendant.h"
-#include "loop/timer.h"
+#include "lib/loop/timer.h"
+#include "supervisor/daemon/config.h"
+#include "supervisor/daemon/disk.h"
+#include "supervisor/daemon/reboot.h"
+#include "supervisor/daemon/web_access/web_process.h"
+#include "supervisor/health/cards.h"
+#include "supervisor/health/system_notices.h"
+#include "supervisor/kinds/kernel/quarantine.h"
+#include "supervisor/kinds/kernel/reservation.h"
+#include "supervisor/slots/continuity.h"
+#include "supervisor/slots/service.h"
 
 /* Borrowed for the whole run. All but the first two may be NULL. */
 struct supervisor_options {

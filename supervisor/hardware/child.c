@@ -1,11 +1,11 @@
 /* Children that may hang in a driver. */
-#include "hardware/child.h"
+#include "supervisor/hardware/child.h"
 
-#include "base/alloc.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "hardware/protocol.h"
-#include "loop/timer.h"
+#include "lib/base/alloc.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "lib/loop/timer.h"
+#include "supervisor/hardware/protocol.h"
 
 #define KILL_WAIT_USEC (5 * USEC_PER_SEC)
 

@@ -1,7 +1,7 @@
 /* One mode of crunchbox-probe, with a deadline. There is never more than one process for it. */
 #pragma once
 
-#include "loop/helper.h"
+#include "lib/child/helper.h"
 
 struct child;
 

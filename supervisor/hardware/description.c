@@ -2,12 +2,12 @@
 #include <errno.h>
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "hardware/rig.h"
-#include "hardware/temperatures.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/hardware/rig.h"
+#include "supervisor/hardware/temperatures.h"
 
 #define TEXT_MAX 1024
 #define ID_MAX 1000000

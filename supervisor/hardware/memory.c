@@ -1,8 +1,8 @@
 /* The stored form of what the monitor remembers. */
-#include "hardware/memory.h"
+#include "supervisor/hardware/memory.h"
 
-#include "base/text.h"
-#include "hardware/roster.h"
+#include "lib/base/text.h"
+#include "supervisor/hardware/card_indexes.h"
 
 #define MEMORY_VERSION 1
 

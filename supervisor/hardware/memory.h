@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "hardware/moves.h"
-#include "hardware/rig.h"
+#include "supervisor/hardware/moves.h"
+#include "supervisor/hardware/rig.h"
 
 struct memory {
     json_t *roster;

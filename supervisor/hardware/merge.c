@@ -1,8 +1,8 @@
 /* Merging views of a card by its PCI address, and saying why one can take no work. */
-#include "hardware/merge.h"
+#include "supervisor/hardware/merge.h"
 
-#include "base/alloc.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
 
 /* Everything that is known of one address. */
 struct views {

@@ -1,7 +1,7 @@
 /* One list of cards from what the bus and each driver say. Pure. */
 #pragma once
 
-#include "base/json.h"
+#include "lib/base/json.h"
 
 enum finding_kind {
     FINDING_BUS,

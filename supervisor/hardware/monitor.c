@@ -1,19 +1,19 @@
 /* Puts the search, the sensors, a hardware file and the roster together into one current rig. */
-#include "hardware/monitor.h"
+#include "supervisor/hardware/monitor.h"
 
 #include <errno.h>
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
-#include "hardware/memory.h"
-#include "hardware/roster.h"
-#include "hardware/search.h"
-#include "hardware/sensors.h"
-#include "hardware/simulation.h"
-#include "loop/timer.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/loop/timer.h"
+#include "supervisor/hardware/card_indexes.h"
+#include "supervisor/hardware/memory.h"
+#include "supervisor/hardware/search.h"
+#include "supervisor/hardware/sensors.h"
+#include "supervisor/hardware/simulation.h"
 
 #define FIRST_READINGS_USEC (5 * USEC_PER_SEC)
 

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "hardware/moves.h"
-#include "hardware/rig.h"
-#include "hardware/temperatures.h"
-#include "loop/loop.h"
+#include "lib/loop/loop.h"
+#include "supervisor/hardware/moves.h"
+#include "supervisor/hardware/rig.h"
+#include "supervisor/hardware/temperatures.h"
 
 struct monitor;
 

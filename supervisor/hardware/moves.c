@@ -1,8 +1,8 @@
 /* Carrying what is kept by address to a card's new one. */
-#include "hardware/moves.h"
+#include "supervisor/hardware/moves.h"
 
-#include "base/alloc.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
 
 bool card_moves_touch(const struct card_moves *moves, struct pci_address pci)
 {

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/json.h"
-#include "base/pci.h"
+#include "lib/base/json.h"
+#include "lib/base/pci.h"
 
 /* What has become of one index. */
 struct card_move {

@@ -26,7 +26,7 @@
  */
 #pragma once
 
-#include "base/clock.h"
+#include "lib/base/clock.h"
 
 #define PROBE_PROGRAM "crunchbox-probe"
 #define SENSORS_PERIOD_USEC (2 * USEC_PER_SEC)

@@ -1,8 +1,8 @@
 /* The machine as a value. */
-#include "hardware/rig.h"
+#include "supervisor/hardware/rig.h"
 
-#include "base/strv.h"
-#include "base/text.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
 
 const char *core_kind_name(enum core_kind kind)
 {

@@ -1,9 +1,9 @@
 /* The machine as a value: its cores and its compute cards. */
 #pragma once
 
-#include "base/cpuset.h"
-#include "base/json.h"
-#include "base/pci.h"
+#include "lib/base/cpuset.h"
+#include "lib/base/json.h"
+#include "lib/base/pci.h"
 
 #define GPUS_MAX 1024
 #define DESCRIPTION_SIZE_MAX (4 * 1024 * 1024)

@@ -1,13 +1,13 @@
 /* When each source is asked, and which of its answers are kept. */
-#include "hardware/search.h"
+#include "supervisor/hardware/search.h"
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "hardware/child.h"
-#include "hardware/merge.h"
-#include "hardware/protocol.h"
-#include "hardware/rig.h"
-#include "loop/timer.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/loop/timer.h"
+#include "supervisor/hardware/child.h"
+#include "supervisor/hardware/merge.h"
+#include "supervisor/hardware/protocol.h"
+#include "supervisor/hardware/rig.h"
 
 #define PATIENCE_USEC (20 * USEC_PER_SEC)
 #define GRACE_USEC (3 * USEC_PER_SEC)

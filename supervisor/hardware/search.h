@@ -1,8 +1,8 @@
 /* Looking for cores and cards, with one child for each driver so that none can hide another. */
 #pragma once
 
-#include "base/json.h"
-#include "loop/loop.h"
+#include "lib/base/json.h"
+#include "lib/loop/loop.h"
 
 struct search;
 

@@ -1,13 +1,13 @@
 /* Keeping the sensors running, and the books of the power limits. */
-#include "hardware/sensors.h"
+#include "supervisor/hardware/sensors.h"
 
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "hardware/child.h"
-#include "hardware/protocol.h"
-#include "loop/timer.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/loop/timer.h"
+#include "supervisor/hardware/child.h"
+#include "supervisor/hardware/protocol.h"
 
 #define RESTART_MAX_USEC USEC_PER_MIN
 #define STOP_WAIT_USEC (5 * USEC_PER_SEC)

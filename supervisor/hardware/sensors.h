@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "hardware/moves.h"
-#include "hardware/rig.h"
-#include "loop/loop.h"
+#include "lib/loop/loop.h"
+#include "supervisor/hardware/moves.h"
+#include "supervisor/hardware/rig.h"
 
 struct sensors;
 

@@ -1,15 +1,15 @@
 /* Following a hardware file. */
-#include "hardware/simulation.h"
+#include "supervisor/hardware/simulation.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
-#include "hardware/rig.h"
-#include "loop/timer.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/loop/timer.h"
+#include "supervisor/hardware/rig.h"
 
 #define PERIOD_USEC USEC_PER_SEC
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"

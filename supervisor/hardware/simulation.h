@@ -1,8 +1,8 @@
 /* A hardware file, which is read again every second. */
 #pragma once
 
-#include "base/json.h"
-#include "loop/loop.h"
+#include "lib/base/json.h"
+#include "lib/loop/loop.h"
 
 struct simulation;
 

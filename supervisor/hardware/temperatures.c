@@ -1,5 +1,5 @@
 /* Lists of sensors, as reports and hardware files have them. */
-#include "hardware/temperatures.h"
+#include "supervisor/hardware/temperatures.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* All the temperature sensors of one card, or of the CPU. */
 #pragma once
 
-#include "base/json.h"
+#include "lib/base/json.h"
 
 #define TEMPERATURES_MAX 48
 #define SENSOR_NAME_MAX 23

@@ -1,9 +1,9 @@
 /* Each vendor's way of hiding cards. */
-#include "hardware/visibility.h"
+#include "supervisor/hardware/visibility.h"
 
-#include "base/alloc.h"
-#include "base/strv.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
 
 /* Intel's runtime takes an empty mask to mean every card, and passes over a number it lacks. */
 #define NO_INTEL_CARD "9999"

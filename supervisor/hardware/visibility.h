@@ -1,7 +1,7 @@
 /* Showing a task its own cards and no other. */
 #pragma once
 
-#include "hardware/rig.h"
+#include "supervisor/hardware/rig.h"
 
 /* Sets every vendor's selector in a list of NAME=VALUE so that only `cards` show. None is fine. */
 void visibility_set_environment(const struct rig *rig, const struct pci_address *cards,

@@ -1,8 +1,8 @@
 /* Cores for the jobs without cards: those with `cores = N`, then those that split the rest. */
 #include <string.h>
 
-#include "base/alloc.h"
-#include "plan/domains.h"
+#include "lib/base/alloc.h"
+#include "supervisor/plan/domains.h"
 
 /* Cores wanted for one task, or for all the tasks of a job that has fewer cores than tasks. */
 struct request {

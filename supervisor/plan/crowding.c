@@ -1,5 +1,5 @@
 /* Feeders that do not fit and run all the same: the aim is then an even load. */
-#include "plan/layout.h"
+#include "supervisor/plan/layout.h"
 
 /* Less could be rounding. */
 #define GAIN_MIN 1e-5

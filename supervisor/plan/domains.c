@@ -1,7 +1,7 @@
 /* Choosing cores for a CPU task that lie together. */
-#include "plan/domains.h"
+#include "supervisor/plan/domains.h"
 
-#include "base/alloc.h"
+#include "lib/base/alloc.h"
 
 /* What the cores of a group have in common, from the closest knit down. */
 static const struct level {

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "plan/layout.h"
+#include "lib/base/alloc.h"
+#include "supervisor/plan/layout.h"
 
 /* What stated shares must leave for each `auto` slot, so that its card is never idle. */
 #define AUTO_RESERVE 0.01

@@ -2,10 +2,10 @@
 #include <errno.h>
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "plan/planner.h"
-#include "profile/keys.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "supervisor/plan/planner.h"
+#include "supervisor/profile/keys.h"
 
 #define RESUME_BELOW_C 10
 

@@ -2,11 +2,11 @@
  * Choosing a layout. One made afresh settles which slots have a right to run, so that the past
  * never overrules the profile. One that stays as before is kept if it runs them all.
  */
-#include "plan/layout.h"
+#include "supervisor/plan/layout.h"
 
 #include <math.h>
 
-#include "base/alloc.h"
+#include "lib/base/alloc.h"
 
 unsigned layout_count_cores(const struct layout *layout, struct core_amount amount)
 {

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "plan/planner.h"
+#include "supervisor/plan/planner.h"
 
 /* Shares such as 1/3 must add up to a whole core. */
 #define SHARE_EPSILON 1e-9

@@ -1,6 +1,6 @@
 /* Jobs that list their cpus, and dividing threads among tasks. */
-#include "base/alloc.h"
-#include "plan/layout.h"
+#include "lib/base/alloc.h"
+#include "supervisor/plan/layout.h"
 
 /* Where the `part`th of `n_parts` starts among `total` things. Earlier parts get the odd ones. */
 static size_t part_start(size_t part, size_t n_parts, size_t total)

@@ -1,9 +1,9 @@
 /* What one plan hands to the next. */
-#include "plan/memory.h"
+#include "supervisor/plan/memory.h"
 
 #include <stdio.h>
 
-#include "base/text.h"
+#include "lib/base/text.h"
 
 #define MEMORY_VERSION 1
 

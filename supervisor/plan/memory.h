@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "plan/layout.h"
+#include "supervisor/plan/layout.h"
 
 #define PLACE_CORES "cores"
 

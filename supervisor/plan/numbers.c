@@ -5,9 +5,9 @@
 #include <limits.h>
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "plan/memory.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "supervisor/plan/memory.h"
 
 /* Borrowed slots of a job that has its own count from here, which leaves those room to grow. */
 #define FIRST_BORROWED 100

@@ -2,10 +2,10 @@
 #include <errno.h>
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "plan/memory.h"
-#include "profile/placeholder.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "supervisor/plan/memory.h"
+#include "supervisor/profile/placeholder.h"
 
 /* A task on a crowded core measures less than it needs, so it is given more and can grow. */
 #define AUTO_HEADROOM 1.25

@@ -1,9 +1,9 @@
 /* Dividing a rig among a profile's jobs. Pure: the same inputs give the same plan. */
 #pragma once
 
-#include "hardware/moves.h"
-#include "hardware/rig.h"
-#include "profile/profile.h"
+#include "supervisor/hardware/moves.h"
+#include "supervisor/hardware/rig.h"
+#include "supervisor/profile/profile.h"
 
 /* A card's [gpu] sections, merged. */
 struct gpu_plan {

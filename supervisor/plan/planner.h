@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "plan/plan.h"
+#include "supervisor/plan/plan.h"
 
 /* A slot in the making. */
 struct seat {

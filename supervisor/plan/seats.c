@@ -1,6 +1,6 @@
 /* Giving cards to jobs, and making a seat for each task. */
-#include "base/alloc.h"
-#include "plan/memory.h"
+#include "lib/base/alloc.h"
+#include "supervisor/plan/memory.h"
 
 /* One of a job's cards. */
 struct card {

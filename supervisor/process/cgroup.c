@@ -1,5 +1,5 @@
 /* One task's cgroup. */
-#include "process/cgroup.h"
+#include "supervisor/process/cgroup.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -8,11 +8,11 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
 
 #define PROCS_SIZE_MAX ((size_t)16 * 1024 * 1024)
 

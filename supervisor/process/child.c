@@ -1,5 +1,5 @@
 /* From fork to exec. The supervisor has one thread, so its child may allocate. */
-#include "process/child.h"
+#include "supervisor/process/child.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,13 +8,13 @@
 #include <sys/prctl.h>
 #include <sys/select.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "loop/channel.h"
-#include "process/fence.h"
-#include "process/schedule.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "lib/child/schedule.h"
+#include "lib/loop/channel.h"
+#include "supervisor/process/fence.h"
 
 #define REPORT_FD (CHANNEL_FD + 1)
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"

@@ -3,8 +3,8 @@
 
 #include <sys/resource.h>
 
-#include "process/mark.h"
-#include "process/task.h"
+#include "supervisor/process/mark.h"
+#include "supervisor/process/task.h"
 
 /* Sent just before the exec. Anything else on the report pipe says why the start failed. */
 #define CHILD_READY '\n'

@@ -1,18 +1,18 @@
 /* Chooses how tasks are held, and sees to it that none outlives its supervisor. */
-#include "process/confinement.h"
+#include "supervisor/process/confinement.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/prctl.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "process/cgroup.h"
-#include "process/fence.h"
-#include "process/means.h"
-#include "process/workdir.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/process/cgroup.h"
+#include "supervisor/process/fence.h"
+#include "supervisor/process/means.h"
+#include "supervisor/process/workdir.h"
 
 #define LEVEL_VARIABLE "CRUNCHBOX_CONFINEMENT"
 /* Before the loop starts and after it ends, and only if something is left to die. */

@@ -1,11 +1,11 @@
 /* What this system lets us hold tasks with. There is one for a supervisor. */
 #pragma once
 
-#include "base/clock.h"
-#include "base/json.h"
-#include "base/user.h"
-#include "loop/loop.h"
-#include "process/isolation.h"
+#include "lib/base/clock.h"
+#include "lib/base/json.h"
+#include "lib/base/user.h"
+#include "lib/loop/loop.h"
+#include "supervisor/process/isolation.h"
 
 struct confinement;
 

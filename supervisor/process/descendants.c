@@ -1,7 +1,7 @@
 /* Following parents' pids. */
-#include "process/descendants.h"
+#include "supervisor/process/descendants.h"
 
-#include "base/alloc.h"
+#include "lib/base/alloc.h"
 
 struct process_table process_table_read(void)
 {

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "process/proc.h"
+#include "lib/child/proc.h"
 
 struct process_table {
     struct pids pids;

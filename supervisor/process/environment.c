@@ -1,12 +1,12 @@
 /* The variables that are safe to hand to any job. */
-#include "process/environment.h"
+#include "supervisor/process/environment.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
 
-#include "base/alloc.h"
-#include "base/strv.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
 
 static const char safe_names[] =
     /* The system. */

@@ -2,7 +2,7 @@
  * Tracks descendants without cgroups. Linux hands out pids in order and publishes the last one, so
  * a census looks only at the numbers used lately: on a quiet rig, at none.
  */
-#include "process/family.h"
+#include "supervisor/process/family.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -10,9 +10,9 @@
 #include <sys/queue.h>
 #include <sys/vfs.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
 
 /* A pid is taken before its process can be seen, so each is looked at again after this long. */
 #define SETTLE_USEC (500 * USEC_PER_MSEC)

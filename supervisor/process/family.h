@@ -1,8 +1,8 @@
 /* Tasks without cgroups: a process belongs to the task whose mark or session it has. */
 #pragma once
 
-#include "process/group.h"
-#include "process/mark.h"
+#include "supervisor/process/group.h"
+#include "supervisor/process/mark.h"
 
 /* Looks at each new process of the system, for all families at once. It must outlive them. */
 struct census;

@@ -1,5 +1,5 @@
 /* Denies some files by allowing all else: each sibling of theirs, and of each folder above them. */
-#include "process/fence.h"
+#include "supervisor/process/fence.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -9,9 +9,9 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "base/alloc.h"
-#include "base/strv.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
 
 #define ACCESS_OPEN (LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_WRITE_FILE)
 #define ACCESS_ENTRIES                                                                          \

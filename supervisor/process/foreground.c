@@ -1,5 +1,5 @@
 /* Commands that root starts, and that run as the tasks' user. */
-#include "process/foreground.h"
+#include "supervisor/process/foreground.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,14 +8,14 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "process/fence.h"
-#include "process/mounts.h"
-#include "process/workdir.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/process/fence.h"
+#include "supervisor/process/mounts.h"
+#include "supervisor/process/workdir.h"
 
 #define SERVICE_FOLDER "/var/lib/crunchbox"
 #define HOMES_FOLDER "/var/cache/crunchbox"

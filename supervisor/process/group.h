@@ -1,8 +1,8 @@
 /* The processes of one task, as a cgroup holds them (cgroup.c) or as we track them (family.c). */
 #pragma once
 
-#include "process/proc.h"
-#include "process/task.h"
+#include "lib/child/proc.h"
+#include "supervisor/process/task.h"
 
 struct group {
     const struct group_ops *ops;

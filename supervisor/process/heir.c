@@ -1,5 +1,5 @@
 /* Choosing a task's next main processes. */
-#include "process/heir.h"
+#include "supervisor/process/heir.h"
 
 #include <time.h>
 #include <unistd.h>

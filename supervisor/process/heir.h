@@ -1,7 +1,7 @@
 /* Telling a launcher that leaves programs running from a program that leaves a helper behind. */
 #pragma once
 
-#include "process/proc.h"
+#include "lib/child/proc.h"
 
 /*
  * Finds the processes that carry on a task of which one has just ended well, the busiest first.

@@ -1,5 +1,5 @@
 /* Finding, making and removing cgroups. */
-#include "process/hierarchy.h"
+#include "supervisor/process/hierarchy.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -10,13 +10,13 @@
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "process/mark.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/process/mark.h"
 
 #define REMOVE_PAUSE_USEC 2000
 #define SETTING_SIZE 512

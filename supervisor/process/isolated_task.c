@@ -9,16 +9,16 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "process/fence.h"
-#include "process/group.h"
-#include "process/isolation_state.h"
-#include "process/workdir.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/process/fence.h"
+#include "supervisor/process/group.h"
+#include "supervisor/process/isolation_state.h"
+#include "supervisor/process/workdir.h"
 
 #define NAMESPACE_WAIT_USEC (2 * USEC_PER_SEC)
 

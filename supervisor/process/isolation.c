@@ -4,14 +4,14 @@
 #include <sys/inotify.h>
 #include <sys/prctl.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "process/fence.h"
-#include "process/isolation_state.h"
-#include "process/task.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/process/fence.h"
+#include "supervisor/process/isolation_state.h"
+#include "supervisor/process/task.h"
 
 static char *find_shortfall(const struct isolation *isolation)
 {

@@ -1,9 +1,9 @@
 /* Keeps each job from the files and processes of the others, and from the supervisor's. */
 #pragma once
 
-#include "base/json.h"
-#include "base/user.h"
-#include "loop/loop.h"
+#include "lib/base/json.h"
+#include "lib/base/user.h"
+#include "lib/loop/loop.h"
 
 struct isolation;
 struct task_spec;

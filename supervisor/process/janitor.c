@@ -9,11 +9,11 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
-#include "loop/channel.h"
-#include "process/confinement.h"
-#include "process/hierarchy.h"
-#include "process/mark.h"
+#include "lib/base/clock.h"
+#include "lib/loop/channel.h"
+#include "supervisor/process/confinement.h"
+#include "supervisor/process/hierarchy.h"
+#include "supervisor/process/mark.h"
 
 #define WAIT_USEC (5 * USEC_PER_SEC)
 

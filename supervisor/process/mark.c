@@ -1,5 +1,5 @@
 /* Marks on processes. */
-#include "process/mark.h"
+#include "supervisor/process/mark.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -7,9 +7,9 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
 
 #define PID_BITS 22
 #define SERIAL_BITS 28

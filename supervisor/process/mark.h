@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "process/proc.h"
+#include "lib/child/proc.h"
 
 struct mark {
     uint64_t run;  /* The hard limit: the state folder, and the supervisor's pid. */

@@ -3,10 +3,10 @@
 
 #include <sys/resource.h>
 
-#include "loop/helper.h"
-#include "loop/timer.h"
-#include "process/family.h"
-#include "process/hierarchy.h"
+#include "lib/child/helper.h"
+#include "lib/loop/timer.h"
+#include "supervisor/process/family.h"
+#include "supervisor/process/hierarchy.h"
 
 struct confinement {
     struct loop *loop;

@@ -1,5 +1,5 @@
 /* A hidden folder is covered with an empty file system, into which what is shown is bound again. */
-#include "process/mounts.h"
+#include "supervisor/process/mounts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,11 +11,11 @@
 #include <sys/statvfs.h>
 #include <sys/wait.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
 
 #define MOUNTS_FILE_MAX ((size_t)16 * 1024 * 1024)
 #define INERT (MS_NOSUID | MS_NODEV | MS_NOEXEC)

@@ -1,8 +1,8 @@
 /* A mount namespace in which a process sees only what its path rules allow. */
 #pragma once
 
-#include "base/json.h"
-#include "process/path_rules.h"
+#include "lib/base/json.h"
+#include "supervisor/process/path_rules.h"
 
 /* It has EPOLLPRI after each change. */
 #define MOUNTS_FILE "/proc/self/mountinfo"

@@ -1,5 +1,5 @@
 /* Reads a task's output from a pseudo-terminal: on a pipe, programs hold it back for minutes. */
-#include "process/output.h"
+#include "supervisor/process/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,8 +7,8 @@
 #include <sys/ioctl.h>
 #include <termios.h>
 
-#include "base/alloc.h"
-#include "loop/timer.h"
+#include "lib/base/alloc.h"
+#include "lib/loop/timer.h"
 
 /* A task that takes more than this of our time in a period waits for the next one. */
 #define BUDGET_USEC (4 * USEC_PER_MSEC)

@@ -1,7 +1,7 @@
 /* A task's standard output and error. However much it writes, it gets a small share of our time. */
 #pragma once
 
-#include "loop/loop.h"
+#include "lib/loop/loop.h"
 
 struct output;
 

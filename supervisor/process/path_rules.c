@@ -1,11 +1,11 @@
 /* From paths that are hidden or shown to the least that must be covered and uncovered. */
-#include "process/path_rules.h"
+#include "supervisor/process/path_rules.h"
 
 #include <sys/stat.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
 
 enum sight {
     SIGHT_VISIBLE,

@@ -1,7 +1,7 @@
 /* Which paths a process may see. mounts.c or fence.c puts that in force. */
 #pragma once
 
-#include "base/user.h"
+#include "lib/base/user.h"
 
 /* A rule holds for all below its path, down to the next rule. For one path, the last here wins. */
 enum path_kind {

@@ -1,8 +1,8 @@
 /* Walks a task's processes from the top, and each tells its children what they may be sent. */
-#include "process/stop_route.h"
+#include "supervisor/process/stop_route.h"
 
-#include "base/clock.h"
-#include "base/macros.h"
+#include "lib/base/clock.h"
+#include "lib/base/macros.h"
 
 /* How long a shell has to run its trap, at the least and at the most. */
 #define TRAP_MIN_USEC (100 * USEC_PER_MSEC)

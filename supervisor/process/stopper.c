@@ -1,14 +1,14 @@
 /* Looking at a stopping task's processes, and signalling them. */
-#include "process/stopper.h"
+#include "supervisor/process/stopper.h"
 
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/text.h"
-#include "process/stop_route.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "supervisor/process/stop_route.h"
 
 /* A longer gap between two steps is a pause, in which the task could do nothing. */
 #define STEP_MAX_USEC (500 * USEC_PER_MSEC)

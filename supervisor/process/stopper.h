@@ -1,7 +1,7 @@
 /* Brings the stop signal to a task's processes, as stop_route.h decides. */
 #pragma once
 
-#include "process/proc.h"
+#include "lib/child/proc.h"
 
 /* Each step costs the square of their number. Any further ones wait until some have ended. */
 #define STOPPER_PROCESSES_MAX 512

@@ -1,19 +1,19 @@
 /* A task from its start until its last process is gone. */
-#include "process/task.h"
+#include "supervisor/process/task.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/wait.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/text.h"
-#include "process/child.h"
-#include "process/heir.h"
-#include "process/means.h"
-#include "process/output.h"
-#include "process/schedule.h"
-#include "process/stopper.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/child/schedule.h"
+#include "supervisor/process/child.h"
+#include "supervisor/process/heir.h"
+#include "supervisor/process/means.h"
+#include "supervisor/process/output.h"
+#include "supervisor/process/stopper.h"
 
 /* Follow-ups come quickly after a change, then ever more slowly. */
 #define FOLLOW_UP_MIN_USEC USEC_PER_MSEC

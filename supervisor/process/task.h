@@ -1,8 +1,8 @@
 /* A process with all its descendants. Nothing here waits for one. */
 #pragma once
 
-#include "base/cpuset.h"
-#include "process/confinement.h"
+#include "lib/base/cpuset.h"
+#include "supervisor/process/confinement.h"
 
 struct task;
 

@@ -1,5 +1,5 @@
 /* Walks a path one name at a time, so that nothing can be swapped between a look and its use. */
-#include "process/workdir.h"
+#include "supervisor/process/workdir.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -8,9 +8,9 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
 
 #define LINKS_MAX 40
 #define DEPTH_MAX 64

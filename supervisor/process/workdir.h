@@ -1,7 +1,7 @@
 /* Making a task's directory as root, among files that the tasks' user may have planted. */
 #pragma once
 
-#include "base/user.h"
+#include "lib/base/user.h"
 
 /*
  * Makes what is missing of `path`, and gives the last folder to `user` if it is new. Stops without

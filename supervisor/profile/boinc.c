@@ -2,13 +2,13 @@
  */
 #include <errno.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "boinc/names.h"
-#include "profile/parser.h"
-#include "profile/placeholder.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "lib/boinc/names.h"
+#include "supervisor/profile/parser.h"
+#include "supervisor/profile/placeholder.h"
 
 static void release_list(void *member)
 {

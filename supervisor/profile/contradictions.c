@@ -1,10 +1,10 @@
 /* Keys that are each valid and together are not, within a job and between jobs. */
-#include "base/alloc.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "ini/spelling.h"
-#include "profile/parser.h"
-#include "profile/placeholder.h"
+#include "lib/base/alloc.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "lib/ini/spelling.h"
+#include "supervisor/profile/parser.h"
+#include "supervisor/profile/placeholder.h"
 
 /* Comparing every name with every other is slow, and nobody reads that far. */
 #define SUGGESTIONS_MAX 100

@@ -2,12 +2,12 @@
  * Jobs that use the folder of drop-ins. What is there can change while the profile does not, so a
  * fault that depends on it is a warning, and stops that job alone.
  */
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "kernels/catalog/manifest.h"
-#include "profile/parser.h"
+#include "kernels/api/manifest.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/profile/parser.h"
 
 /* [rig] may come after the job. */
 static char *find_folder(const struct profile *profile)

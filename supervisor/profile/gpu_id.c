@@ -1,13 +1,13 @@
 /* How a profile names cards. */
-#include "profile/gpu_id.h"
+#include "supervisor/profile/gpu_id.h"
 
 #include <errno.h>
 #include <stdio.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/text.h"
-#include "ini/words.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/ini/words.h"
 
 #define SEPARATORS " \t,"
 #define INDEX_DIGITS_MAX 3

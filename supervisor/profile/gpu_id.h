@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "base/pci.h"
+#include "lib/base/pci.h"
 
 enum gpu_id_kind {
     GPU_ID_INDEX,

@@ -1,13 +1,13 @@
 /* Reading a [job] section: its keys, its preset and its kernel's parameters. */
-#include "base/alloc.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "ini/spelling.h"
-#include "ini/words.h"
-#include "kernels/catalog/catalog.h"
-#include "profile/parser.h"
-#include "profile/placeholder.h"
-#include "profile/preset.h"
+#include "kernels/api/catalog.h"
+#include "lib/base/alloc.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "lib/ini/spelling.h"
+#include "lib/ini/words.h"
+#include "supervisor/profile/parser.h"
+#include "supervisor/profile/placeholder.h"
+#include "supervisor/profile/preset.h"
 
 /* The kernel decides which further keys there are. For a misspelt name, the nearest one's. */
 static const struct kernel_info *likely_kernel(const struct section *section)

@@ -1,10 +1,10 @@
 /* What is done with a row of the table of keys. */
 #include <assert.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "ini/words.h"
-#include "profile/keys.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/ini/words.h"
+#include "supervisor/profile/keys.h"
 
 const struct key *key_find(const char *section_type, const char *name)
 {

@@ -1,7 +1,7 @@
 /* Every key of a profile. `make profile-page` carries a change here into docs/profile.md. */
-#include "profile/keys.h"
+#include "supervisor/profile/keys.h"
 
-#include "profile/profile.h"
+#include "supervisor/profile/profile.h"
 
 #define RIG(name, type, member) "rig", name, &value_##type, offsetof(struct profile, member)
 #define WEB(name, type, member) "web", name, &value_##type, offsetof(struct profile, member)

@@ -1,8 +1,8 @@
 /* Every key of a profile. One row drives its parsing, its default and docs/profile.md. */
 #pragma once
 
-#include "ini/document.h"
-#include "profile/values.h"
+#include "lib/ini/document.h"
+#include "supervisor/profile/values.h"
 
 enum key_flag {
     KEY_SECRET = 1 << 0,       /* Never show its value. */

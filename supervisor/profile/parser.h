@@ -1,9 +1,9 @@
 /* What the parts of profile_parse() share. */
 #pragma once
 
-#include "profile/keys.h"
-#include "profile/loaded_dropins.h"
-#include "profile/profile.h"
+#include "supervisor/kinds/kernel/loaded_dropins.h"
+#include "supervisor/profile/keys.h"
+#include "supervisor/profile/profile.h"
 
 struct parser {
     struct profile *profile;

@@ -1,13 +1,13 @@
 /* The `progress` and `idle` patterns. */
-#include "profile/pattern.h"
+#include "supervisor/profile/pattern.h"
 
 #include <errno.h>
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
 
 #define HEAP_LIMIT_KIB 1024
 

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "base/macros.h"
+#include "lib/base/macros.h"
 
 struct pattern;
 

@@ -1,12 +1,12 @@
 /* The {words} that a profile may use in commands, paths and the environment. */
-#include "profile/placeholder.h"
+#include "supervisor/profile/placeholder.h"
 
 #include <ctype.h>
 #include <stddef.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "ini/spelling.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/ini/spelling.h"
 
 static const struct placeholder {
     const char *name;

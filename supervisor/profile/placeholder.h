@@ -1,7 +1,7 @@
 /* The {words} that a profile may use in commands, paths and the environment. */
 #pragma once
 
-#include "base/cpuset.h"
+#include "lib/base/cpuset.h"
 
 /* One value for each placeholder. NULL fills in nothing. */
 struct placeholders {

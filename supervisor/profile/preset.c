@@ -1,13 +1,13 @@
 /* What is known of science programs. */
-#include "profile/preset.h"
+#include "supervisor/profile/preset.h"
 
 #include <assert.h>
 
-#include "base/alloc.h"
-#include "base/embedded.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "profile/keys.h"
+#include "lib/base/alloc.h"
+#include "lib/base/embedded.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/profile/keys.h"
 
 extern const struct embedded_file preset_files[];
 

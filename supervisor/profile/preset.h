@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "profile/profile.h"
+#include "supervisor/profile/profile.h"
 
 /* Allocates the list of their names. */
 char **preset_names(void);

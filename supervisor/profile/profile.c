@@ -1,17 +1,17 @@
 /* Reading a profile: the file, and its sections. */
-#include "profile/profile.h"
+#include "supervisor/profile/profile.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "ini/spelling.h"
-#include "kernels/catalog/manifest.h"
-#include "profile/parser.h"
+#include "kernels/api/manifest.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "lib/ini/spelling.h"
+#include "supervisor/profile/parser.h"
 
 #define JOB_NAME_MAX 64
 #define SECTIONS_MAX (SLOTS_MAX + 1024)

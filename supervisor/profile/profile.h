@@ -1,11 +1,11 @@
 /* A profile as a value, with presets and defaults applied. It knows nothing of the hardware. */
 #pragma once
 
-#include "base/cpuset.h"
-#include "base/pci.h"
-#include "base/problems.h"
-#include "ini/document.h"
-#include "profile/gpu_id.h"
+#include "lib/base/cpuset.h"
+#include "lib/base/pci.h"
+#include "lib/base/problems.h"
+#include "lib/ini/document.h"
+#include "supervisor/profile/gpu_id.h"
 
 #define PROFILE_SIZE_MAX ((size_t)1024 * 1024)
 #define PROFILE_DEFAULT_LISTEN "127.0.0.1:8080"

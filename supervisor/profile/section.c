@@ -1,8 +1,8 @@
 /* Storing a section's entries, and explaining those that are unknown or repeated. */
-#include "base/text.h"
-#include "ini/spelling.h"
-#include "kernels/catalog/catalog.h"
-#include "profile/parser.h"
+#include "kernels/api/catalog.h"
+#include "lib/base/text.h"
+#include "lib/ini/spelling.h"
+#include "supervisor/profile/parser.h"
 
 static bool is_among(const char *const *names, const char *name)
 {

@@ -2,10 +2,10 @@
 #include <arpa/inet.h>
 #include <errno.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/text.h"
-#include "profile/values.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "supervisor/profile/values.h"
 
 #define WIFI_NAME_MAX 32
 #define PASSPHRASE_MIN 8

@@ -3,12 +3,12 @@
 #include <math.h>
 #include <signal.h>
 
-#include "base/clock.h"
-#include "base/log.h"
-#include "base/text.h"
-#include "profile/profile.h"
-#include "profile/quantity.h"
-#include "profile/values.h"
+#include "lib/base/clock.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/ini/quantity.h"
+#include "supervisor/profile/profile.h"
+#include "supervisor/profile/values.h"
 
 #define YEAR_SECONDS (365.0 * 24 * 3600)
 

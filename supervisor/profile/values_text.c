@@ -2,17 +2,17 @@
 #include <ctype.h>
 #include <errno.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "ini/words.h"
-#include "kernels/catalog/catalog.h"
-#include "profile/password.h"
-#include "profile/pattern.h"
-#include "profile/preset.h"
-#include "profile/values.h"
+#include "kernels/api/catalog.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/password.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "lib/ini/words.h"
+#include "supervisor/profile/pattern.h"
+#include "supervisor/profile/preset.h"
+#include "supervisor/profile/values.h"
 
 static void release_words(void *member)
 {

@@ -1,17 +1,17 @@
 /* Opening the database as far as it can be opened, and never making damage worse. */
-#include "store/connection.h"
+#include "supervisor/store/connection.h"
 
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
-#include "store/log_frames.h"
-#include "store/schema.h"
-#include "store/soundness.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "supervisor/store/salvage/log_frames.h"
+#include "supervisor/store/salvage/soundness.h"
+#include "supervisor/store/schema.h"
 
 #define READER_WAIT_MSEC 5000
 #define USER_VERSION_OFFSET 60 /* In the file's header. */

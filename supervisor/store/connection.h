@@ -1,8 +1,8 @@
 /* A store's insides, for the files of this folder that keep them. */
 #pragma once
 
-#include "store/database_files.h"
-#include "store/store.h"
+#include "supervisor/store/database_files.h"
+#include "supervisor/store/store.h"
 
 struct store {
     sqlite3 *db; /* NULL: nothing can be read. */

@@ -1,15 +1,15 @@
 /* Descriptors here are O_PATH: closing any other kind would drop SQLite's locks. */
-#include "store/database_files.h"
+#include "supervisor/store/database_files.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/text.h"
-#include "store/log_frames.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "supervisor/store/salvage/log_frames.h"
 
 const char *const database_suffixes[N_DATABASE_FILES] = {"", "-wal", "-shm", "-journal"};
 

@@ -2,7 +2,7 @@
  * Stored as {PATH: {"mount": where its disk is, or "" for the state folder's, "id": of the folder
  * once it has held files, "lifetime": of a temporary one}}.
  */
-#include "store/directories.h"
+#include "supervisor/store/directories.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -10,9 +10,9 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
 
 #define SETTING_DIRECTORIES "directories"
 

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "store/settings.h"
+#include "supervisor/store/settings.h"
 
 /* Zero-initialise it but for the first two. */
 struct directories {

@@ -1,5 +1,5 @@
 /* The table of events. */
-#include "store/events.h"
+#include "supervisor/store/events.h"
 
 int events_write(struct store *store, const json_t *events)
 {

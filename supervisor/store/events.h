@@ -1,7 +1,7 @@
 /* The bounded history of what happened, as {"time", "severity", "subject", "message"}. */
 #pragma once
 
-#include "store/store.h"
+#include "supervisor/store/store.h"
 
 #define EVENTS_KEPT 5000
 

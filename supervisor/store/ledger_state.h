@@ -1,7 +1,7 @@
 /* A ledger's insides, for the files of this folder that keep them. */
 #pragma once
 
-#include "store/listing.h"
+#include "supervisor/kinds/kernel/input_listing.h"
 
 struct ledger {
     struct ledgers *all;

@@ -1,10 +1,10 @@
 /* The setting holds [{"time", "text", "results"}]. */
-#include "store/losses.h"
+#include "supervisor/store/losses.h"
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/text.h"
-#include "store/ledger_rebuild.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "supervisor/kinds/kernel/ledger_rebuild.h"
 
 #define LOSSES_MAX 8
 

@@ -1,7 +1,7 @@
 /* What damage to the database has cost. Each loss is kept until the owner dismisses it. */
 #pragma once
 
-#include "store/settings.h"
+#include "supervisor/store/settings.h"
 
 struct loss {
     const char *cause;

@@ -2,11 +2,11 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "store/connection.h"
-#include "store/repair.h"
-#include "store/soundness.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "supervisor/store/connection.h"
+#include "supervisor/store/salvage/repair.h"
+#include "supervisor/store/salvage/soundness.h"
 
 static int open_to_read(struct store *store, const char *state_folder, char **error)
 {

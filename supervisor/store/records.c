@@ -1,9 +1,9 @@
 /* The table of records. */
-#include "store/records.h"
+#include "supervisor/store/records.h"
 
 #include <math.h>
 
-#include "kernels/catalog/catalog.h"
+#include "kernels/api/catalog.h"
 
 void records_consider(struct store *store, const json_t *entry)
 {

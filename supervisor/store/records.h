@@ -1,7 +1,7 @@
 /* The results that beat all their job's earlier ones, by the measure that their kernel names. */
 #pragma once
 
-#include "store/store.h"
+#include "supervisor/store/store.h"
 
 /* Within the transaction that writes the result. */
 void records_consider(struct store *store, const json_t *entry);

@@ -1,7 +1,7 @@
 /* The table of results. */
-#include "store/results.h"
+#include "supervisor/store/results.h"
 
-#include "store/records.h"
+#include "supervisor/store/records.h"
 
 #define SELECT "SELECT id, time, job, kernel, slot, gpu, unit, result, seconds FROM results "
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "store/store.h"
+#include "supervisor/store/store.h"
 
 /* A page ends early once its units and results come to this much JSON. */
 #define RESULTS_PAGE_BYTES_MAX ((size_t)2 * 1024 * 1024)

@@ -1,10 +1,10 @@
 /* Stored as {NAME: {"identity": HEX, "state": WORD}}. */
-#include "store/runs.h"
+#include "supervisor/store/runs.h"
 
 #include <inttypes.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
 
 #define SETTING_RUNS "runs"
 

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "store/settings.h"
+#include "supervisor/store/settings.h"
 
 enum run_state {
     RUN_NONE,

@@ -1,7 +1,7 @@
 /* The database's layout. Numbers that can pass 2^63 are decimal text, and times are since 1970. */
-#include "store/schema.h"
+#include "supervisor/store/schema.h"
 
-#include "base/macros.h"
+#include "lib/base/macros.h"
 
 static const char version_1[] =
     /* Every number of a range below `next` is in one open unit or in one result. */

@@ -1,11 +1,11 @@
 /* What a rig remembers. */
-#include "store/settings.h"
+#include "supervisor/store/settings.h"
 
 #include <errno.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
 
 struct settings {
     struct store *store;

@@ -1,7 +1,7 @@
 /* Named JSON values that a rig remembers. One that the disk refuses is kept, and written later. */
 #pragma once
 
-#include "store/store.h"
+#include "supervisor/store/store.h"
 
 #define SETTING_HARDWARE "hardware"
 #define SETTING_PLAN "plan"

@@ -1,13 +1,13 @@
 /* Running statements. */
-#include "store/store.h"
+#include "supervisor/store/store.h"
 
 #include <errno.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/text.h"
-#include "store/connection.h"
-#include "store/soundness.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "supervisor/store/connection.h"
+#include "supervisor/store/salvage/soundness.h"
 
 static void bind_one(sqlite3_stmt *statement, int place, char type, va_list *arguments)
 {

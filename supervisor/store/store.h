@@ -3,7 +3,7 @@
 
 #include <sqlite3.h>
 
-#include "base/json.h"
+#include "lib/base/json.h"
 
 #define STORE_FILE "crunchbox.db"
 

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "base/u128.h"
+#include "lib/base/u128.h"
 
 #define JUMP_BITS 16
 #define JUMP_SIZE (1U << JUMP_BITS)

@@ -8,9 +8,9 @@
 #include <inttypes.h>
 #include <sys/epoll.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
 
 #define LENGTH_HEADER "Content-Length: "
 

@@ -5,11 +5,11 @@
  * Usage: multibeam-cufft UNIT PCI BATCH. Prints the seconds of each length, from the shortest up,
  * with BATCH pairs to a call.
  */
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/log.h"
 #include "kernels/multibeam/library.h"
 #include "kernels/multibeam/unit.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/log.h"
 
 #define BATCH_MAX 32
 

@@ -5,11 +5,11 @@
 #include <fcntl.h>
 #include <ftw.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/text.h"
-#include "boinc/import/draft.h"
-#include "profile/profile.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "supervisor/kinds/boinc/import/draft.h"
+#include "supervisor/profile/profile.h"
 #include "tests/fuzz/support/fuzz.h"
 
 enum {

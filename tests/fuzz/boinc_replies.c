@@ -4,16 +4,16 @@
  */
 #include <sys/socket.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/text.h"
-#include "boinc/host/host.h"
-#include "boinc/host/news.h"
-#include "boinc/host/rpc.h"
-#include "boinc/host/seating.h"
-#include "boinc/host/settings.h"
-#include "boinc/host/state.h"
-#include "boinc/host/strikes.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "supervisor/kinds/boinc/host/host.h"
+#include "supervisor/kinds/boinc/host/news.h"
+#include "supervisor/kinds/boinc/host/rpc.h"
+#include "supervisor/kinds/boinc/host/seating.h"
+#include "supervisor/kinds/boinc/host/settings.h"
+#include "supervisor/kinds/boinc/host/state.h"
+#include "supervisor/kinds/boinc/host/strikes.h"
 #include "tests/fuzz/support/fuzz.h"
 
 /* What a socket takes without a reader. */

@@ -1,11 +1,11 @@
 /* For libFuzzer: any bytes into a channel. How they are cut into writes must make no difference. */
-#include "loop/channel.h"
+#include "lib/loop/channel.h"
 
 #include <errno.h>
 #include <sys/socket.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #define MESSAGE_SIZE_MAX 200

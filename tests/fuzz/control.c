@@ -4,9 +4,9 @@
  */
 #include <sys/socket.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
 #include "tests/fuzz/stage/clock.h"
 #include "tests/fuzz/stage/helpers.h"
 #include "tests/fuzz/stage/stage.h"

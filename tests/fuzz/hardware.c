@@ -4,14 +4,14 @@
  */
 #include <sys/mman.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "hardware/memory.h"
-#include "hardware/roster.h"
-#include "hardware/simulation.h"
-#include "hardware/visibility.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/hardware/card_indexes.h"
+#include "supervisor/hardware/memory.h"
+#include "supervisor/hardware/simulation.h"
+#include "supervisor/hardware/visibility.h"
 #include "tests/fuzz/support/fuzz.h"
 #include "tests/unit/planning/promises.h"
 

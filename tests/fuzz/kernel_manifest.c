@@ -1,7 +1,7 @@
 /* For libFuzzer: any bytes as a drop-in's kernel.ini. */
-#include "base/strv.h"
-#include "base/text.h"
 #include "kernels/dropin/survey.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
 #include "tests/fuzz/support/fuzz.h"
 
 /* A default is valid, and is in its one form. */

@@ -2,11 +2,11 @@
  * For libFuzzer: any JSON as a supervisor's message to a worker. Its unit, checkpoint, portion and
  * results, which may come from a damaged store, go to Collatz, a drop-in and a split.
  */
+#include "kernels/api/split.h"
 #include "kernels/collatz/collatz.h"
 #include "kernels/dropin/checkpoint.h"
 #include "kernels/dropin/survey.h"
 #include "kernels/runtime/number.h"
-#include "split/split.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #define WORKED_COUNT_MAX 64

@@ -1,9 +1,9 @@
 /* For libFuzzer: lines such as start=2^71+5 and L13, as the parameters and arguments of a job. */
-#include "base/alloc.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "kernels/catalog/collatz_parameters.h"
-#include "kernels/catalog/manifest.h"
+#include "kernels/api/collatz_parameters.h"
+#include "kernels/api/manifest.h"
+#include "lib/base/alloc.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
 #include "tests/fuzz/support/fuzz.h"
 
 static const char manifest_text[] = "[kernel]\nstart = 2\nend = 2^63\n[result sum]\n"

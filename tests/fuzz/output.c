@@ -4,15 +4,15 @@
  */
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/text.h"
-#include "jobs/progress_file.h"
-#include "logs/logbook.h"
-#include "profile/pattern.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "supervisor/kinds/command/progress_file.h"
+#include "supervisor/profile/pattern.h"
+#include "supervisor/slots/progress.h"
+#include "supervisor/store/logs/task_log.h"
 #include "tests/fuzz/support/fuzz.h"
-#include "watch/progress.h"
 
 struct reader {
     struct pattern *pattern; /* May be NULL. */

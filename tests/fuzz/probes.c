@@ -8,9 +8,9 @@
  */
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "hardware/monitor.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "supervisor/hardware/monitor.h"
 #include "tests/fuzz/stage/clock.h"
 #include "tests/fuzz/stage/helpers.h"
 #include "tests/fuzz/support/fuzz.h"

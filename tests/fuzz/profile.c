@@ -2,9 +2,9 @@
  * For libFuzzer: any bytes as a profile, planned on made-up rigs. Each form feed starts another
  * profile, which is planned as a reload of the one before.
  */
-#include "base/alloc.h"
-#include "base/text.h"
-#include "ini/encoding.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/ini/encoding.h"
 #include "tests/fuzz/support/fuzz.h"
 #include "tests/unit/planning/promises.h"
 #include "tests/unit/planning/rigs.h"

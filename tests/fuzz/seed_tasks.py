@@ -1,4 +1,4 @@
-"""Workers that follow kernels/catalog/catalog.h, and commands that report progress."""
+"""Workers that follow kernels/api/catalog.h, and commands that report progress."""
 
 from seeds import message, write
 

@@ -9,8 +9,8 @@
 
 #include <stdio.h>
 
-#include "base/text.h"
-#include "base/u128.h"
+#include "lib/base/text.h"
+#include "lib/base/u128.h"
 #include "tests/fuzz/stage/clock.h"
 #include "tests/fuzz/stage/stage.h"
 #include "tests/fuzz/support/fuzz.h"

@@ -1,8 +1,8 @@
 /* Prints one of the generated MultiBeam units, so that tests can use it as a file. */
 #include <stdio.h>
 
-#include "base/macros.h"
 #include "kernels/multibeam/sample.h"
+#include "lib/base/macros.h"
 
 int main(int argc, char **argv)
 {

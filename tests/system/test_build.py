@@ -34,7 +34,7 @@ def test_the_archive_follows_boincs_headers_as_they_come_and_go(make, tmp_path):
     for headers in [tmp_path / "none", BOINC_HEADERS, tmp_path / "none", BOINC_HEADERS]:
         make("libcrunchbox.a", f"BOINC_HEADERS={headers}")
         members = subprocess.check_output(["ar", "t", tmp_path / "libcrunchbox.a"], text=True)
-        assert ("boinc/app/app.o" in members) == headers.exists()
+        assert ("kernels/runtime/boinc_app/app.o" in members) == headers.exists()
 
 
 @needs_boinc

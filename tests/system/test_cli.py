@@ -111,7 +111,7 @@ def test_help_takes_a_command(command):
 
 
 def test_a_build_that_lacks_something_says_how_to_get_it():
-    command = [ROOT / "scripts/check-build-needs", "no-such-cc", "jansson", "no-such-library"]
+    command = [ROOT / "tools/check-build-needs", "no-such-cc", "jansson", "no-such-library"]
     run = subprocess.run(command, capture_output=True, text=True)
     assert run.returncode == 1
     assert 'needs no-such-cc no-such-library; "make setup all"' in run.stderr

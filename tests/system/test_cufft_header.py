@@ -1,4 +1,4 @@
-"""What drivers/ declares of cuFFT, against NVIDIA's own header where it is present."""
+"""What lib/drivers/ declares of cuFFT, against NVIDIA's own header where it is present."""
 
 import re
 import subprocess
@@ -19,7 +19,7 @@ def test_every_signature_and_constant_is_nvidias():
 
     claims = signature_claims("cufft", symbols) + ["CUFFT_POSITIVE_EXPONENT == CUFFT_INVERSE"]
     claims += [f"{name} == {value}" for name, value in constants]
-    text = f'{PRELUDE}#include <cufft.h>\n{AS_POINTERS}#include "drivers/cufft.h"\n'
+    text = f'{PRELUDE}#include <cufft.h>\n{AS_POINTERS}#include "lib/drivers/cufft.h"\n'
     text += "".join(f'static_assert({each}, "{each}");\n' for each in claims)
     folders = [f"-I{folder}" for folder in (ROOT, ROOT / "supervisor", TOOLKIT / "include")]
     command = ["c++", "-std=c++17", "-w", "-fsyntax-only", *folders, "-x", "c++", "-"]

@@ -1,4 +1,4 @@
-"""What drivers/ declares of CUDA and NVRTC, against NVIDIA's own headers where they are present."""
+"""What lib/drivers/ declares of CUDA and NVRTC, against NVIDIA's own headers where they are present."""
 
 import os
 import re
@@ -20,7 +20,7 @@ PRELUDE = """
 #include <cuda.h>
 #include <nvrtc.h>
 #include <type_traits>
-#include "drivers/cuda.h"
+#include "lib/drivers/cuda.h"
 
 template <typename Ours, typename Theirs> constexpr bool passes_as()
 {

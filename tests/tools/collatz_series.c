@@ -4,8 +4,8 @@
  */
 #include <stdio.h>
 
-#include "base/log.h"
 #include "kernels/collatz/program.h"
+#include "lib/base/log.h"
 
 static unsigned number(const char *text)
 {

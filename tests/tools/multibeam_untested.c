@@ -2,10 +2,10 @@
  * Usage: multibeam-untested INPUT OUTPUT [ARG...]
  * Runs one unit through CUDA with no self-test, so that all calls to the drivers are the unit's.
  */
-#include "base/alloc.h"
-#include "base/log.h"
 #include "kernels/multibeam/multibeam.h"
 #include "kernels/runtime/session.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
 
 static int run(char **argv, char **error)
 {

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "plan/plan.h"
+#include "supervisor/plan/plan.h"
 
 /* The first plan has no past. The second has the first's memory, as at a reload. */
 static int time_plans(const struct profile *profile, const struct rig *rig,

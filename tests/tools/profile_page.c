@@ -1,10 +1,10 @@
 /* Usage: profile-page PAGE. Prints the page with its tables of keys made anew. */
 #include <stdio.h>
 
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
-#include "profile/keys.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "supervisor/profile/keys.h"
 
 #define MARK \
     "<!-- Made by `make profile-page` from supervisor/profile/keys.c, down to the end. -->\n"

@@ -1,16 +1,16 @@
 /* The small value types that everything else is built on. */
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
 #include <errno.h>
 #include <float.h>
 #include <math.h>
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/json.h"
-#include "base/pci.h"
-#include "base/text.h"
-#include "base/u128.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/json.h"
+#include "lib/base/pci.h"
+#include "lib/base/text.h"
+#include "lib/base/u128.h"
 
 TEST(cpu_lists_survive_a_round_trip)
 {

@@ -2,12 +2,12 @@
 #include <fcntl.h>
 #include <glob.h>
 
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
-#include "base/alloc.h"
-#include "boinc/host/accounts.h"
-#include "boinc/host/files.h"
-#include "boinc/host/settings.h"
+#include "lib/base/alloc.h"
+#include "supervisor/kinds/boinc/host/accounts.h"
+#include "supervisor/kinds/boinc/host/files.h"
+#include "supervisor/kinds/boinc/host/settings.h"
 
 #define SCOPED_ORDER CLEANUP(order_freep) struct order
 

@@ -1,16 +1,16 @@
 /* The decisions of the BOINC host, with no client. */
 #include <math.h>
 
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "boinc/host/news.h"
-#include "boinc/host/seating.h"
-#include "boinc/host/settings.h"
-#include "boinc/host/state.h"
-#include "boinc/host/strikes.h"
-#include "boinc/host/vacancy.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "supervisor/kinds/boinc/host/news.h"
+#include "supervisor/kinds/boinc/host/seating.h"
+#include "supervisor/kinds/boinc/host/settings.h"
+#include "supervisor/kinds/boinc/host/state.h"
+#include "supervisor/kinds/boinc/host/strikes.h"
+#include "supervisor/kinds/boinc/host/vacancy.h"
 
 #define NOW_USEC USEC_PER_HOUR
 #define SCOPED_ORDER CLEANUP(order_freep) struct order

@@ -1,9 +1,9 @@
 /* Reading and placing jobs with `boinc`. */
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "planning/fixture.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "tests/unit/planning/fixture.h"
 
 #define JOB "[job b]\nboinc = https://a.example/\naccount_key = 1_secret\n"
 

@@ -1,7 +1,7 @@
 /* Keeping pauses out of a BOINC task's run time, against a model of the client's count. */
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
-#include "boinc/host/elapsed.h"
+#include "supervisor/kinds/boinc/host/elapsed.h"
 
 /* Seconds in which the client runs, and so counts. */
 static void pass(struct run *run, int seconds, bool is_held)

@@ -1,9 +1,9 @@
 /* Reading what only looks like XML. */
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "boinc/xml/xml.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/boinc/xml.h"
 
 #define SCOPED_XML CLEANUP(xml_freep) struct xml
 

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <sys/xattr.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "process/cgroup.h"
-#include "process/mark.h"
-#include "support/unit.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "supervisor/process/cgroup.h"
+#include "supervisor/process/mark.h"
+#include "tests/unit/support/unit.h"
 
 static char leaf_path[256];
 static char run_path[256];

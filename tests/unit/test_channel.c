@@ -1,12 +1,12 @@
 /* The two ends of a channel's life. tests/fuzz/channel.c covers its framing. */
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
 #include <errno.h>
 #include <sys/socket.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "loop/channel.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/loop/channel.h"
 
 #define STILL_OPEN 1
 

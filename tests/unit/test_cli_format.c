@@ -1,7 +1,7 @@
 /* Values as the command line shows them. */
 #include <math.h>
 
-#include "cli/format.h"
+#include "supervisor/cli/format.h"
 #include "tests/unit/support/unit.h"
 
 TEST(fast_work_gets_a_prefix_and_slow_work_is_counted_by_the_hour)

@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "kernels/runtime/selftest.h"
-#include "kernels/worker/climb.h"
+#include "kernels/runtime/worker/climb.h"
 #include "tests/unit/support/unit.h"
 
 struct card {

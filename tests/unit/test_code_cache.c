@@ -7,9 +7,9 @@
 
 #include "tests/unit/support/unit.h"
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/u128.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/u128.h"
 
 static const struct code sample = {"com\0piled", 9};
 

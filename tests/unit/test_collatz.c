@@ -1,5 +1,5 @@
 /* The parts of the Collatz kernel that its answers do not show: limits, tables and stretches. */
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
 #include "kernels/collatz/cpu.h"
 #include "kernels/collatz/landing.h"

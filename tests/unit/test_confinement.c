@@ -4,12 +4,12 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/text.h"
-#include "process/means.h"
-#include "support/unit.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "supervisor/process/means.h"
 #include "tests/unit/process/stage.h"
+#include "tests/unit/support/unit.h"
 
 /* Leaves its parent, its session and its environment behind. */
 #define HIDDEN(script) "(setsid env -i /bin/sh -c 'echo hidden $$; " script "' &); "

@@ -1,5 +1,5 @@
 /* Which device a worker takes from a driver's list. */
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
 #include "kernels/runtime/device_api.h"
 

@@ -1,12 +1,12 @@
 /* Manifests, and the pure parts of running a drop-in. */
 #include "tests/unit/support/unit.h"
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/text.h"
 #include "kernels/dropin/survey.h"
 #include "kernels/dropin/unit.h"
 #include "kernels/runtime/code_cache.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
 
 #define HOST "[kernel]\nhost = yes\n"
 

@@ -1,12 +1,12 @@
 /* Descriptions, selectors, merging, the roster and the stored memory. */
-#include "base/alloc.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "hardware/memory.h"
-#include "hardware/merge.h"
-#include "hardware/roster.h"
-#include "hardware/visibility.h"
-#include "support/unit.h"
+#include "lib/base/alloc.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/hardware/card_indexes.h"
+#include "supervisor/hardware/memory.h"
+#include "supervisor/hardware/merge.h"
+#include "supervisor/hardware/visibility.h"
+#include "tests/unit/support/unit.h"
 
 /* JSON in which ' stands for ". */
 static json_t *parse(const char *text)

@@ -1,9 +1,9 @@
 /* The hardware's own critical limits, in made-up time. */
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
 #include <math.h>
 
-#include "watch/heat.h"
+#include "supervisor/health/heat.h"
 
 static bool card_is_hot(struct heat *heat, double junction_c, double memory_c, uint64_t minutes)
 {

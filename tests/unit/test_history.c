@@ -1,9 +1,9 @@
 /* The charts' history, in made-up time. */
 #include <math.h>
 
-#include "base/alloc.h"
-#include "history/archive.h"
-#include "history/metering.h"
+#include "lib/base/alloc.h"
+#include "supervisor/health/history/archive.h"
+#include "supervisor/health/history/metering.h"
 #include "tests/unit/support/unit.h"
 
 #define HOUR_S INT64_C(3600)

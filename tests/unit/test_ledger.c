@@ -1,13 +1,13 @@
 /* Ledgers that share their numbers, and units that fail. */
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "store/inbox.h"
-#include "store/results.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "supervisor/kinds/kernel/inbox.h"
+#include "supervisor/store/results.h"
 
 #define SIZE 300
 #define N_JOBS 4

@@ -6,12 +6,12 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/text.h"
-#include "logs/lines.h"
-#include "logs/logbook.h"
-#include "support/unit.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/lines.h"
+#include "lib/base/text.h"
+#include "supervisor/store/logs/task_log.h"
+#include "tests/unit/support/unit.h"
 
 #define STAMP_LENGTH strlen("2026-03-01T12:00:00Z ")
 

@@ -1,17 +1,17 @@
 /* MultiBeam: however a search is cut up, and whatever runs it, it writes the same file. */
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/text.h"
 #include "kernels/multibeam/gamma.h"
 #include "kernels/multibeam/multibeam.h"
 #include "kernels/multibeam/sample.h"
 #include "kernels/multibeam/saved.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
 
 #include "tests/fuzz/multibeam.c" /* NOLINT(bugprone-suspicious-include) */
 

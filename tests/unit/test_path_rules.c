@@ -1,9 +1,9 @@
 /* What is covered and uncovered for a set of rules. */
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "process/path_rules.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "supervisor/process/path_rules.h"
 
 struct given {
     const char *path;

@@ -1,12 +1,12 @@
 /* The placement rules, case by case. */
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
 #include <errno.h>
 #include <math.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "planning/fixture.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "tests/unit/planning/fixture.h"
 
 #define JOB(name, keys) "[job " name "]\ncommand = x\n" keys "\n"
 #define ONE_CORE "[rig]\nmax_cores = 1\n"

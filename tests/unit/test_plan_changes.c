@@ -1,9 +1,9 @@
 /* What a plan keeps of the one before, as cards, profiles and measurements change. */
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "planning/fixture.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "tests/unit/planning/fixture.h"
 
 #define JOB(name, keys) "[job " name "]\ncommand = x\n" keys "\n"
 

@@ -1,10 +1,10 @@
 /* The planner's promises, on seeded random rigs and profiles. */
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "planning/fixture.h"
-#include "planning/promises.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "tests/unit/planning/fixture.h"
+#include "tests/unit/planning/promises.h"
 
 #define N_SEEDS 150
 

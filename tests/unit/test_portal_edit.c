@@ -2,10 +2,10 @@
 #include <errno.h>
 #include <iconv.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "portal/edit.h"
-#include "profile/keys.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "supervisor/daemon/web_access/edit.h"
+#include "supervisor/profile/keys.h"
 #include "tests/unit/support/unit.h"
 
 struct bytes {

@@ -1,9 +1,9 @@
 /* The guards against guessing, floods and DNS rebinding. */
 #include <stdio.h>
 
-#include "portal/budget.h"
-#include "portal/hosts.h"
-#include "portal/throttle.h"
+#include "supervisor/daemon/web_access/budget.h"
+#include "supervisor/daemon/web_access/hosts.h"
+#include "supervisor/daemon/web_access/throttle.h"
 #include "tests/unit/support/unit.h"
 
 #define DAY_USEC (24 * USEC_PER_HOUR)

@@ -1,9 +1,9 @@
 /* Showing only what is known to be safe of a profile. */
-#include "base/alloc.h"
-#include "base/text.h"
-#include "logs/secrets.h"
-#include "portal/listing.h"
-#include "profile/keys.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "supervisor/daemon/web_access/listing.h"
+#include "supervisor/profile/keys.h"
+#include "supervisor/store/logs/secrets.h"
 #include "tests/unit/support/unit.h"
 
 #define MASK SECRETS_MASK

@@ -1,15 +1,15 @@
 /* Each preset against lines of the form that its program prints. */
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
 #include <signal.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "planning/fixture.h"
-#include "profile/pattern.h"
-#include "profile/preset.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/profile/pattern.h"
+#include "supervisor/profile/preset.h"
+#include "tests/unit/planning/fixture.h"
 
 #define OUT_OF_WORK "idle"
 

@@ -1,18 +1,18 @@
 /* What a profile's keys and values come to. */
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
 #include <math.h>
 #include <signal.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/strv.h"
-#include "base/text.h"
-#include "planning/fixture.h"
-#include "profile/keys.h"
-#include "profile/pattern.h"
-#include "profile/placeholder.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/profile/keys.h"
+#include "supervisor/profile/pattern.h"
+#include "supervisor/profile/placeholder.h"
+#include "tests/unit/planning/fixture.h"
 
 static struct profile *parse_job(const char *lines)
 {

@@ -1,11 +1,11 @@
 /* Reading progress, and judging it. */
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "base/clock.h"
-#include "watch/progress.h"
+#include "lib/base/clock.h"
+#include "supervisor/slots/progress.h"
 
 #define SEC USEC_PER_SEC
 

@@ -1,8 +1,8 @@
 /* Which card is which, as cards move, are replaced, and show their UUIDs late. */
-#include "base/alloc.h"
-#include "base/text.h"
-#include "hardware/roster.h"
-#include "support/unit.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "supervisor/hardware/card_indexes.h"
+#include "tests/unit/support/unit.h"
 
 /*
  * One letter for each bus from 1. A capital is an NVIDIA card with that UUID, "?" one whose driver

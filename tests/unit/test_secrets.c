@@ -1,10 +1,10 @@
 /* Masking what programs were given, where it comes back. */
-#include "base/alloc.h"
-#include "base/text.h"
-#include "logs/quote.h"
-#include "portal/given.h"
-#include "portal/public_log.h"
-#include "portal/scrub.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "supervisor/daemon/web_access/given.h"
+#include "supervisor/daemon/web_access/public_log.h"
+#include "supervisor/daemon/web_access/scrub.h"
+#include "supervisor/store/logs/quote.h"
 #include "tests/unit/support/unit.h"
 
 #define MASK SECRETS_MASK

@@ -1,7 +1,7 @@
 /* Tests in the middle of a unit, for kernels whose checkpoints lag. */
 #include "tests/unit/support/unit.h"
 
-#include "kernels/worker/setback.h"
+#include "kernels/runtime/worker/setback.h"
 
 #define SECONDS 1000
 #define TEST_SECONDS 30

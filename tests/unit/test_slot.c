@@ -1,9 +1,9 @@
 /* The slot machine and lending, in made-up time. */
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
 #include <inttypes.h>
 
-#include "watch/lending.h"
+#include "supervisor/slots/lending.h"
 
 #define SEC USEC_PER_SEC
 

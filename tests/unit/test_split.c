@@ -1,11 +1,11 @@
 /* Dealing units in portions, in made-up time. */
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
 #include <math.h>
 
+#include "kernels/api/split.h"
+#include "kernels/api/split_workers.h"
 #include "kernels/runtime/kernel.h"
-#include "split/crew.h"
-#include "split/split.h"
 
 /* A portion's result is its own shares, so that the merged list shows what was covered. */
 static void finish(struct portion *portion, bool ends_unit)

@@ -1,5 +1,5 @@
 /* The database, and the promise that no unit is lost or counted twice. */
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -7,13 +7,13 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "split/split.h"
-#include "store/events.h"
-#include "store/ledger.h"
-#include "store/results.h"
-#include "store/settings.h"
+#include "kernels/api/split.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "supervisor/kinds/kernel/ledger.h"
+#include "supervisor/store/events.h"
+#include "supervisor/store/results.h"
+#include "supervisor/store/settings.h"
 
 #define START ((u128)1 << 71)
 

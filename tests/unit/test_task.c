@@ -9,13 +9,13 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/text.h"
-#include "process/fence.h"
-#include "process/proc.h"
-#include "support/unit.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/child/proc.h"
+#include "supervisor/process/fence.h"
 #include "tests/unit/process/stage.h"
+#include "tests/unit/support/unit.h"
 
 TEST(output_comes_unchanged_and_before_the_exit)
 {

@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <stdatomic.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "kernels/worker/team.h"
+#include "kernels/runtime/worker/team.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
 
 static atomic_bool has_begun;
 static atomic_bool has_failed;

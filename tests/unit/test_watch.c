@@ -1,14 +1,14 @@
 /* Heat, trust in a card, orders, measured shares and caps, in made-up time. */
-#include "support/unit.h"
+#include "tests/unit/support/unit.h"
 
 #include <math.h>
 
-#include "watch/caps.h"
-#include "watch/duty.h"
-#include "watch/heat.h"
-#include "watch/orders.h"
-#include "watch/trust.h"
-#include "watch/usage.h"
+#include "supervisor/health/heat.h"
+#include "supervisor/health/rations.h"
+#include "supervisor/health/trust.h"
+#include "supervisor/kinds/kernel/duty.h"
+#include "supervisor/slots/orders.h"
+#include "supervisor/slots/usage.h"
 
 static bool is_hot_at(struct heat *heat, double temp_c, uint64_t minutes)
 {

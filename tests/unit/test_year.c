@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/alloc.h"
+#include "lib/base/alloc.h"
 #include "tests/unit/year/year.h"
 
 #define YEAR_USEC (365 * USEC_PER_DAY)

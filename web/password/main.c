@@ -6,12 +6,12 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/log.h"
-#include "base/wire.h"
-#include "loop/channel.h"
-#include "profile/password.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/log.h"
+#include "lib/base/password.h"
+#include "lib/base/wire.h"
+#include "lib/loop/channel.h"
 
 #define EXIT_USAGE 2
 

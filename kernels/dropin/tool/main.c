@@ -1,11 +1,11 @@
 /* `crunchbox-kernel`, which `crunchbox kernel` hands its whole line to. */
 #include <getopt.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
 #include "kernels/dropin/tool/tool.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
 
 #define HELP                                                                    \
     "Usage: crunchbox kernel [OPTION...] new|build|pack NAME\n"                 \

@@ -1,13 +1,13 @@
 /* `crunchbox kernel new`: a kernel or a variant that works as it is. */
 #include <errno.h>
 
-#include "base/alloc.h"
-#include "base/embedded.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "kernels/dropin/stages.h"
 #include "kernels/dropin/tool/tool.h"
+#include "lib/base/alloc.h"
+#include "lib/base/embedded.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
 
 extern const struct embedded_file simple_skeleton[];
 extern const struct embedded_file host_skeleton[];

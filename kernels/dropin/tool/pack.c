@@ -3,15 +3,15 @@
 #include <fnmatch.h>
 #include <sys/stat.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/strv.h"
-#include "base/text.h"
 #include "kernels/dropin/library.h"
 #include "kernels/dropin/run.h"
 #include "kernels/dropin/tool/tool.h"
-#include "process/foreground.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/process/foreground.h"
 
 #define NOTE_SIZE_MAX ((size_t)1024 * 1024)
 

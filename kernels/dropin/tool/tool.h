@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/dropin/dropin.h"
-#include "kernels/worker/invocation.h"
+#include "kernels/runtime/worker/invocation.h"
 
 struct tool_request {
     const char *folder;  /* Of drop-ins. */

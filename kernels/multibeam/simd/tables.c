@@ -5,7 +5,7 @@
 #include <math.h>
 #include <sys/mman.h>
 
-#include "base/alloc.h"
+#include "lib/base/alloc.h"
 
 #define CACHE_LINE 64
 #define HUGE_PAGE ((size_t)2 * 1024 * 1024)

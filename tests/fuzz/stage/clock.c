@@ -3,8 +3,8 @@
 
 #include <sys/queue.h>
 
-#include "base/alloc.h"
-#include "loop/timer.h"
+#include "lib/base/alloc.h"
+#include "lib/loop/timer.h"
 #include "tests/fuzz/stage/wrap.h"
 #include "tests/fuzz/support/fuzz.h"
 

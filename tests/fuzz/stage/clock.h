@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "base/clock.h"
+#include "lib/base/clock.h"
 
 /* Starts the clock again at its first moment. No timer may be left. */
 void fake_clock_reset(void);

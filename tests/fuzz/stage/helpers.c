@@ -3,9 +3,9 @@
 
 #include <sys/queue.h>
 
-#include "base/alloc.h"
-#include "base/strv.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
 #include "tests/fuzz/stage/wrap.h"
 #include "tests/fuzz/support/fuzz.h"
 

@@ -1,7 +1,7 @@
 /* Stands in for helper processes, so that an input can speak for them. */
 #pragma once
 
-#include "loop/helper.h"
+#include "lib/child/helper.h"
 
 /* The newest one that has `word` in its command line, or NULL. */
 struct helper *fake_helper_find(const char *word);

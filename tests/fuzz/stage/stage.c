@@ -6,11 +6,11 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/text.h"
-#include "daemon/state_folder.h"
-#include "daemon/supervisor.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "supervisor/daemon/supervisor.h"
+#include "supervisor/store/state_folder.h"
 #include "tests/fuzz/stage/clock.h"
 #include "tests/fuzz/stage/tasks.h"
 #include "tests/fuzz/stage/wrap.h"

@@ -1,7 +1,7 @@
 /* A whole supervisor for the length of one input, on a rig of eight cores and three cards. */
 #pragma once
 
-#include "base/json.h"
+#include "lib/base/json.h"
 
 /* Calls `play` once the supervisor runs `profile`, in a folder that is then removed. */
 void stage_run(const char *profile, void (*play)(const char *bytes, size_t size),

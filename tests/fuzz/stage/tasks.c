@@ -5,8 +5,8 @@
 #include <sys/queue.h>
 #include <sys/socket.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
 #include "tests/fuzz/stage/wrap.h"
 #include "tests/fuzz/support/fuzz.h"
 

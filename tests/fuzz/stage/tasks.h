@@ -1,7 +1,7 @@
 /* Stands in for tasks, so that an input can speak for them. */
 #pragma once
 
-#include "process/task.h"
+#include "supervisor/process/task.h"
 
 /* By its slot's id. NULL if none runs there. */
 struct task *fake_task_find(const char *name);

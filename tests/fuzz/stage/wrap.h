@@ -1,6 +1,7 @@
 /*
  * The stage runs the real supervisor in the fuzzer's own process, and starts no other. To that end
- * mk/fuzz.mk has the linker send every call of a function named here to the definition given here.
+ * tools/make/fuzz.mk has the linker send every call of a function named here to the definition
+ * given here.
  */
 #pragma once
 

@@ -1,7 +1,7 @@
 /* Stands in for libFuzzer: runs a target once on each file, and says how many it accepted. */
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #include <stdio.h>

@@ -20,12 +20,12 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/json.h"
-#include "base/strv.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/json.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
 
 #define STEP_SECONDS 0.1
 #define PLATEAU_CORES 0.05

@@ -4,11 +4,11 @@
  */
 #include <stdio.h>
 
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
-#include "hardware/monitor.h"
-#include "loop/channel.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/loop/channel.h"
+#include "supervisor/hardware/monitor.h"
 
 struct host {
     struct loop *loop;

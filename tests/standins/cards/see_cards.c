@@ -1,9 +1,9 @@
 /* A task that prints, as JSON, the address of each card that CUDA and OpenCL show it, in order. */
 #include <stdio.h>
 
-#include "base/json.h"
-#include "drivers/cuda.h"
-#include "drivers/opencl.h"
+#include "lib/base/json.h"
+#include "lib/drivers/cuda.h"
+#include "lib/drivers/opencl.h"
 
 static json_t *see_cuda(void)
 {

@@ -1,8 +1,8 @@
 /* Profiles and rigs for the tests of the reader and the planner. */
 #include "tests/unit/planning/fixture.h"
 
-#include "base/alloc.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
 #include "tests/unit/support/unit.h"
 
 char *problems_text(const struct problems *problems)

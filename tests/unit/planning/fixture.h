@@ -1,7 +1,7 @@
 /* Profiles and rigs for the tests of the reader and the planner. */
 #pragma once
 
-#include "plan/plan.h"
+#include "supervisor/plan/plan.h"
 #include "tests/unit/planning/rigs.h"
 
 /* Fails the test unless the text is valid. */

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "base/text.h"
+#include "lib/base/text.h"
 
 #define EPSILON 1e-6
 

@@ -1,7 +1,7 @@
 /* What docs/placement.md promises of every plan. */
 #pragma once
 
-#include "plan/plan.h"
+#include "supervisor/plan/plan.h"
 
 /* The first condition that does not hold, or NULL. Its cost grows with the square of the slots. */
 const char *promises_find_broken(const struct profile *profile, const struct rig *rig,

@@ -1,7 +1,7 @@
 /* Made-up rigs. */
 #include "tests/unit/planning/rigs.h"
 
-#include "base/alloc.h"
+#include "lib/base/alloc.h"
 
 static void add_cores(struct rig *rig, struct shape shape)
 {

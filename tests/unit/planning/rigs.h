@@ -1,7 +1,7 @@
 /* Made-up rigs. */
 #pragma once
 
-#include "hardware/rig.h"
+#include "supervisor/hardware/rig.h"
 
 struct shape {
     unsigned n_cores;

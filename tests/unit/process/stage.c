@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 
 #include "../support/unit.h"
-#include "base/alloc.h"
-#include "base/text.h"
-#include "process/proc.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/child/proc.h"
 
 #define OUTPUT_SIZE_MAX ((size_t)1024 * 1024)
 

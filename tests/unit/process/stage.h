@@ -1,9 +1,9 @@
 /* A loop and a confinement, on which tests run real tasks and wait for what they do. */
 #pragma once
 
-#include "base/clock.h"
-#include "loop/timer.h"
-#include "process/task.h"
+#include "lib/base/clock.h"
+#include "lib/loop/timer.h"
+#include "supervisor/process/task.h"
 
 struct stage {
     struct loop *loop;

@@ -4,8 +4,8 @@
 #include <ftw.h>
 #include <stdio.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
 
 static struct CMUnitTest *tests;
 static size_t n_tests;

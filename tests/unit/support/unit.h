@@ -16,7 +16,7 @@
 #undef fail_msg
 #define fail_msg(...) unit_fail(__FILE__, __LINE__, __VA_ARGS__)
 
-#include "base/macros.h"
+#include "lib/base/macros.h"
 
 #define TEST(name)                                                 \
     static void name(void **state);                                \

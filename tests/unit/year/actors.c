@@ -1,7 +1,7 @@
 /* Made-up tasks. A command takes a few steps and exits. A kernel adds up its unit's shares. */
-#include "base/alloc.h"
+#include "kernels/api/split.h"
 #include "kernels/runtime/kernel.h"
-#include "split/split.h"
+#include "lib/base/alloc.h"
 #include "tests/unit/year/year.h"
 
 #define STEP_MAX_USEC (STALL_USEC - USEC_PER_HOUR)

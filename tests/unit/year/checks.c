@@ -1,9 +1,9 @@
 /* What must hold, judged by the fates and the made-up tasks, and not by what steering believes. */
-#include "base/alloc.h"
-#include "base/text.h"
-#include "daemon/view.h"
 #include "kernels/runtime/kernel.h"
-#include "store/results.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "supervisor/health/slot_status.h"
+#include "supervisor/store/results.h"
 #include "tests/unit/year/year.h"
 
 /* A quarantine or a wait for work takes an hour, and one may follow the other. */

@@ -1,6 +1,6 @@
 /* The supervisor's parts, joined with no event loop. */
-#include "base/alloc.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
 #include "tests/unit/planning/fixture.h"
 #include "tests/unit/year/year.h"
 

@@ -1,11 +1,11 @@
 /*
  * A rig in simulated time. Planner, steering, tenants, cards, claims and ledger are the product's.
- * The linker puts our clock, sensors and tasks in place of the real ones: see mk/soak.mk.
+ * The linker puts our clock, sensors and tasks in place of the real ones: see tools/make/soak.mk.
  */
 #pragma once
 
-#include "daemon/steering.h"
-#include "jobs/claim.h"
+#include "supervisor/kinds/kernel/claim.h"
+#include "supervisor/slots/steering.h"
 #include "tests/unit/support/unit.h"
 
 #define N_CARDS 6

@@ -1,8 +1,0 @@
-/* Tasks that a client has, and that the job as it now is would not have fetched. Pure. */
-#pragma once
-
-#include "boinc/host/order.h"
-#include "boinc/xml/xml.h"
-
-/* A new object with a sentence for each project and cause. Its keys last as long as the causes. */
-json_t *stranded_describe(const struct order *order, const struct xml *state);

@@ -1,0 +1,306 @@
+/* Threads that take portions from one split. */
+#include "kernels/runtime/worker/team.h"
+
+#include <errno.h>
+#include <math.h>
+#include <pthread.h>
+
+#include "kernels/api/split.h"
+#include "kernels/api/split_workers.h"
+#include "kernels/runtime/awake.h"
+#include "kernels/runtime/worker/vetted.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/log.h"
+#include "lib/base/progress_bar.h"
+
+/* It stays taken until a test of its device has followed it. */
+struct unverified_portion {
+    struct portion *portion;
+    json_t *outcome;
+};
+
+struct member {
+    struct team *team;
+    struct device_choice choice;
+    pthread_t thread;
+    struct vetted vetted;
+    struct unverified_portion *unverified;
+    size_t n_unverified;
+    struct hand hand;
+    json_t *description; /* NULL until it is open. */
+    double shares;       /* Done, with a fraction of the portion in hand. */
+    unsigned shares_finished;
+    unsigned n_portions;
+};
+
+/* The lock guards all that changes. */
+struct team {
+    const struct session_request *request;
+    const json_t *unit;
+    struct member *members;
+    size_t n_members;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    struct crew crew;
+    struct split *split;
+    size_t n_open;
+    uint64_t began_usec;
+    double amount_done;
+    struct progress_bar bar;
+    bool is_abandoned;
+    char *error; /* The last one. */
+};
+
+/* With the lock held: drivers read and set the environment as they start. */
+static void open_member(struct team *team, struct member *member)
+{
+    struct session_request request = *team->request;
+
+    request.choice = member->choice;
+    if (team->is_abandoned || vetted_open(&member->vetted, &request, &team->error) < 0) {
+        team->is_abandoned = true;
+        return;
+    }
+
+    const struct session *session = member->vetted.session;
+    if (session->notice)
+        log_warning("%s", session->notice);
+    member->description = json_pack("{s:s, s:o}", "backend", backend_name(session->backend),
+                                    "device", json_text(session_device_name(session)));
+    crew_join(&team->crew, &member->hand);
+    team->n_open++;
+    team->began_usec = awake_usec();
+}
+
+static void note_step(struct team *team, struct member *member, const struct session *session,
+                      const struct portion *portion, double amount)
+{
+    double shares = 0;
+    double rate = 0;
+
+    pthread_mutex_lock(&team->lock);
+    member->hand.rate = session->rate;
+    member->shares = member->shares_finished + session->fraction * (portion->to - portion->from);
+    team->amount_done += amount;
+    for (size_t i = 0; i < team->n_members; i++) {
+        shares += team->members[i].shares;
+        rate += team->members[i].hand.rate;
+    }
+    progress_bar_show(&team->bar, shares / KERNEL_SHARES, rate, team->amount_done);
+    pthread_mutex_unlock(&team->lock);
+}
+
+/* Without the lock. */
+static int do_portion(struct team *team, struct member *member, struct session *session,
+                      const struct portion *portion, json_t **ret_outcome, char **error)
+{
+    CLEANUP(json_decrefp) json_t *piece = NULL;
+
+    int r = session->kernel->cut(team->unit, portion->from, portion->to, &piece, error);
+    if (r == 0 && piece)
+        r = session_begin(session, piece, NULL, error);
+    while (r == 0 && piece && !session->finished) {
+        double before = session->amount_done;
+
+        r = session_step(session, error);
+        note_step(team, member, session, portion, session->amount_done - before);
+    }
+    if (r == 0)
+        *ret_outcome = session_portion_outcome(piece ? session : NULL);
+    return r;
+}
+
+/* Its unverified portions count as done, or else go back to be done again. */
+static void settle_portions(struct team *team, struct member *member, bool are_verified)
+{
+    for (size_t i = 0; i < member->n_unverified; i++) {
+        struct unverified_portion *each = &member->unverified[i];
+
+        if (are_verified) {
+            member->n_portions++;
+            portion_finish(each->portion, each->outcome);
+        } else {
+            member->shares_finished -= each->portion->to - each->portion->from;
+            split_release(team->split, each->portion);
+        }
+        json_decref(each->outcome);
+    }
+    free(TAKE(member->unverified));
+    member->n_unverified = 0;
+    member->shares = member->shares_finished;
+    pthread_cond_broadcast(&team->changed);
+}
+
+static void drop_member(struct team *team, struct member *member, bool is_wrong, const char *error)
+{
+    settle_portions(team, member, false);
+    crew_leave(&member->hand);
+    if (team->is_abandoned)
+        return;
+    error_set(&team->error, "%s", error);
+    team->is_abandoned = is_wrong;
+    if (team->is_abandoned || !team->crew.first)
+        return;
+    progress_bar_end(&team->bar);
+    log_warning("%s has failed, and the others take its portions: %s",
+                json_get_text(member->description, "device"), error);
+}
+
+/* With the lock held, which it lets go of meanwhile. Returns whether the member can go on. */
+static bool take_turn(struct team *team, struct member *member)
+{
+    unsigned size = crew_portion_size(&member->hand, split_open_shares(team->split), true);
+    struct portion *portion = split_take(team->split, size);
+    CLEANUP(freep) char *error = NULL;
+    json_t *outcome = NULL;
+
+    pthread_mutex_unlock(&team->lock);
+    int r = do_portion(team, member, member->vetted.session, portion, &outcome, &error);
+    pthread_mutex_lock(&team->lock);
+
+    *ARRAY_APPEND(member->unverified, member->n_unverified) =
+        (struct unverified_portion){portion, outcome};
+    member->shares_finished += portion->to - portion->from;
+    member->shares = member->shares_finished;
+    if (r < 0)
+        drop_member(team, member, r == -EILSEQ, error);
+    return r == 0;
+}
+
+/* Likewise. */
+static bool take_test(struct team *team, struct member *member)
+{
+    CLEANUP(freep) char *error = NULL;
+
+    pthread_mutex_unlock(&team->lock);
+    int r = vetted_test(&member->vetted, &error);
+    pthread_mutex_lock(&team->lock);
+
+    if (r < 0)
+        drop_member(team, member, r == -EBADMSG, error);
+    else
+        settle_portions(team, member, true);
+    return r == 0;
+}
+
+/* A portion that makes the later ones needless can do so only once it is verified. */
+static bool is_test_due(const struct team *team, const struct member *member)
+{
+    return member->n_unverified > 0 &&
+           (split_open_shares(team->split) == 0 ||
+            json_get_flag(member->unverified[member->n_unverified - 1].outcome, "ends_unit"));
+}
+
+static void *work(void *argument)
+{
+    struct member *member = argument;
+    struct team *team = member->team;
+    bool is_sound = true;
+
+    pthread_mutex_lock(&team->lock);
+    open_member(team, member);
+    pthread_cond_broadcast(&team->changed);
+
+    /* One with nothing to take stays until the end, in case another fails. */
+    while (is_sound && !team->is_abandoned && !split_is_complete(team->split)) {
+        if (is_test_due(team, member))
+            is_sound = take_test(team, member);
+        else if (team->n_open < team->n_members || split_open_shares(team->split) == 0)
+            pthread_cond_wait(&team->changed, &team->lock);
+        else
+            is_sound = take_turn(team, member);
+    }
+    settle_portions(team, member, false);
+    pthread_mutex_unlock(&team->lock);
+    vetted_clear(&member->vetted);
+    return NULL;
+}
+
+static void run_members(struct team *team, const struct device_choice *choices)
+{
+    size_t n_started = 0;
+
+    pthread_mutex_lock(&team->lock);
+    for (; n_started < team->n_members; n_started++) {
+        struct member *member = &team->members[n_started];
+
+        *member = (struct member){.team = team, .choice = choices[n_started]};
+        if (pthread_create(&member->thread, NULL, work, member) == 0)
+            continue;
+        error_set(&team->error, "cannot start a thread for each device; name fewer");
+        team->is_abandoned = true;
+        break;
+    }
+    pthread_mutex_unlock(&team->lock);
+    for (size_t i = 0; i < n_started; i++)
+        pthread_join(team->members[i].thread, NULL);
+}
+
+static json_t *describe_members(const struct team *team)
+{
+    json_t *devices = json_array();
+
+    for (const struct member *member = team->members; member < team->members + team->n_members;
+         member++) {
+        json_t *device = json_copy(member->description);
+
+        json_object_set_new(device, "portions", json_integer(member->n_portions));
+        json_object_set_new(device, "share", json_reading(member->shares / KERNEL_SHARES));
+        json_array_append_new(devices, device);
+    }
+    return devices;
+}
+
+static int conclude(const struct team *team, json_t **ret, char **error)
+{
+    if (team->is_abandoned || !split_is_complete(team->split))
+        return fail(error, -EIO, "%s", team->error);
+
+    CLEANUP(json_decrefp) json_t *results = split_results(team->split);
+    json_t *result;
+
+    int r = session_merge(team->request->kernel, team->unit, results, &result, error);
+    if (r < 0)
+        return r;
+
+    double elapsed = usec_to_seconds(MAX(awake_usec() - team->began_usec, 1));
+    *ret = json_pack(
+        "{s:o, s:o, s:o, s:o, s:o}", "result", result, "seconds",
+        json_reading(split_seconds(team->split)), "elapsed_seconds", json_reading(elapsed), "rate",
+        json_reading(round(team->amount_done / elapsed)), "devices", describe_members(team));
+    return 0;
+}
+
+static void team_clear(struct team *team)
+{
+    for (size_t i = 0; i < team->n_members; i++)
+        json_decref(team->members[i].description);
+    free(team->members);
+    split_free(team->split);
+    free(team->error);
+}
+
+int team_compute(const struct session_request *request, const struct device_choice *choices,
+                 size_t n_choices, const json_t *unit, json_t **ret, char **error)
+{
+    CLEANUP(team_clear)
+    struct team team = {
+        .request = request,
+        .unit = unit,
+        .members = xcalloc(n_choices, sizeof(struct member)),
+        .n_members = n_choices,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER,
+        .split = split_new(NULL),
+        .bar = progress_bar_start(request->kernel->info->rate_unit),
+    };
+
+    if (!request->kernel->cut)
+        return fail(error, -EINVAL, "%s does not split its units; name one card",
+                    request->kernel->info->name);
+    run_members(&team, choices);
+    progress_bar_end(&team.bar);
+    return conclude(&team, ret, error);
+}

@@ -1,1 +1,0 @@
-$(eval $(call program,crunchbox-inventory,supervisor/inventory/main.c))

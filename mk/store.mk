@@ -1,1 +1,0 @@
-$(eval $(call program,crunchbox-store,supervisor/store/helper_main.c))

@@ -1,0 +1,97 @@
+/* Following cards to their new addresses. */
+#include "supervisor/daemon/card_moves.h"
+
+#include "supervisor/kinds/kernel/tuning.h"
+
+static void tell(struct supervisor *supervisor, const struct card_move *move)
+{
+    struct gpu_target subject = gpu_target(move->to);
+    const struct gpu *gpu = rig_find_gpu(monitor_rig(supervisor->cards.monitor), move->to);
+
+    if (move->is_replaced)
+        journal_add(&supervisor->journal, LOG_WARNING, subject.text,
+                    "GPU %u is now another card, %s at %s; it takes over the settings and the "
+                    "slots, and is tested and tuned afresh",
+                    move->index, gpu->uuid ?: gpu->name, pci_text(move->to).text);
+    else if (gpu->is_gone)
+        journal_add(&supervisor->journal, LOG_WARNING, subject.text,
+                    "GPU %u is gone, and another card has its address %s; it is shown at %s",
+                    move->index, pci_text(move->from).text, pci_text(move->to).text);
+    else
+        journal_add(&supervisor->journal, LOG_WARNING, subject.text,
+                    "GPU %u has moved from %s to %s, and keeps its index; an address in the "
+                    "profile still means that place on the board",
+                    move->index, pci_text(move->from).text, pci_text(move->to).text);
+}
+
+static void stage_changed(struct settings *settings, const char *name,
+                          void (*follow)(json_t *value, const struct card_moves *moves),
+                          const struct card_moves *moves)
+{
+    CLEANUP(json_decrefp) json_t *value = json_deep_copy(settings_get(settings, name));
+
+    if (!value)
+        return;
+    follow(value, moves);
+    settings_stage(settings, name, value);
+}
+
+/* A task keeps the card that it started on, though the plan may give it the same address again. */
+static void stop_work_at_old_addresses(struct supervisor *supervisor,
+                                       const struct card_moves *moves)
+{
+    const struct booking *booking = &supervisor->booking;
+    struct pci_address pci;
+
+    if (booking->phase != BOOKING_NONE && !booking->borrower &&
+        pci_parse(booking->device, &pci, NULL) == 0 && card_moves_touch(moves, pci))
+        tuning_interrupt(supervisor, "the card has moved");
+    for (size_t i = 0; i < supervisor->places.count; i++) {
+        PLACE_FOREACH_TENANT(tenant, supervisor->places.items[i]) {
+            if (tenant->launch->has_gpu && card_moves_touch(moves, tenant->launch->gpu))
+                tenant_renew(tenant, "the cards have moved", clock_now_usec());
+        }
+    }
+}
+
+static void follow(struct supervisor *supervisor, const struct card_moves *moves)
+{
+    stop_work_at_old_addresses(supervisor, moves);
+    cards_follow(&supervisor->cards, moves);
+    quarantine_follow(&supervisor->quarantine, moves);
+    tunings_follow(&supervisor->tunings, moves);
+    selftests_follow(&supervisor->selftests, moves);
+    stage_changed(supervisor->settings, SETTING_PLAN, plan_memory_follow, moves);
+    stage_changed(supervisor->settings, SETTING_ORDERS, orders_follow, moves);
+    settings_stage(supervisor->settings, SETTING_MOVED_TUNINGS, supervisor->tunings.moved);
+}
+
+static void move_tuning_files(struct supervisor *supervisor)
+{
+    if (json_object_size(supervisor->tunings.moved) == 0)
+        return;
+    tunings_write_moved(&supervisor->tunings);
+    settings_set(supervisor->settings, SETTING_MOVED_TUNINGS, supervisor->tunings.moved);
+}
+
+void moves_remember(struct supervisor *supervisor, const json_t *memory,
+                    const struct card_moves *moves)
+{
+    if (moves->count > 0)
+        follow(supervisor, moves);
+    if (memory)
+        settings_stage(supervisor->settings, SETTING_HARDWARE, memory);
+    if (settings_flush(supervisor->settings) == 0)
+        move_tuning_files(supervisor);
+    /* After a renumbering in the same moment, a card that was gone is no longer in the rig. */
+    for (size_t i = 0; i < moves->count; i++)
+        if (rig_find_gpu(monitor_rig(supervisor->cards.monitor), moves->items[i].to))
+            tell(supervisor, &moves->items[i]);
+}
+
+void moves_resume(struct supervisor *supervisor)
+{
+    tunings_resume_moves(&supervisor->tunings,
+                         settings_get(supervisor->settings, SETTING_MOVED_TUNINGS));
+    move_tuning_files(supervisor);
+}

@@ -1,0 +1,28 @@
+/* The tasks in a BOINC client's data folder. */
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "supervisor/daemon/inventory/readers.h"
+#include "supervisor/kinds/boinc/host/state.h"
+#include "supervisor/kinds/boinc/host/task_count.h"
+
+bool inventory_read_boinc(char **ret)
+{
+    CLEANUP(xml_freep) struct xml *state = NULL;
+
+    /* The client moves the first to the second before it puts a new one in its place. */
+    if (xml_read("client_state.xml", &state, NULL) < 0 &&
+        xml_read("client_state_prev.xml", &state, NULL) < 0)
+        return false;
+    XML_FOREACH(project, state, "project") {
+        struct task_count tasks = {0};
+
+        STATE_FOREACH(result, project, "result")
+            task_count_add(&tasks, result);
+        if (tasks.count == 0)
+            continue;
+
+        CLEANUP(freep) char *text = task_count_text(tasks, project);
+        text_append(ret, "%s%s", *ret ? " and " : "", text);
+    }
+    return true;
+}

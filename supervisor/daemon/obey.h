@@ -1,9 +1,0 @@
-/* The owner's orders to the rig, a job, a slot or a card. Each has taken effect when it answers. */
-#pragma once
-
-#include "daemon/supervisor.h"
-
-json_t *obey_pause(struct supervisor *supervisor, const json_t *request);
-json_t *obey_resume(struct supervisor *supervisor, const json_t *request);
-json_t *obey_drain(struct supervisor *supervisor, const json_t *request);
-json_t *obey_restart(struct supervisor *supervisor, const json_t *request);

@@ -1,8 +1,0 @@
-/* `cores_per_task = auto`: remembering what each job's GPU tasks were measured to need. */
-#pragma once
-
-#include "daemon/place.h"
-#include "store/settings.h"
-
-/* Returns whether a remembered share has changed, so that the plan is out of date. */
-bool shares_follow(const struct places *places, struct settings *settings);

@@ -1,0 +1,221 @@
+/* Which edits are allowed, and on which lines they fall. */
+#include "supervisor/daemon/web_access/edit.h"
+
+#include <errno.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "supervisor/daemon/web_access/safe.h"
+#include "supervisor/daemon/web_access/splice.h"
+#include "supervisor/profile/gpu_id.h"
+#include "supervisor/profile/keys.h"
+#include "supervisor/store/logs/secrets.h"
+
+#define VALUE_LENGTH_MAX 1024
+
+/* More would be no use on a page, and would outgrow a message. */
+#define OFFERS_MAX 256
+
+/* None of these can end a line, open a quote or a section, or start a comment. */
+#define VALUE_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 .,:%/_@+-"
+
+struct edit {
+    const char *header; /* As between the brackets. */
+    const char *name;   /* Its part after the type. */
+    const struct key *key;
+    const char *value; /* NULL: remove the key. */
+};
+
+static struct document *read_quietly(const char *bytes, size_t size)
+{
+    CLEANUP(problems_clear) struct problems problems = {0};
+
+    return document_read(bytes, size, &problems);
+}
+
+static const struct section *find_section(const struct document *document, const char *type,
+                                          const char *name)
+{
+    for (size_t i = 0; i < document->n_sections; i++) {
+        const struct section *section = &document->sections[i];
+
+        if (text_equal(section->type, type) && strcasecmp(section->name, name) == 0)
+            return section;
+    }
+    return NULL;
+}
+
+static bool is_plain(const char *text)
+{
+    return !text[strspn(text, VALUE_CHARACTERS)] && text[strspn(text, " ")] &&
+           strlen(text) <= VALUE_LENGTH_MAX;
+}
+
+static int read_edit(const json_t *given, struct edit *ret, char **error)
+{
+    const char *header = json_get_text(given, "section");
+    const char *key_name = json_get_text(given, "key");
+    const json_t *value = json_object_get(given, "value");
+
+    if (!header || !key_name || !(json_is_string(value) || json_is_null(value)))
+        return fail(error, -EINVAL,
+                    "an edit needs \"section\", \"key\" and \"value\" as strings; "
+                    "a null value removes the key");
+
+    CLEANUP(freep) char *type = xstrndup(header, strcspn(header, " "));
+    const struct key *key = key_find(type, key_name);
+    if (!key || !(key->flags & KEY_WEB_SAFE))
+        return fail(error, -EPERM,
+                    "\"%.40s\" of [%.80s] cannot be set from the page; edit the file", key_name,
+                    header);
+    if (json_is_string(value) && !is_plain(json_string_value(value)))
+        return fail(error, -EINVAL,
+                    "%s: write %s, with only letters, digits and . , : %% / _ @ + -", key->name,
+                    key->type->form);
+
+    const char *name = header + strlen(type);
+    *ret = (struct edit){header, name + strspn(name, " "), key, json_string_value(value)};
+    return 0;
+}
+
+static bool may_add_section(const struct edit *edit)
+{
+    struct gpu_id id;
+
+    if (text_equal(edit->key->section, "gpu") && is_plain(edit->name))
+        return text_equal(edit->name, "all") || gpu_id_parse(edit->name, &id, NULL) == 0;
+    return text_equal(edit->header, "rig");
+}
+
+static void add_entry(struct splice *file, const struct section *section, const struct edit *edit)
+{
+    CLEANUP(freep) char *entry = xasprintf("%s = %s", edit->key->name, edit->value);
+    CLEANUP(freep) char *header = xasprintf("[%s]", edit->header);
+
+    if (section) {
+        size_t n = section->n_entries;
+
+        splice_insert_line(file, n ? section->entries[n - 1].line : section->line, entry);
+        return;
+    }
+    splice_insert_line(file, SPLICE_LAST_LINE, "");
+    splice_insert_line(file, SPLICE_LAST_LINE, header);
+    splice_insert_line(file, SPLICE_LAST_LINE, entry);
+}
+
+static int make_edit(struct splice *file, const json_t *given, char **error)
+{
+    struct edit edit;
+
+    int r = read_edit(given, &edit, error);
+    if (r < 0)
+        return r;
+
+    CLEANUP(document_freep) struct document *document = read_quietly(file->bytes, file->size);
+    const struct section *section = find_section(document, edit.key->section, edit.name);
+    const struct entry *entry = section ? section_find(section, edit.key->name) : NULL;
+    if (!section && !may_add_section(&edit))
+        return fail(error, -EINVAL, "the profile has no [%.80s]; add it in the file", edit.header);
+    if (entry && edit.value)
+        splice_set_value(file, entry->line, edit.value);
+    else if (entry)
+        splice_remove_entry(file, entry->line);
+    else if (edit.value)
+        add_entry(file, section, &edit);
+    return 0;
+}
+
+int edit_profile(const char *bytes, size_t size, const json_t *edits, char **ret, size_t *ret_size,
+                 char **error)
+{
+    CLEANUP(splice_clear) struct splice file = splice_open(bytes, size);
+
+    if (json_array_size(edits) == 0 || json_array_size(edits) > EDITS_MAX)
+        return fail(error, -EINVAL, "\"edits\" must be a list of 1 to %d edits", EDITS_MAX);
+    for (size_t i = 0; i < json_array_size(edits); i++) {
+        int r = make_edit(&file, json_array_get(edits, i), error);
+        if (r < 0)
+            return r;
+    }
+    *ret_size = file.size;
+    *ret = TAKE(file.bytes);
+    return 0;
+}
+
+/* Whether the key could do anything in that section, which may be NULL. */
+static bool suits(const struct key *key, const struct section *section)
+{
+    bool on_gpus = section && section_find(section, "gpus");
+
+    if (section && section_find(section, "boinc"))
+        return !(key->flags & KEY_FOR_COMMANDS); /* It may have both cards and cores. */
+    return !(key->flags & (on_gpus ? KEY_FOR_CORES : KEY_FOR_GPUS));
+}
+
+static void offer(json_t *offers, const struct document *document, const char *type,
+                  const char *name)
+{
+    const struct section *section = find_section(document, type, name);
+    CLEANUP(freep) char *header = xasprintf("%s%s%s", type, *name ? " " : "", name);
+    json_t *settings = json_array();
+
+    KEYS_FOREACH(key, type) {
+        const struct entry *entry = section ? section_find(section, key->name) : NULL;
+
+        if (!(key->flags & KEY_WEB_SAFE) || !(entry || suits(key, section)))
+            continue;
+
+        CLEANUP(freep) char *value = entry ? key_value(key, entry) : NULL;
+        if (entry && !safe_value(document, section, entry, NULL))
+            text_replace(&value, SECRETS_MASK);
+        json_array_append_new(settings, json_pack("{s:s, s:o, s:s, s:s}", "key", key->name, "value",
+                                                  json_text(value), "form", key->type->form, "help",
+                                                  key->help));
+    }
+    json_array_append_new(offers,
+                          json_pack("{s:o, s:o}", "name", json_text(header), "settings", settings));
+}
+
+static bool has_section(const struct document *document, const struct gpu *gpu)
+{
+    for (size_t i = 0; i < document->n_sections; i++) {
+        const struct section *section = &document->sections[i];
+        struct gpu_id id;
+
+        if (text_equal(section->type, "gpu") && gpu_id_parse(section->name, &id, NULL) == 0 &&
+            gpu_id_matches(&id, gpu->index, gpu->pci, gpu->uuid))
+            return true;
+    }
+    return false;
+}
+
+static void offer_named(json_t *offers, const struct document *document, const char *type)
+{
+    for (size_t i = 0; i < document->n_sections && json_array_size(offers) < OFFERS_MAX; i++) {
+        const struct section *section = &document->sections[i];
+
+        if (text_equal(section->type, type) && safe_header(section) &&
+            find_section(document, type, section->name) == section)
+            offer(offers, document, type, section->name);
+    }
+}
+
+json_t *edit_offers(const char *bytes, size_t size, const struct rig *rig)
+{
+    CLEANUP(document_freep) struct document *document = read_quietly(bytes, size);
+    json_t *offers = json_array();
+
+    offer(offers, document, "rig", "");
+    offer_named(offers, document, "job");
+    if (rig->n_gpus > 0 && !find_section(document, "gpu", "all"))
+        offer(offers, document, "gpu", "all");
+    offer_named(offers, document, "gpu");
+    for (size_t i = 0; i < rig->n_gpus; i++) {
+        CLEANUP(freep) char *index = xasprintf("%u", rig->gpus[i].index);
+
+        if (!has_section(document, &rig->gpus[i]))
+            offer(offers, document, "gpu", index);
+    }
+    return offers;
+}

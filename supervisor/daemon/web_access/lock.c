@@ -1,0 +1,161 @@
+/* The check of the password. */
+#include "supervisor/daemon/web_access/lock.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/password.h"
+#include "lib/base/text.h"
+#include "lib/child/helper.h"
+#include "lib/loop/timer.h"
+#include "supervisor/daemon/web_access/throttle.h"
+
+#define CHECK_TIMEOUT_USEC (8 * USEC_PER_SEC)
+#define BROKEN_FOR_USEC (10 * USEC_PER_SEC)
+#define TELL_INTERVAL_USEC (10 * USEC_PER_MIN)
+
+struct lock {
+    struct loop *loop;
+    void (*guessing)(const char *address, void *userdata);
+    void *userdata;
+    uint64_t quiet_until_usec;
+
+    char *secret;
+    char *right;      /* NULL until it is known. */
+    char *last_wrong; /* Repeating it teaches nothing, so that costs no try. */
+    uint64_t broken_until_usec;
+    struct throttle throttle;
+
+    struct helper *checker;
+    struct timer *deadline;
+    char *candidate; /* NULL once the checker has answered. */
+    char *candidate_address;
+};
+
+/* Takes as long wherever the two differ. */
+static bool same_secret(const char *given, const char *known)
+{
+    size_t given_length = strlen(given);
+    size_t known_length = strlen(known);
+    volatile size_t difference = given_length ^ known_length;
+
+    for (size_t i = 0; i < given_length; i++)
+        difference |= (unsigned char)(given[i] ^ known[i % (known_length + 1)]);
+    return difference == 0;
+}
+
+static void note_wrong(struct lock *lock, const char *password, const char *address)
+{
+    uint64_t now_usec = clock_now_usec();
+
+    text_replace(&lock->last_wrong, password);
+    throttle_note_wrong(&lock->throttle, address, now_usec);
+    if (now_usec < lock->quiet_until_usec ||
+        !throttle_wait_usec(&lock->throttle, address, now_usec))
+        return;
+    lock->quiet_until_usec = now_usec + TELL_INTERVAL_USEC;
+    lock->guessing(address, lock->userdata);
+}
+
+static void on_verdict(json_t *message, void *userdata)
+{
+    struct lock *lock = userdata;
+    CLEANUP(freep) char *candidate = TAKE(lock->candidate);
+
+    if (candidate && json_get_flag(message, "matches"))
+        lock->right = TAKE(candidate);
+    else if (candidate)
+        note_wrong(lock, candidate, lock->candidate_address);
+}
+
+static void end_check(struct lock *lock)
+{
+    helper_free(TAKE(lock->checker));
+    timer_set(lock->deadline, USEC_NEVER);
+    free(TAKE(lock->candidate));
+    free(TAKE(lock->candidate_address));
+}
+
+static void on_deadline(void *userdata)
+{
+    struct lock *lock = userdata;
+
+    if (lock->candidate)
+        lock->broken_until_usec = clock_now_usec() + BROKEN_FOR_USEC;
+    end_check(lock);
+}
+
+static void on_checker_exited(int status, void *userdata)
+{
+    on_deadline(userdata);
+}
+
+static int begin_check(struct lock *lock, const char *password, const char *address)
+{
+    static const struct helper_handlers handlers = {on_verdict, on_checker_exited};
+    char *argv[] = {"crunchbox-password", "check", NULL};
+
+    int r = helper_start(lock->loop, argv, &handlers, lock, &lock->checker);
+    if (r < 0)
+        return r;
+    lock->candidate = xstrdup(password);
+    lock->candidate_address = xstrdup(address);
+    helper_send(lock->checker, json_pack("{s:s, s:s}", "hash", lock->secret, "password", password));
+    timer_set_after(lock->deadline, CHECK_TIMEOUT_USEC);
+    return 0;
+}
+
+enum lock_verdict lock_try(struct lock *lock, const char *password, const char *address,
+                           uint64_t *ret_wait_usec)
+{
+    uint64_t now_usec = clock_now_usec();
+
+    /* The right password must wait too, or a guesser would know it by its getting through. */
+    *ret_wait_usec = throttle_wait_usec(&lock->throttle, address, now_usec);
+    if (*ret_wait_usec > 0)
+        return LOCK_THROTTLED;
+    if (lock->last_wrong && same_secret(password, lock->last_wrong))
+        return LOCK_WRONG;
+    if (lock->right && same_secret(password, lock->right)) {
+        throttle_note_right(&lock->throttle, address);
+        return LOCK_OPEN;
+    }
+    if (lock->right || strlen(password) > PASSWORD_SIZE_MAX) {
+        note_wrong(lock, password, address);
+        return LOCK_WRONG;
+    }
+    if (now_usec < lock->broken_until_usec)
+        return LOCK_BROKEN;
+    return lock->checker || begin_check(lock, password, address) == 0 ? LOCK_CHECKING : LOCK_BROKEN;
+}
+
+void lock_set(struct lock *lock, const char *secret)
+{
+    if (text_same(lock->secret, secret))
+        return;
+    end_check(lock);
+    text_replace(&lock->secret, secret);
+    text_replace(&lock->right, secret && !password_is_hash(secret) ? secret : NULL);
+    text_replace(&lock->last_wrong, NULL);
+    lock->broken_until_usec = 0;
+    lock->throttle = (struct throttle){0};
+}
+
+struct lock *lock_new(struct loop *loop, void (*guessing)(const char *address, void *userdata),
+                      void *userdata)
+{
+    struct lock *lock = NEW(struct lock);
+
+    lock->loop = loop;
+    lock->guessing = guessing;
+    lock->userdata = userdata;
+    lock->deadline = timer_new(loop, on_deadline, lock);
+    return lock;
+}
+
+void lock_free(struct lock *lock)
+{
+    if (!lock)
+        return;
+    lock_set(lock, NULL);
+    timer_free(lock->deadline);
+    free(lock);
+}

@@ -1,0 +1,214 @@
+/* What is known to be safe. A key or a type that is not named here is masked. */
+#include "supervisor/daemon/web_access/safe.h"
+
+#include <ctype.h>
+
+#include "kernels/api/catalog.h"
+#include "kernels/api/manifest.h"
+#include "lib/base/alloc.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "lib/ini/spelling.h"
+#include "supervisor/profile/preset.h"
+
+#define QUANTITY_DIGITS_MAX 5
+#define UNIT_LENGTH_MAX 3
+#define JOB_NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_-.@+"
+
+/* clang-format off */
+static const struct value_type *const safe_types[] = {
+    &value_flag, &value_count, &value_task_count, &value_share, &value_rate, &value_temperature,
+    &value_power, &value_duration, &value_delay, &value_memory, &value_signal, &value_restart,
+    &value_max_cores, &value_cores, &value_cpus, &value_gpus, &value_path, &value_listen,
+    &value_kernel, &value_backend, &value_preset, &value_progress, &value_idle, &value_locks,
+    &value_hosts, &value_address, &value_gateway, &value_servers, &value_wifi_name, &value_projects,
+};
+/* clang-format on */
+
+/* Their types take any text, but they are the rig's name and paths. */
+static const char *const safe_keys[] = {"name", "app_info"};
+
+/* Room for the member that any key fills. */
+union member {
+    struct profile profile;
+    struct job job;
+};
+
+/* What is typed after a known word may be its value, as in "password-hunter2". */
+static bool is_slip_of(const char *word, const char *known)
+{
+    struct spelling spelling = {.word = word};
+
+    if (strlen(word) > strlen(known) + 1)
+        return false;
+    spelling_offer(&spelling, known);
+    return spelling.distance <= 2 && spelling_is_close(&spelling);
+}
+
+bool safe_name(const char *word)
+{
+    for (const struct key *key = profile_keys; key->name; key++)
+        if (is_slip_of(word, key->name) || is_slip_of(word, key->section))
+            return true;
+    for (size_t i = 0; catalog[i]; i++) {
+        if (is_slip_of(word, catalog[i]->name))
+            return true;
+        for (const char *const *parameter = catalog[i]->parameters; *parameter; parameter++)
+            if (is_slip_of(word, *parameter))
+                return true;
+    }
+
+    CLEANUP(strv_freep) char **presets = preset_names();
+    STRV_FOREACH(preset, presets)
+        if (is_slip_of(word, *preset))
+            return true;
+    return false;
+}
+
+const char *safe_parameter_name(const struct entry *entry)
+{
+    const char *name = text_after(entry->key, "param.");
+
+    return name && manifest_is_name(name) ? name : NULL;
+}
+
+bool safe_quantity(const char *text)
+{
+    size_t length = strspn(text, "0123456789.,+- ");
+    size_t n_digits = 0;
+
+    for (size_t i = 0; i < length; i++)
+        n_digits += isdigit((unsigned char)text[i]) != 0;
+    return n_digits > 0 && n_digits <= QUANTITY_DIGITS_MAX &&
+           strlen(text + length) <= UNIT_LENGTH_MAX;
+}
+
+bool safe_header(const struct section *section)
+{
+    const char *name = section->name;
+    struct gpu_id id;
+
+    if (text_equal(section->type, "job"))
+        return !name[strspn(name, JOB_NAME_CHARACTERS)];
+    if (text_equal(section->type, "gpu"))
+        return !*name || text_equal(name, "all") || gpu_id_parse(name, &id, NULL) == 0;
+    return !*name && safe_name(section->type);
+}
+
+/* On success the caller releases `member`, which must be zeroed. */
+static bool parse(const struct key *key, const char *text, void *member)
+{
+    struct value value = {.text = text, .folder = "/", .type = key->type};
+    int r = key->type->parse(&value, member, NULL);
+
+    free(value.warning);
+    return r == 0;
+}
+
+static bool parses(const struct key *key, const char *text)
+{
+    union member member;
+
+    memset(&member, 0, sizeof(member));
+
+    bool is_valid = parse(key, text, &member);
+    if (key->type->release)
+        key->type->release(&member);
+    return is_valid;
+}
+
+char **safe_words_of(const struct key *key, const struct entry *entry)
+{
+    CLEANUP(freep) char *text = key_value(key, entry);
+    CLEANUP(strv_freep) char **words = NULL;
+
+    return *text && parse(key, text, &words) ? TAKE(words) : NULL;
+}
+
+static bool is_safe_key(const struct key *key)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(safe_types); i++)
+        if (key->type == safe_types[i])
+            return !(key->flags & KEY_SECRET);
+    for (size_t i = 0; i < ARRAY_SIZE(safe_keys); i++)
+        if (text_equal(key->name, safe_keys[i]))
+            return true;
+    return false;
+}
+
+static bool is_same_name(const char *word, const char *known)
+{
+    return strcasecmp(word, known) == 0;
+}
+
+static bool names_a_job(const struct document *document, const char *name,
+                        bool (*matches)(const char *word, const char *known))
+{
+    for (size_t i = 0; i < document->n_sections; i++) {
+        const struct section *section = &document->sections[i];
+
+        if (text_equal(section->type, "job") && matches(name, section->name))
+            return safe_header(section);
+    }
+    return false;
+}
+
+static const struct kernel_info *built_in_kernel(const struct section *section)
+{
+    const struct entry *entry = section_find(section, "kernel");
+    CLEANUP(freep) char *name = entry ? key_value(NULL, entry) : NULL;
+
+    return name ? catalog_find(name) : NULL;
+}
+
+static bool is_valid_parameter(const struct section *section, const struct entry *entry,
+                               const char *text, const struct job *running)
+{
+    const struct kernel_info *kernel = built_in_kernel(section);
+    const char *name = text_after(entry->key, "param.") ?: entry->key;
+
+    if (kernel)
+        return kernel->check_parameter(name, text, NULL) == 0;
+    return running && text_same(strv_get(running->parameters, name), text);
+}
+
+static bool are_valid_kernel_args(const struct section *section, const struct key *key,
+                                  const struct entry *entry)
+{
+    const struct kernel_info *kernel = built_in_kernel(section);
+    CLEANUP(strv_freep) char **words = kernel ? safe_words_of(key, entry) : NULL;
+
+    return words && kernel->check_args(words, NULL) == 0;
+}
+
+bool safe_value(const struct document *document, const struct section *section,
+                const struct entry *entry, const struct profile *in_force)
+{
+    const struct key *key = key_find(section->type, entry->key);
+    bool is_job = text_equal(section->type, "job");
+    const struct job *running = is_job && in_force && (!key || key->type == &value_kernel)
+                                    ? profile_find_job(in_force, section->name)
+                                    : NULL;
+    CLEANUP(freep) char *text = key_value(key, entry);
+
+    if (!key)
+        return is_job && is_valid_parameter(section, entry, text, running);
+    if (!*text)
+        return true;
+    if (text_equal(key->name, "fallback"))
+        return names_a_job(document, text, is_same_name) || names_a_job(document, text, is_slip_of);
+    if (text_equal(key->name, "args"))
+        return are_valid_kernel_args(section, key, entry);
+    if (running && running->kernel && strcasecmp(running->kernel, text) == 0)
+        return true;
+    return is_safe_key(key) && (safe_quantity(text) || parses(key, text));
+}
+
+bool safe_program(const struct key *key, const char *word)
+{
+    for (const unsigned char *c = (const unsigned char *)word; *c; c++)
+        if (isascii(*c) && !isalnum(*c) && !strchr("_-+./{}", *c))
+            return false;
+    /* An address such as push.example/TOPIC is easily written where its command belongs. */
+    return !text_equal(key->name, "alert") || !strchr(word, '/') || strchr("/.", *word);
+}

@@ -1,0 +1,150 @@
+/* Changing lines without converting the file. Places count code units. */
+#include "supervisor/daemon/web_access/splice.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/ini/encoding.h"
+
+#define BLANKS " \t"
+#define NOT_ASCII '\x7f'
+
+struct span {
+    size_t start;
+    size_t end;  /* Before the line's ending. */
+    size_t next; /* After it. */
+};
+
+static size_t length_of(const struct splice *file)
+{
+    return file->size / file->width;
+}
+
+/* NUL past the end. */
+static char ascii_at(const struct splice *file, size_t at)
+{
+    if (at >= length_of(file))
+        return '\0';
+
+    const unsigned char *unit = (const unsigned char *)file->bytes + at * file->width;
+    for (size_t i = 0; i < file->width; i++)
+        if (i == file->lowest ? unit[i] == 0 || unit[i] > '~' : unit[i] != 0)
+            return NOT_ASCII;
+    return (char)unit[file->lowest];
+}
+
+static bool is_at(const struct splice *file, size_t at, const char *characters)
+{
+    return at < length_of(file) && strchr(characters, ascii_at(file, at));
+}
+
+/* The first place before `end` that has one of `characters`, or else `end`. */
+static size_t seek(const struct splice *file, size_t at, size_t end, const char *characters)
+{
+    while (at < end && !is_at(file, at, characters))
+        at++;
+    return at;
+}
+
+static size_t skip_blanks(const struct splice *file, size_t at)
+{
+    while (is_at(file, at, BLANKS))
+        at++;
+    return at;
+}
+
+/* The endings are those that encoding_decode() knows, so that both count lines alike. */
+static const char *ending_at(const struct splice *file, size_t at)
+{
+    static const char *const endings[] = {"\r\r\n", "\r\n", "\r", "\n"};
+    const char text[] = {ascii_at(file, at), ascii_at(file, at + 1), ascii_at(file, at + 2), '\0'};
+
+    for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+        if (text_after(text, endings[i]))
+            return endings[i];
+    return "";
+}
+
+/* The last line stands in for any past it. */
+static struct span find_line(const struct splice *file, unsigned line)
+{
+    struct span span = {0};
+
+    for (; line > 0 && span.next < length_of(file); line--) {
+        span.start = span.next;
+        span.end = seek(file, span.start, length_of(file), "\r\n");
+        span.next = span.end + strlen(ending_at(file, span.end));
+    }
+    return span;
+}
+
+static void replace(struct splice *file, size_t start, size_t end, const char *text)
+{
+    size_t head = start * file->width;
+    size_t middle = strlen(text) * file->width;
+    size_t tail = file->size - end * file->width;
+    char *bytes = xcalloc(head + middle + tail + 1, 1);
+
+    memcpy(bytes, file->bytes, head);
+    for (size_t i = 0; text[i]; i++)
+        bytes[head + i * file->width + file->lowest] = text[i];
+    memcpy(bytes + head + middle, file->bytes + file->size - tail, tail);
+    free(file->bytes);
+    file->bytes = bytes;
+    file->size = head + middle + tail;
+}
+
+/* No value that can be edited has a ; or a # of its own, so the first one starts the comment. */
+static size_t find_comment(const struct splice *file, struct span span)
+{
+    return seek(file, span.start, span.end, ";#");
+}
+
+void splice_set_value(struct splice *file, unsigned line, const char *value)
+{
+    struct span span = find_line(file, line);
+    size_t start = skip_blanks(file, seek(file, span.start, span.end, "=:") + 1);
+    size_t comment = MAX(find_comment(file, span), start);
+    size_t end = comment;
+
+    while (end > start && is_at(file, end - 1, BLANKS))
+        end--;
+
+    CLEANUP(freep) char *text = xasprintf(end == comment && end < span.end ? "%s " : "%s", value);
+    replace(file, start, end, text);
+}
+
+void splice_remove_entry(struct splice *file, unsigned line)
+{
+    struct span span = find_line(file, line);
+    size_t comment = find_comment(file, span);
+
+    if (comment < span.end)
+        replace(file, skip_blanks(file, span.start), comment, "");
+    else
+        replace(file, span.start, span.next, "");
+}
+
+void splice_insert_line(struct splice *file, unsigned after_line, const char *text)
+{
+    struct span span = find_line(file, after_line);
+    const char *usual = ending_at(file, find_line(file, 1).end);
+    const char *ending = *usual ? usual : "\n";
+    bool is_unended = span.next == span.end && span.end > 0;
+    CLEANUP(freep) char *line = xasprintf("%s%s%s", is_unended ? ending : "", text, ending);
+
+    replace(file, span.next, span.next, line);
+}
+
+struct splice splice_open(const char *bytes, size_t size)
+{
+    const char *wide = encoding_wide_name(bytes, size) ?: "";
+    size_t width = strstr(wide, "32") ? 4 : strstr(wide, "16") ? 2 : 1;
+
+    return (struct splice){memcpy(xcalloc(size + 1, 1), bytes, size), size, width,
+                           strstr(wide, "BE") ? width - 1 : 0};
+}
+
+void splice_clear(struct splice *file)
+{
+    free(TAKE(file->bytes));
+}

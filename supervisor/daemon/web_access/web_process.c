@@ -1,0 +1,180 @@
+/* The web process, from the supervisor's side. */
+#include "supervisor/daemon/web_access/web_process.h"
+
+#include <time.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/child/helper.h"
+#include "lib/loop/timer.h"
+#include "supervisor/daemon/web_access/budget.h"
+#include "supervisor/daemon/web_access/web_access.h"
+
+#define RETRY_USEC USEC_PER_SEC
+#define RETRY_MAX_USEC (30 * USEC_PER_SEC)
+
+struct web {
+    struct loop *loop;
+    struct journal *journal;
+    const char *user;
+    control_handler handler;
+    void *userdata;
+
+    char *address;
+    struct helper *helper;
+    struct timer *retry;
+    uint64_t retry_usec;
+    bool is_moving;
+    bool has_greeted; /* It may say only once, as it starts, where it listens. */
+    struct budget budget;
+    char *url;
+    char *failure;
+};
+
+static void note_failure(struct web *web, const char *cause)
+{
+    CLEANUP(freep) char *failure = xasprintf("there is no status page: %s", cause);
+
+    if (!text_same(web->failure, failure))
+        journal_add(web->journal, LOG_WARNING, "rig", "%s", failure);
+    text_replace(&web->failure, failure);
+}
+
+static void note_listening(struct web *web, const json_t *message)
+{
+    const char *url = json_get_text(message, "url");
+
+    if (!url) {
+        note_failure(web, json_get_text(message, "error") ?: "the web process gave no reason");
+        return;
+    }
+    text_replace(&web->url, url);
+    text_replace(&web->failure, NULL);
+    web->retry_usec = RETRY_USEC;
+    log_info("status page: %s", url);
+}
+
+static uint64_t cpu_used_usec(void)
+{
+    return (uint64_t)clock() * USEC_PER_SEC / CLOCKS_PER_SEC;
+}
+
+static void answer_within_budget(struct web *web, const json_t *request)
+{
+    uint64_t began_usec = clock_now_usec();
+    uint64_t cpu_usec = cpu_used_usec();
+
+    if (budget_is_spent(&web->budget, began_usec)) {
+        helper_send(web->helper, portal_refusal("later", "the rig is getting too many requests"));
+        return;
+    }
+    helper_send(web->helper, web->handler(request, web->userdata));
+    budget_charge(&web->budget, cpu_used_usec() - cpu_usec, began_usec, clock_now_usec());
+}
+
+static void on_message(json_t *message, void *userdata)
+{
+    struct web *web = userdata;
+
+    if (!web->has_greeted && text_same(json_get_text(message, "command"), "listening")) {
+        web->has_greeted = true;
+        note_listening(web, message);
+        helper_send(web->helper, control_success(json_object()));
+    } else {
+        answer_within_budget(web, message);
+    }
+}
+
+static void retry_later(struct web *web)
+{
+    timer_set_after(web->retry, web->retry_usec);
+    web->retry_usec = MIN(web->retry_usec * 2, RETRY_MAX_USEC);
+}
+
+static void on_exited(int status, void *userdata)
+{
+    struct web *web = userdata;
+
+    helper_free(TAKE(web->helper));
+    text_replace(&web->url, NULL);
+    if (web->is_moving) {
+        timer_set_after(web->retry, 0);
+        return;
+    }
+    if (!web->failure) {
+        CLEANUP(freep) char *cause = xasprintf("the web process %s", exit_text(status).text);
+
+        note_failure(web, cause);
+    }
+    retry_later(web);
+}
+
+static void start(void *userdata)
+{
+    static const struct helper_handlers handlers = {on_message, on_exited};
+    struct web *web = userdata;
+    char *argv[] = {"crunchbox-web",   "--listen", web->address, web->user ? "--user" : NULL,
+                    (char *)web->user, NULL};
+
+    web->is_moving = false;
+    web->has_greeted = false;
+
+    int r = helper_start(web->loop, argv, &handlers, web, &web->helper);
+    if (r < 0) {
+        CLEANUP(freep) char *cause = xasprintf("cannot run %s: %s", argv[0], strerror(-r));
+
+        note_failure(web, cause);
+        retry_later(web);
+    }
+}
+
+struct web *web_new(struct loop *loop, struct journal *journal, const char *user,
+                    control_handler handler, void *userdata)
+{
+    struct web *web = NEW(struct web);
+
+    web->loop = loop;
+    web->journal = journal;
+    web->user = user;
+    web->handler = handler;
+    web->userdata = userdata;
+    web->retry = timer_new(loop, start, web);
+    return web;
+}
+
+void web_listen(struct web *web, const char *address)
+{
+    if (text_same(web->address, address))
+        return;
+    text_replace(&web->address, address);
+    web->retry_usec = RETRY_USEC;
+    /* The old process must have let go of its port before the new one may want it. */
+    web->is_moving = true;
+    if (web->helper)
+        helper_kill(web->helper);
+    else
+        timer_set_after(web->retry, 0);
+}
+
+const char *web_url(const struct web *web)
+{
+    return web->url;
+}
+
+const char *web_failure(const struct web *web)
+{
+    return web->failure;
+}
+
+void web_free(struct web *web)
+{
+    if (!web)
+        return;
+    helper_free(web->helper);
+    timer_free(web->retry);
+    free(web->address);
+    free(web->url);
+    free(web->failure);
+    free(web);
+}

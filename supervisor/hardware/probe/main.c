@@ -1,0 +1,63 @@
+/* crunchbox-probe: the process that may hang in a driver, so that the supervisor never does. */
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/base/wire.h"
+#include "lib/loop/channel.h"
+#include "supervisor/hardware/probe/probe.h"
+#include "supervisor/hardware/probe/watch.h"
+
+#define EXIT_USAGE 2
+
+/* Each task's selectors replace these, so a rig found through them would not be the one it sees. */
+static void show_every_card(void)
+{
+    static const char *const selectors[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+                                            "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",
+                                            "ZE_AFFINITY_MASK"};
+
+    for (size_t i = 0; i < ARRAY_SIZE(selectors); i++)
+        unsetenv(selectors[i]);
+}
+
+static json_t *search(const char *mode, const char *argument)
+{
+    /* A search has nothing to tidy up, and a hung one would not see its channel end. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (text_equal(mode, "cores"))
+        return probe_cores();
+    if (text_equal(mode, "bus"))
+        return probe_bus();
+    if (text_equal(mode, "cuda"))
+        return probe_cuda();
+    if (text_equal(mode, "nvml"))
+        return probe_nvml();
+    return text_equal(mode, "opencl") && argument ? probe_opencl(argument) : NULL;
+}
+
+static int run(const char *mode, const char *argument)
+{
+    if (text_equal(mode, "watch-nvidia") || text_equal(mode, "watch-system")) {
+        watch_run(text_equal(mode, "watch-nvidia") ? &watch_nvidia : &watch_system);
+        return EXIT_SUCCESS;
+    }
+
+    json_t *answer = search(mode, argument);
+    return answer && wire_send(CHANNEL_FD, answer) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+    struct stat channel;
+
+    if (argc < 2 || fstat(CHANNEL_FD, &channel) < 0 || !S_ISSOCK(channel.st_mode)) {
+        log_error("this program is started by crunchbox; run \"crunchbox probe\"");
+        return EXIT_USAGE;
+    }
+    show_every_card();
+    /* Drivers can hang in their exit handlers too. */
+    _exit(run(argv[1], argv[2]));
+}

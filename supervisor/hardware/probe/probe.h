@@ -1,0 +1,13 @@
+/* The searches of crunchbox-probe. Each allocates an answer as hardware/protocol.h describes. */
+#pragma once
+
+#include "lib/base/json.h"
+
+json_t *probe_cores(void); /* NULL on failure. */
+json_t *probe_bus(void);
+json_t *probe_cuda(void);
+json_t *probe_nvml(void);
+json_t *probe_opencl(const char *vendor_file);
+
+/* A description's name for a PCI vendor. */
+const char *probe_vendor_name(unsigned vendor_id);

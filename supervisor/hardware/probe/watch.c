@@ -1,0 +1,258 @@
+/* The sensors' loop, and the rules for power limits. */
+#include "supervisor/hardware/probe/watch.h"
+
+#include <errno.h>
+#include <math.h>
+#include <signal.h>
+#include <strings.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/wire.h"
+#include "lib/loop/channel.h"
+#include "supervisor/hardware/probe/reading.h"
+#include "supervisor/hardware/protocol.h"
+
+/* Some cards keep whole watts. */
+#define LIMIT_TOLERANCE_W 1.0
+
+/* How long a slow sensor may hold up the others' readings. */
+#define READING_WAIT_USEC (500 * USEC_PER_MSEC)
+#define RESTORING_WAIT_USEC (2 * USEC_PER_SEC)
+
+struct watched_card {
+    struct pci_address pci;
+    struct reading reading;
+};
+
+static struct {
+    const struct watch_driver *driver;
+    struct reading news;
+    struct reading cpu;
+    struct watched_card **cards; /* All that were ever ordered. */
+    size_t n_cards;
+} watch;
+
+static volatile sig_atomic_t asked_to_stop;
+
+static void on_signal(int number)
+{
+    asked_to_stop = true;
+}
+
+/* The limit is compared every time, since a card that resets or returns has forgotten it. */
+static void hold_limit(const struct watch_driver *driver, struct pci_address pci,
+                       const json_t *order, bool is_last, json_t *card)
+{
+    struct power_limit limit = driver->get_limit(pci);
+    double wanted_w = is_last ? NAN : json_get_reading(order, "limit_w");
+    bool restoring = isnan(wanted_w);
+    double target_w = restoring ? json_get_reading(order, "original_w")
+                                : fmin(fmax(wanted_w, limit.min_w), limit.max_w);
+    const char *refusal = NULL;
+
+    if (fabs(limit.now_w - target_w) >= LIMIT_TOLERANCE_W) {
+        refusal = driver->set_limit(pci, target_w);
+        limit.now_w = driver->get_limit(pci).now_w;
+    }
+    json_object_set_new(card, "power_limit_w", json_reading(limit.now_w));
+    if (isnan(limit.now_w) || isnan(target_w))
+        return;
+    if (refusal)
+        json_object_set_new(card, "limit_notice",
+                            json_sprintf("the power limit cannot be %s %g W: %s",
+                                         restoring ? "restored to" : "set to", target_w, refusal));
+    else if (restoring)
+        json_object_set_new(card, "restored", json_true());
+    else if (target_w != wanted_w)
+        json_object_set_new(card, "limit_notice",
+                            json_sprintf("power_limit = %g is outside its range of %g to %g W, so "
+                                         "it is held at %g W",
+                                         wanted_w, limit.min_w, limit.max_w, target_w));
+}
+
+/* `order` also has the card's "pci", and "is_last". */
+static json_t *read_card(const json_t *order)
+{
+    const struct watch_driver *driver = watch.driver;
+    bool is_last = json_get_flag(order, "is_last");
+    json_t *card = json_object();
+    struct pci_address pci = {0};
+
+    pci_parse(json_get_text(order, "pci"), &pci, NULL);
+    if (!is_last)
+        driver->read(pci, card);
+
+    const char *meant = json_get_text(order, "uuid");
+    const char *found = driver->uuid ? driver->uuid(pci) : NULL;
+    if (meant && found && strcasecmp(meant, found) != 0)
+        json_object_set_new(card, "other", json_true());
+    else
+        hold_limit(driver, pci, order, is_last, card);
+    return card;
+}
+
+static json_t *read_news(const json_t *unused)
+{
+    json_t *news = json_object();
+
+    watch.driver->read_news(news);
+    return news;
+}
+
+static json_t *read_cpu(const json_t *unused)
+{
+    json_t *readings = json_object();
+
+    watch.driver->read_cpu(readings);
+    return readings;
+}
+
+/* NULL if it is no address. */
+static struct reading *reading_at(const char *address)
+{
+    struct pci_address pci;
+
+    if (pci_parse(address, &pci, NULL) < 0)
+        return NULL;
+    for (size_t i = 0; i < watch.n_cards; i++)
+        if (pci_equal(watch.cards[i]->pci, pci))
+            return &watch.cards[i]->reading;
+
+    struct watched_card *card = NEW(struct watched_card);
+    card->pci = pci;
+    *ARRAY_APPEND(watch.cards, watch.n_cards) = card;
+    return &card->reading;
+}
+
+/* Returns whether none is still being read. */
+static bool wait_for_cards(uint64_t deadline_usec)
+{
+    bool all_ended = true;
+
+    for (size_t i = 0; i < watch.n_cards; i++)
+        all_ended &= reading_wait(&watch.cards[i]->reading, deadline_usec);
+    return all_ended;
+}
+
+static void start_cards(const json_t *orders, bool is_last)
+{
+    const char *address;
+    const json_t *order;
+
+    json_object_foreach(json_object_get(orders, "cards"), address, order) {
+        struct reading *reading = reading_at(address);
+
+        if (!reading)
+            continue;
+
+        json_t *input = json_deep_copy(order);
+        json_object_update_new(input, json_pack("{s:s, s:b}", "pci", address, "is_last", is_last));
+        reading_start(reading, read_card, input);
+    }
+}
+
+static void collect_news(json_t *report)
+{
+    if (watch.news.result)
+        json_object_update_new(report, TAKE(watch.news.result));
+}
+
+static bool is_stale(const struct reading *reading)
+{
+    return clock_now_usec() - reading->heard_usec >= SENSORS_STALE_USEC;
+}
+
+/* Returns whether any card has answered of late. */
+static bool collect_cards(json_t *report, const json_t *orders)
+{
+    json_t *cards = json_ensure_object(report, "cards");
+    const char *address;
+    const json_t *order;
+    bool has_any = false;
+
+    json_object_foreach(json_object_get(orders, "cards"), address, order) {
+        const struct reading *reading = reading_at(address);
+
+        if (!reading || (!reading->result && !is_stale(reading)))
+            continue;
+        has_any |= !is_stale(reading);
+        json_object_set_new(cards, address,
+                            is_stale(reading) ? json_pack("{s:b, s:b}", "hung", true, "lost",
+                                                          json_get_flag(reading->result, "lost"))
+                                              : json_incref(reading->result));
+    }
+    return has_any;
+}
+
+static int send_report(const json_t *orders)
+{
+    CLEANUP(json_decrefp) json_t *report = json_object();
+
+    /* With the supervisor gone, nobody else would end a hang. */
+    alarm(PROBE_PATIENCE_MAX_USEC / USEC_PER_SEC + 1);
+    if (reading_wait(&watch.news, 0) && wait_for_cards(0) && watch.driver->prepare)
+        watch.driver->prepare();
+
+    /* News that came late goes out before more is sought. */
+    if (!watch.news.result && !watch.news.is_running)
+        reading_start(&watch.news, read_news, NULL);
+    if (watch.driver->read_cpu)
+        reading_start(&watch.cpu, read_cpu, NULL);
+    start_cards(orders, false);
+
+    uint64_t deadline_usec = clock_now_usec() + READING_WAIT_USEC;
+    wait_for_cards(deadline_usec);
+    reading_wait(&watch.cpu, deadline_usec);
+    reading_wait(&watch.news, deadline_usec);
+    collect_news(report);
+    if (watch.cpu.result && !is_stale(&watch.cpu))
+        json_object_update(report, watch.cpu.result);
+
+    /* With nothing left to lose we fall silent, so that a new process is tried. */
+    if (!collect_cards(report, orders) && !watch.driver->read_cpu &&
+        json_array_size(json_object_get(report, "events")) == 0)
+        return 0;
+    return wire_send(CHANNEL_FD, TAKE(report));
+}
+
+static void restore_limits(const json_t *orders)
+{
+    json_t *report = json_object();
+
+    wait_for_cards(clock_now_usec() + RESTORING_WAIT_USEC);
+    start_cards(orders, true);
+    wait_for_cards(clock_now_usec() + RESTORING_WAIT_USEC);
+    collect_cards(report, orders);
+    wire_send(CHANNEL_FD, report);
+}
+
+/* All sensors keep one beat, so that the supervisor wakes once for them. */
+static uint64_t until_next_beat_usec(void)
+{
+    return SENSORS_PERIOD_USEC - clock_now_usec() % SENSORS_PERIOD_USEC + 2 * USEC_PER_MSEC;
+}
+
+void watch_run(const struct watch_driver *driver)
+{
+    struct sigaction action = {.sa_handler = on_signal};
+    CLEANUP(json_decrefp) json_t *orders = NULL;
+
+    watch.driver = driver;
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGHUP, &action, NULL);
+    while (!asked_to_stop) {
+        json_t *message;
+
+        int r = wire_receive(CHANNEL_FD, until_next_beat_usec(), &message);
+        if (r == 0) {
+            json_decref(orders);
+            orders = message;
+        }
+        if (r != 0 && r != -ETIMEDOUT && r != -EINTR)
+            break;
+        if (orders && send_report(orders) < 0)
+            break;
+    }
+    restore_limits(orders);
+}

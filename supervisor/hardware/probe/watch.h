@@ -1,0 +1,35 @@
+/* The long-lived modes of crunchbox-probe: reading sensors, and holding power limits. */
+#pragma once
+
+#include "lib/base/json.h"
+#include "lib/base/pci.h"
+
+/* In watts. NaN where the card does not say. */
+struct power_limit {
+    double now_w;
+    double min_w;
+    double max_w;
+};
+
+/* One way of reaching cards. Each card is reached from its own thread, so that one can hang. */
+struct watch_driver {
+    /* Called before a round of readings, unless one of the last still runs. May be NULL. */
+    void (*prepare)(void);
+    /* Adds to a report what is told only once. */
+    void (*read_news)(json_t *report);
+    /* Adds the CPU's readings. May be NULL. */
+    void (*read_cpu)(json_t *report);
+    /* The UUID of the card that is at an address, or NULL. May itself be NULL. */
+    const char *(*uuid)(struct pci_address pci);
+    /* Adds a card's readings, or "lost". */
+    void (*read)(struct pci_address pci, json_t *card);
+    struct power_limit (*get_limit)(struct pci_address pci);
+    /* Returns NULL, or why it failed. */
+    const char *(*set_limit)(struct pci_address pci, double limit_w);
+};
+
+extern const struct watch_driver watch_nvidia;
+extern const struct watch_driver watch_system;
+
+/* Serves the channel until it ends or a signal asks us to, then restores the limits. */
+void watch_run(const struct watch_driver *driver);

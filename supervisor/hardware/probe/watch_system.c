@@ -1,0 +1,103 @@
+/* Sensors in sysfs: the CPU's, those of AMD's and Intel's cards, and the bus itself. */
+#include <errno.h>
+#include <math.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/hardware/probe/hwmon.h"
+#include "supervisor/hardware/probe/probe.h"
+#include "supervisor/hardware/probe/sysfs.h"
+#include "supervisor/hardware/probe/watch.h"
+
+#define MICRO 1e6
+
+static void read_news(json_t *report)
+{
+    static json_t *last_bus;
+    json_t *bus = probe_bus();
+
+    if (!json_equal(bus, last_bus))
+        json_object_set_new(report, "bus", json_deep_copy(bus));
+    json_decref(last_bus);
+    last_bus = bus;
+}
+
+static void read_cpu(json_t *report)
+{
+    json_t *sensors = json_array();
+
+    json_object_set_new(report, "cpu_temp_c", json_reading(hwmon_read_cpu(sensors)));
+    json_object_set_new(report, "cpu_sensors", sensors);
+}
+
+static char *card_folder(struct pci_address pci)
+{
+    return sysfs_path("/sys/bus/pci/devices/%s", pci_text(pci).text);
+}
+
+/* Its number changes whenever the driver starts again. */
+static char *hwmon_folder(struct pci_address pci)
+{
+    CLEANUP(freep) char *card = card_folder(pci);
+    CLEANUP(freep) char *parent = path_resolve(card, "hwmon");
+    CLEANUP(strv_freep) char **folders = sysfs_list(parent, "hwmon*");
+
+    return xstrdup(folders ? folders[0] : parent);
+}
+
+static double first_number(const char *folder, const char *name, const char *other_name)
+{
+    double number = sysfs_number(folder, name);
+
+    return isnan(number) ? sysfs_number(folder, other_name) : number;
+}
+
+/* The first temperature is the edge's, which compares with other vendors'. Intel's xe has none. */
+static void read_card(struct pci_address pci, json_t *card)
+{
+    CLEANUP(freep) char *folder = card_folder(pci);
+    CLEANUP(freep) char *hwmon = hwmon_folder(pci);
+    double temp_c = first_number(hwmon, "temp1_input", "temp2_input") / 1000;
+    double power_w = first_number(hwmon, "power1_average", "power1_input") / MICRO;
+    double used_mib = floor(sysfs_number(folder, "mem_info_vram_used") / (1 << 20));
+
+    json_object_set_new(card, "temp_c", json_reading(temp_c));
+    json_object_set_new(card, "sensors", hwmon_card_sensors(hwmon));
+    json_object_set_new(card, "power_w", json_reading(power_w));
+    json_object_set_new(card, "load", json_reading(sysfs_number(folder, "gpu_busy_percent") / 100));
+    json_object_set_new(card, "memory_used_mib", json_reading(used_mib));
+}
+
+static struct power_limit get_limit(struct pci_address pci)
+{
+    CLEANUP(freep) char *hwmon = hwmon_folder(pci);
+
+    /* A limit of 0 W is one that the driver does not know. */
+    return (struct power_limit){
+        .now_w = sysfs_number(hwmon, "power1_cap") / MICRO ?: NAN,
+        .min_w = sysfs_number(hwmon, "power1_cap_min") / MICRO,
+        .max_w = sysfs_number(hwmon, "power1_cap_max") / MICRO ?: NAN,
+    };
+}
+
+static const char *set_limit(struct pci_address pci, double limit_w)
+{
+    CLEANUP(freep) char *hwmon = hwmon_folder(pci);
+    CLEANUP(freep) char *path = path_resolve(hwmon, "power1_cap");
+    CLEANUP(freep) char *text = xasprintf("%.0f\n", limit_w * MICRO);
+
+    int r = file_write_setting(path, text);
+    if (r == -EACCES)
+        return "that needs root";
+    return r < 0 ? strerror(-r) : NULL;
+}
+
+const struct watch_driver watch_system = {
+    .read_news = read_news,
+    .read_cpu = read_cpu,
+    .read = read_card,
+    .get_limit = get_limit,
+    .set_limit = set_limit,
+};

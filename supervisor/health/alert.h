@@ -1,0 +1,26 @@
+/* Runs the owner's `alert` command: one at a time, and seldom. News that must wait goes together.
+ */
+#pragma once
+
+#include "supervisor/process/confinement.h"
+#include "supervisor/profile/profile.h"
+
+struct alert;
+
+/* `failed` completes "the alert command ...". */
+struct alert *alert_new(struct confinement *confinement,
+                        void (*failed)(const char *how, void *userdata), void *userdata);
+
+/* `cpus` may be empty. */
+void alert_configure(struct alert *alert, const struct profile *profile, const char *rig_name,
+                     const struct cpuset *cpus);
+
+void alert_raise(struct alert *alert, const char *subject, const char *message);
+
+/* Sends what may go now, and ends a command that has hung. */
+void alert_tick(struct alert *alert, uint64_t now_usec);
+
+/* Whether the command is running. */
+bool alert_is_busy(const struct alert *alert);
+
+void alert_free(struct alert *alert);

@@ -1,0 +1,276 @@
+/* Card health. */
+#include "supervisor/health/cards.h"
+
+#include <math.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "supervisor/slots/slot.h"
+
+#define UNPLANNED \
+    "cards have moved, and the profile no longer fits them; fix the profile and reload"
+
+static struct heat_limits limits_of(const struct card *card)
+{
+    return heat_limits_of_card(card->plan.max_temp_c, card->plan.resume_temp_c);
+}
+
+static void tell(struct cards *cards, const struct card *card, int priority, const char *message)
+{
+    journal_add(cards->journal, priority, gpu_target(card->plan.pci).text, "%s", message);
+}
+
+static void tell_reason(struct cards *cards, const struct card *card, int priority)
+{
+    CLEANUP(freep) char *reason = card_reason(card);
+
+    tell(cards, card, priority, reason);
+}
+
+struct card *cards_find(const struct cards *cards, struct pci_address pci)
+{
+    for (size_t i = 0; i < cards->count; i++)
+        if (pci_equal(cards->items[i].plan.pci, pci))
+            return &cards->items[i];
+    return NULL;
+}
+
+static const struct gpu_plan *plan_at(const struct plan *plan, struct pci_address pci)
+{
+    for (size_t i = 0; plan && i < plan->n_gpus; i++)
+        if (pci_equal(plan->gpus[i].pci, pci))
+            return &plan->gpus[i];
+    return NULL;
+}
+
+void cards_follow(struct cards *cards, const struct card_moves *moves)
+{
+    size_t n_kept = 0;
+
+    for (size_t i = 0; i < cards->count; i++) {
+        struct card *card = &cards->items[i];
+
+        card->is_moving = card_moves_touch(moves, card->plan.pci);
+        if (card_moves_follow(moves, FOLLOWS_CARD, &card->plan.pci))
+            cards->items[n_kept++] = *card;
+        else
+            free(card->absence);
+    }
+    cards->count = n_kept;
+}
+
+static void adopt_card(struct cards *cards, struct card *card, const struct gpu *gpu,
+                       const struct profile *profile, const struct plan *plan)
+{
+    struct card *known = cards_find(cards, gpu->pci);
+    const struct gpu_plan *planned = plan_at(plan, gpu->pci);
+    bool was_absent = known && known->absence;
+    /* A plan that could not be made anew has slots here that are another card's. */
+    bool is_anothers = planned && planned->index != gpu->index;
+
+    *card = known ? *known : (struct card){0};
+    card->plan = planned && !is_anothers ? *planned : plan_gpu_rules(profile, gpu);
+    card->index = gpu->index;
+    card->absence = gpu->absence || is_anothers ? xstrdup(gpu->absence ?: UNPLANNED) : NULL;
+    card->has_moved = card->is_moving;
+    card->is_moving = false;
+    monitor_set_power_limit(cards->monitor, gpu->pci,
+                            card->plan.enabled ? card->plan.power_limit_w : NAN);
+
+    if (known && !was_absent && card->absence && card->plan.enabled)
+        tell_reason(cards, card, LOG_ERR);
+    if (was_absent && !card->absence) {
+        card->has_returned = true;
+        trust_restore(&card->trust);
+        tell(cards, card, LOG_INFO, "the card is ready");
+    }
+}
+
+void cards_adopt(struct cards *cards, const struct profile *profile, const struct plan *plan)
+{
+    const struct rig *rig = monitor_rig(cards->monitor);
+    struct card *items = xcalloc(rig->n_gpus + 1, sizeof(struct card));
+
+    for (size_t i = 0; i < rig->n_gpus; i++)
+        adopt_card(cards, &items[i], &rig->gpus[i], profile, plan);
+    cards_clear(cards);
+    cards->items = items;
+    cards->count = rig->n_gpus;
+    cards->cpu_max_temp_c = profile ? profile->cpu_max_temp_c : NAN;
+}
+
+static bool step_card(struct cards *cards, struct card *card, uint64_t now_usec)
+{
+    enum card_state before = card_state(card);
+    bool was_faulty = card->heat.is_faulty;
+    bool was_hot = card->heat.is_hot;
+    struct gpu_readings readings = monitor_gpu_readings(cards->monitor, card->plan.pci);
+
+    if (isnan(readings.load) || readings.load >= USAGE_BUSY_LOAD)
+        card->busy_usec = now_usec;
+    heat_step(&card->heat, readings.temp_c, &readings.sensors, limits_of(card), now_usec);
+    trust_step(&card->trust, now_usec);
+
+    enum card_state state = card_state(card);
+    if (state == CARD_HOT && before != CARD_HOT)
+        tell_reason(cards, card, LOG_ERR);
+    else if (state == CARD_OK && before != CARD_OK)
+        tell(cards, card, LOG_INFO,
+             before == CARD_HOT ? "the card has cooled; its work goes on"
+                                : "trying the card again");
+    else if (state == CARD_OK && card->heat.is_faulty && !was_faulty)
+        tell_reason(cards, card, LOG_WARNING);
+    return state != before || card->heat.is_hot != was_hot;
+}
+
+static bool step_cpu(struct cards *cards, uint64_t now_usec)
+{
+    struct heat before = cards->cpu_heat;
+    struct temperatures sensors = monitor_cpu_sensors(cards->monitor);
+
+    heat_step(&cards->cpu_heat, monitor_cpu_temp_c(cards->monitor), &sensors,
+              heat_limits_of_cpu(cards->cpu_max_temp_c), now_usec);
+    if (cards->cpu_heat.is_hot == before.is_hot &&
+        (before.is_critical || !cards->cpu_heat.is_critical))
+        return before.is_critical != cards->cpu_heat.is_critical;
+
+    CLEANUP(freep) char *reason = cards_cpu_reason(cards);
+    journal_add(cards->journal, reason ? LOG_ERR : LOG_INFO, "rig", "%s",
+                reason ?: "the CPU has cooled; its work goes on");
+    return true;
+}
+
+bool cards_step(struct cards *cards, uint64_t now_usec)
+{
+    bool has_changed = step_cpu(cards, now_usec);
+
+    for (size_t i = 0; i < cards->count; i++)
+        has_changed |= step_card(cards, &cards->items[i], now_usec);
+    return has_changed;
+}
+
+void cards_note_failure(struct cards *cards, struct card *card, const char *job,
+                        const struct slot *slot, uint64_t now_usec)
+{
+    bool was_quarantined = card->trust.is_quarantined;
+
+    trust_note_failure(&card->trust, job, slot, now_usec);
+    if (card->trust.is_quarantined && !was_quarantined)
+        tell_reason(cards, card, LOG_ERR);
+}
+
+enum card_state card_state(const struct card *card)
+{
+    if (!card->plan.enabled)
+        return CARD_DISABLED;
+    if (card->absence)
+        return CARD_LOST;
+    if (card->trust.is_quarantined || card->wrong_answer)
+        return CARD_QUARANTINED;
+    return card->heat.is_hot ? CARD_HOT : CARD_OK;
+}
+
+char *card_reason(const struct card *card)
+{
+    switch (card_state(card)) {
+    case CARD_OK:
+        break;
+    case CARD_HOT:
+        return heat_card_reason(&card->heat, limits_of(card), card->index);
+    case CARD_LOST:
+        return xasprintf("GPU %u is lost: %s", card->index, card->absence);
+    case CARD_QUARANTINED:
+        if (card->wrong_answer)
+            return xstrdup(card->wrong_answer);
+        return xasprintf(
+            "different jobs keep failing on GPU %u; check its riser, power and clocks. "
+            "It is tried again after an hour, or on \"crunchbox resume gpu:%u\"",
+            card->index, card->index);
+    case CARD_DISABLED:
+        return xasprintf("GPU %u is disabled in the profile", card->index);
+    }
+    if (!card->heat.is_faulty)
+        return NULL;
+    if (*card->heat.faulty.sensor)
+        return xasprintf("sensor fault: the %s sensor of GPU %u reads %g °C, which cannot be, so "
+                         "it guards nothing; the card's work goes on",
+                         card->heat.faulty.sensor, card->index, card->heat.faulty.temp_c);
+    return xasprintf(
+        "sensor fault: GPU %u reads %g °C, which cannot be, so max_temp does not guard "
+        "it; its work goes on",
+        card->index, card->heat.faulty.temp_c);
+}
+
+bool cards_too_hot(const struct cards *cards, const struct card *card)
+{
+    return card ? card->heat.is_hot || cards->cpu_heat.is_critical : cards->cpu_heat.is_hot;
+}
+
+char *cards_cpu_reason(const struct cards *cards)
+{
+    if (!cards->cpu_heat.is_hot)
+        return NULL;
+    return heat_cpu_reason(&cards->cpu_heat, heat_limits_of_cpu(cards->cpu_max_temp_c));
+}
+
+static json_t *card_to_json(const struct cards *cards, const struct card *card, json_t *described)
+{
+    static const char *const states[] = {
+        [CARD_OK] = "ok",
+        [CARD_HOT] = "hot",
+        [CARD_LOST] = "lost",
+        [CARD_QUARANTINED] = "quarantined",
+        [CARD_DISABLED] = "disabled",
+    };
+    static const char *const copied[] = {"pci", "uuid", "name", "vendor", "memory_mib"};
+    struct gpu_readings readings = monitor_gpu_readings(cards->monitor, card->plan.pci);
+    CLEANUP(freep) char *reason = card_reason(card);
+    json_t *object = json_pack("{s:i}", "index", (int)card->index);
+
+    for (size_t i = 0; i < ARRAY_SIZE(copied); i++)
+        json_object_set(object, copied[i], json_object_get(described, copied[i]) ?: json_null());
+    json_object_set_new(object, "state", json_string(states[card_state(card)]));
+    json_object_set_new(object, "reason", json_text(reason));
+    json_object_set_new(object, "temp_c",
+                        json_reading(heat_is_plausible(readings.temp_c) ? readings.temp_c : NAN));
+    json_object_set_new(object, "max_temp_c", json_reading(card->plan.max_temp_c));
+    json_object_set_new(object, "power_w", json_reading(readings.power_w));
+    json_object_set_new(object, "power_limit_w", json_reading(readings.power_limit_w));
+    json_object_set_new(object, "load", json_reading(readings.load));
+    json_object_set_new(object, "memory_used_mib", json_reading(readings.memory_used_mib));
+    json_object_set_new(object, "throttle", json_text(readings.throttle));
+    return object;
+}
+
+json_t *cards_to_json(const struct cards *cards)
+{
+    const struct rig *rig = monitor_rig(cards->monitor);
+    struct rig only_cards = {.gpus = rig->gpus, .n_gpus = rig->n_gpus};
+    CLEANUP(json_decrefp) json_t *description = rig_to_json(&only_cards);
+    json_t *array = json_array();
+
+    for (size_t i = 0; i < rig->n_gpus; i++) {
+        const struct card *card = cards_find(cards, rig->gpus[i].pci);
+        json_t *described = json_array_get(json_object_get(description, "gpus"), i);
+
+        if (card)
+            json_array_append_new(array, card_to_json(cards, card, described));
+    }
+    return array;
+}
+
+const struct card *cards_find_described(const struct cards *cards, const json_t *item)
+{
+    struct pci_address pci = {0};
+
+    pci_parse(json_get_text(item, "pci"), &pci, NULL);
+    return cards_find(cards, pci);
+}
+
+void cards_clear(struct cards *cards)
+{
+    for (size_t i = 0; i < cards->count; i++)
+        free(cards->items[i].absence);
+    free(TAKE(cards->items));
+    cards->count = 0;
+}

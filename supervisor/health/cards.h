@@ -1,0 +1,72 @@
+/* The health of each card, and the heat of the CPU. */
+#pragma once
+
+#include "supervisor/hardware/monitor.h"
+#include "supervisor/health/heat.h"
+#include "supervisor/health/trust.h"
+#include "supervisor/plan/plan.h"
+#include "supervisor/store/logs/event_log.h"
+
+enum card_state {
+    CARD_OK,
+    CARD_HOT,
+    CARD_LOST,
+    CARD_QUARANTINED,
+    CARD_DISABLED,
+};
+
+struct card {
+    struct gpu_plan plan;
+    unsigned index;
+    char *absence;      /* NULL: it is there. */
+    bool has_returned;  /* Since the caller last cleared this. */
+    bool has_moved;     /* To another address, with the rig that was last adopted. */
+    bool is_moving;     /* With the one that will be. */
+    uint64_t busy_usec; /* When it last showed load, or had no reading of it. */
+    struct heat heat;
+    struct trust trust;
+    const char *wrong_answer; /* Why it is in quarantine.h's hands, or NULL. */
+};
+
+/* Zero-initialise it but for `journal` and `monitor`. */
+struct cards {
+    struct journal *journal;
+    struct monitor *monitor;
+    struct card *items; /* In the rig's order. */
+    size_t count;
+    double cpu_max_temp_c;
+    struct heat cpu_heat;
+};
+
+/* Follows the monitor's rig, and the limits of a profile and plan, which may be NULL. */
+void cards_adopt(struct cards *cards, const struct profile *profile, const struct plan *plan);
+
+/* Keeps each card's health with it. cards_adopt() must follow. */
+void cards_follow(struct cards *cards, const struct card_moves *moves);
+
+/* Takes in the latest readings and the time. Returns whether any state has changed. */
+bool cards_step(struct cards *cards, uint64_t now_usec);
+
+void cards_note_failure(struct cards *cards, struct card *card, const char *job,
+                        const struct slot *slot, uint64_t now_usec);
+
+/* NULL if there is no such card. */
+struct card *cards_find(const struct cards *cards, struct pci_address pci);
+
+enum card_state card_state(const struct card *card);
+
+/* Allocates why the card is not simply fine, or returns NULL. */
+char *card_reason(const struct card *card);
+
+/* Whether heat forbids work on a card, or on cores for NULL. A critical CPU feeds no card. */
+bool cards_too_hot(const struct cards *cards, const struct card *card);
+
+/* Allocates why CPU jobs are paused, or returns NULL. */
+char *cards_cpu_reason(const struct cards *cards);
+
+json_t *cards_to_json(const struct cards *cards);
+
+/* The card that an item of that array stands for. */
+const struct card *cards_find_described(const struct cards *cards, const json_t *item);
+
+void cards_clear(struct cards *cards);

@@ -1,0 +1,10 @@
+/* The history in the store: one row for each point of each ring, overwritten as the ring turns. */
+#pragma once
+
+#include "supervisor/health/history/history.h"
+#include "supervisor/store/store.h"
+
+int archive_load(struct store *store, struct history *history);
+
+/* Writes the points that have changed, in `shortest` and the longer spans, as one transaction. */
+int archive_save(struct store *store, struct history *history, enum span shortest);

@@ -1,0 +1,67 @@
+/* Reading the system's notices. Their folder lies in memory, so this waits for no disk. */
+#include "supervisor/health/system_notices.h"
+
+#include <glob.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+
+#define LOOK_INTERVAL_USEC (2 * USEC_PER_SEC)
+#define NOTICES_MAX 16
+#define NOTICE_SIZE_MAX 4096
+
+void system_notices_add(json_t *notices)
+{
+    const char *folder = getenv("CRUNCHBOX_NOTICES");
+    CLEANUP(globfree) glob_t found = {0};
+
+    if (!folder || !*folder)
+        return;
+
+    CLEANUP(freep) char *pattern = path_resolve(folder, "*");
+    glob(pattern, 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc && i < NOTICES_MAX; i++) {
+        CLEANUP(freep) char *text = NULL;
+
+        if (file_read(found.gl_pathv[i], NOTICE_SIZE_MAX, &text, NULL) < 0)
+            continue;
+        text[strcspn(text, "\n")] = '\0';
+        if (*text)
+            json_array_append_new(notices, json_text(text));
+    }
+}
+
+static bool is_among(const json_t *notices, const json_t *notice)
+{
+    for (size_t i = 0; i < json_array_size(notices); i++)
+        if (json_equal(json_array_get(notices, i), notice))
+            return true;
+    return false;
+}
+
+void system_notices_tick(struct system_notices *state, struct journal *journal, uint64_t now_usec)
+{
+    if (now_usec < state->next_look_usec)
+        return;
+    state->next_look_usec = now_usec + LOOK_INTERVAL_USEC;
+
+    json_t *notices = json_array();
+
+    system_notices_add(notices);
+    for (size_t i = 0; i < json_array_size(notices); i++) {
+        const json_t *notice = json_array_get(notices, i);
+
+        if (!is_among(state->announced, notice))
+            journal_add(journal, LOG_ERR, "rig", "%s", json_string_value(notice));
+    }
+    json_decref(state->announced);
+    state->announced = notices;
+}
+
+void system_notices_clear(struct system_notices *state)
+{
+    json_decref(state->announced);
+    *state = (struct system_notices){0};
+}

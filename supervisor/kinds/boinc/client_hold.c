@@ -1,0 +1,92 @@
+/* Signals from the supervisor to a host's descendants. */
+#include "supervisor/kinds/boinc/client_hold.h"
+
+#include <signal.h>
+
+#include "supervisor/process/descendants.h"
+
+#define CONFIRM_USEC (750 * USEC_PER_MSEC)
+/* A process may be born, or be woken by someone else. */
+#define REPEAT_USEC (250 * USEC_PER_MSEC)
+
+static void note_hold(struct delegate *delegate, json_int_t serial, uint64_t now_usec)
+{
+    bool is_held = delegate->is_paused || delegate->want >= WANT_PAUSE;
+
+    if (!is_held) {
+        delegate->held_since_usec = 0;
+    } else if (delegate->held_since_usec == 0 || delegate->is_paused > delegate->was_paused) {
+        delegate->held_since_usec = now_usec;
+        delegate->hold_serial = serial;
+    }
+    delegate->was_paused = delegate->is_paused;
+}
+
+/* A client that is quitting starts no task, and those that are not paused must be left to save. */
+static bool is_unconfirmed(const struct station_hold *hold, const struct delegate *delegate,
+                           bool is_quitting)
+{
+    if (delegate->held_since_usec == 0 || delegate->hold_serial <= hold->confirmed_serial)
+        return false;
+    return !is_quitting || (delegate->is_paused && proc_is_alive(delegate->pid));
+}
+
+static void signal_descendants(struct station_hold *hold, struct delegate *first, pid_t host,
+                               bool is_quitting, bool is_pending)
+{
+    CLEANUP(process_table_clear) struct process_table table = process_table_read();
+    CLEANUP(pids_clear) struct pids before = hold->stopped;
+    CLEANUP(pids_clear) struct pids all = {0};
+    CLEANUP(pids_clear) struct pids paused = {0};
+    CLEANUP(pids_clear) struct pids allowed = {0};
+
+    hold->stopped = (struct pids){0};
+    descendants_list(&table, host, &all);
+    DELEGATES_FOREACH(delegate, first) {
+        if (delegate->pid > 0 && delegate->is_paused)
+            descendants_list(&table, delegate->pid, &paused);
+        else if (delegate->pid > 0 && !is_unconfirmed(hold, delegate, is_quitting))
+            descendants_list(&table, delegate->pid, &allowed);
+    }
+    /* A task's pid is only the host's word, so no process but the host's own is signalled. */
+    for (size_t i = 1; i < all.count; i++) {
+        pid_t pid = all.items[i];
+        bool is_paused = descendants_include(&paused, pid);
+        bool is_to_stop =
+            is_paused ? is_pending : hold->is_overdue && !descendants_include(&allowed, pid);
+
+        /* Once the host has confirmed a pause, it is the one to end it. */
+        if (is_to_stop) {
+            kill(pid, SIGSTOP);
+            pids_add(&hold->stopped, pid);
+        } else if (!is_paused && descendants_include(&before, pid)) {
+            kill(pid, SIGCONT);
+        }
+    }
+}
+
+uint64_t station_hold_enforce(struct station_hold *hold, struct delegate *first, pid_t host,
+                              json_int_t serial, bool is_quitting, uint64_t now_usec)
+{
+    bool is_pending = false;
+    bool has_task_to_stop = false;
+
+    hold->is_overdue = false;
+    DELEGATES_FOREACH(delegate, first) {
+        note_hold(delegate, serial + is_quitting, now_usec);
+        if (!is_unconfirmed(hold, delegate, is_quitting))
+            continue;
+        is_pending = true;
+        has_task_to_stop |= delegate->is_paused;
+        hold->is_overdue |= now_usec >= delegate->held_since_usec + CONFIRM_USEC;
+    }
+    if (host > 0 && (has_task_to_stop || hold->is_overdue || hold->stopped.count > 0))
+        signal_descendants(hold, first, host, is_quitting, is_pending);
+    return is_pending ? now_usec + REPEAT_USEC : USEC_NEVER;
+}
+
+void station_hold_clear(struct station_hold *hold)
+{
+    pids_clear(&hold->stopped);
+    hold->is_overdue = false;
+}

@@ -1,0 +1,112 @@
+/* Attaching projects, and following them when they move. */
+#include "supervisor/kinds/boinc/host/accounts.h"
+
+#include <glob.h>
+#include <sys/stat.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/boinc/names.h"
+#include "supervisor/kinds/boinc/host/files.h"
+#include "supervisor/kinds/boinc/host/settings.h"
+
+static char *path_for(const char *prefix, const char *url, const char *suffix)
+{
+    CLEANUP(freep) char *name = boinc_url_folder(url);
+
+    return xasprintf("%s%s%s", prefix, name, suffix);
+}
+
+static char *account_path(const struct account *account)
+{
+    return path_for("account_", account->address, ".xml");
+}
+
+static char *receipt_path(const struct account *account)
+{
+    return path_for("crunchbox_account_", account->url, ".json");
+}
+
+static int write_receipt(const struct account *account, char **error)
+{
+    CLEANUP(freep) char *path = receipt_path(account);
+    CLEANUP(json_decrefp) json_t *receipt =
+        json_pack("{si ss ss ss}", "version", 1, "url", account->url, "key", account->key,
+                  "address", account->address);
+
+    return files_write_json(path, receipt, error);
+}
+
+/* Allocates the address in the newest account file that has the key and that the job does not name.
+ */
+static char *find_stray(const struct order *order, const char *key)
+{
+    CLEANUP(globfree) glob_t found = {0};
+    char *address = NULL;
+    time_t newest = 0;
+
+    glob("account_*.xml", 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        CLEANUP(xml_freep) struct xml *file = NULL;
+        struct stat status;
+
+        if (stat(found.gl_pathv[i], &status) < 0 || xml_read(found.gl_pathv[i], &file, NULL) < 0)
+            continue;
+
+        const char *url = xml_text(file, "master_url");
+        if (*url && text_same(xml_text(file, "authenticator"), key) &&
+            !order_find_account(order, url) && status.st_mtime >= newest) {
+            text_replace(&address, url);
+            newest = status.st_mtime;
+        }
+    }
+    return address;
+}
+
+/* `key` is the one last written. Whether the address has changed. */
+static bool trace(const struct order *order, struct account *account, const char *key)
+{
+    CLEANUP(freep) char *path = account_path(account);
+    CLEANUP(freep) char *address = access(path, F_OK) < 0 ? find_stray(order, key) : NULL;
+
+    if (address)
+        text_replace(&account->address, address);
+    return address;
+}
+
+void account_follow(const struct order *order, struct account *account)
+{
+    /* Without the receipt, the next start finds it the same way. */
+    if (trace(order, account, account->key))
+        write_receipt(account, NULL);
+}
+
+/* The client may have gone over to https by itself, and only the owner's own edit overrules that.
+ */
+static int write_account(const struct account *account, bool is_respelt, char **error)
+{
+    CLEANUP(freep) char *path = account_path(account);
+    CLEANUP(xml_freep) struct xml *old = NULL;
+
+    xml_read(path, &old, NULL);
+    if (!is_respelt && text_equal(xml_text(old, "authenticator"), account->key))
+        return 0;
+
+    const char *url = is_respelt ? account->url : xml_text(old, "master_url");
+    CLEANUP(freep) char *text = settings_account(*url ? url : account->address, account->key);
+    return files_write_text(path, text, error);
+}
+
+int account_prepare(const struct order *order, struct account *account, char **error)
+{
+    CLEANUP(freep) char *path = receipt_path(account);
+    CLEANUP(json_decrefp) json_t *receipt = json_load_file(path, 0, NULL);
+
+    text_replace(&account->address, json_get_text(receipt, "address") ?: account->url);
+    trace(order, account, json_get_text(receipt, "key"));
+
+    bool is_respelt = boinc_url_same(account->address, account->url) &&
+                      !text_equal(json_get_text(receipt, "url") ?: account->url, account->url);
+    int r = write_account(account, is_respelt, error);
+    return r < 0 ? r : write_receipt(account, error);
+}

@@ -1,0 +1,20 @@
+/* Whether the cards that the client has found are the job's. Pure. */
+#pragma once
+
+#include "lib/boinc/xml.h"
+#include "supervisor/kinds/boinc/host/order.h"
+
+/* BOINC's word for each vendor in turn, and then NULL. */
+const char *cards_type(size_t index);
+
+/* How many of that type the client found at its start, by its answer to get_state. */
+int cards_found(const struct xml *state, const char *type);
+
+/*
+ * Whether the client's numbers for that type could mean other cards than ours do. It sees too many
+ * through a driver that ignores the vendor's variable, and too few if a driver passes over a card.
+ */
+bool cards_are_confused(const struct order *order, const struct xml *state, const char *type);
+
+/* Whether the client has no card by that number. */
+bool card_is_missed(const struct card *card, const struct xml *state);

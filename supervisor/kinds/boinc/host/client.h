@@ -1,0 +1,28 @@
+/* The stock client's process. */
+#pragma once
+
+#include "lib/base/lines.h"
+#include "supervisor/kinds/boinc/host/order.h"
+
+struct client {
+    pid_t pid; /* 0 once it has been reaped. */
+    int status;
+    bool is_stopped; /* By us. */
+    int output_fd;
+    struct lines lines;
+};
+
+/* In the working directory. */
+int client_start(struct client *client, char **error);
+
+/* Copies what it has printed to standard output, with the account keys blotted out. */
+void client_relay(struct client *client, const struct order *order);
+
+/* Its tasks go on. It may be repeated, since others can wake the client. */
+void client_set_stopped(struct client *client, bool stopped);
+
+/* Whether it has ended. `status` is then as waitpid() gives it. It reaps orphans too. */
+bool client_has_ended(struct client *client);
+
+/* Overwrites each account key in `text`. */
+void client_hide_keys(const struct order *order, char *text);

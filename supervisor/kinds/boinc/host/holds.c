@@ -1,0 +1,199 @@
+/* Signals for the client's tasks. */
+#include "supervisor/kinds/boinc/host/holds.h"
+
+#include <math.h>
+#include <signal.h>
+
+#include "supervisor/kinds/boinc/host/elapsed.h"
+#include "supervisor/kinds/boinc/host/seating.h"
+#include "supervisor/kinds/boinc/host/slot_folder.h"
+#include "supervisor/process/descendants.h"
+
+/* The client prints six decimals of a time that it is told with seven digits. */
+#define CHECKPOINT_ERROR_S 1e-6
+
+/* Not SIGTERM: an application that catches it and exits has its result reported as an error. */
+void holds_kill(struct run *run)
+{
+    brood_signal(&run->brood, run->pid, SIGKILL);
+    run->held_since_usec = 0;
+    run->is_leaving = true;
+    run->is_killed = true;
+}
+
+static void wake(struct run *run)
+{
+    if (run->held_since_usec > 0)
+        brood_signal(&run->brood, run->pid, SIGCONT);
+    run->held_since_usec = 0;
+}
+
+static void hold(struct run *run)
+{
+    bool is_stopped = brood_is_stopped(&run->brood);
+
+    /* The client aborts a task that is still there five minutes after it has said so. */
+    if (slot_folder_is_finished(run->slot)) {
+        if (is_stopped)
+            brood_signal(&run->brood, run->pid, SIGCONT);
+        run->held_since_usec = 0;
+        return;
+    }
+    if (!is_stopped || run->held_since_usec == 0)
+        brood_signal(&run->brood, run->pid, SIGSTOP);
+    run->held_since_usec = run->held_since_usec ?: clock_now_usec();
+}
+
+static void place(const struct order *order, struct run *run)
+{
+    struct placement placement = seating_placement(order, run);
+
+    if (placement.n_seats == 0) {
+        placement.idle_priority = true;
+        cpuset_allowed(&placement.cpus);
+    }
+    brood_place(&run->brood, run->pid, &placement.cpus, placement.idle_priority);
+}
+
+static bool awaits_checkpoint(const struct run *run)
+{
+    return run->held_since_usec == 0 && elapsed_needs_restart(run);
+}
+
+static bool has_new_checkpoint(const struct host *host, const struct run *run)
+{
+    double checkpoint_s = slot_folder_unread_checkpoint_s(run->slot);
+
+    if (fabs(checkpoint_s - run->facts.checkpoint_s) > CHECKPOINT_ERROR_S)
+        return !slot_folder_is_finished(run->slot);
+    /* A task writes no status until its last one has been taken. */
+    if (host->client.is_stopped && !isnan(checkpoint_s))
+        slot_folder_drop_status(run->slot);
+    return false;
+}
+
+static bool is_time_to_restart(const struct host *host, const struct run *run)
+{
+    if (!elapsed_needs_restart(run))
+        return false;
+    return run->held_since_usec > 0 ? elapsed_is_saved(run) : has_new_checkpoint(host, run);
+}
+
+static void let_compute(struct host *host, struct run *run)
+{
+    if (is_time_to_restart(host, run)) {
+        slot_folder_drop_status(run->slot);
+        json_object_set_new(host->true_times, run->name, json_real(elapsed_true_s(run)));
+        holds_kill(run);
+        return;
+    }
+    place(host->order, run);
+    wake(run);
+    run->has_computed = true;
+}
+
+static void apply(struct host *host, struct run *run)
+{
+    switch (seating_verdict(host->order, run)) {
+    case VERDICT_RUN:
+        let_compute(host, run);
+        break;
+    case VERDICT_EVICT:
+        /* It may save its work once the client has asked it to quit. */
+        if (run->is_leaving && run->has_computed)
+            wake(run);
+        else
+            hold(run);
+        break;
+    case VERDICT_HOLD:
+    case VERDICT_KILL:
+    case VERDICT_STALLED:
+        hold(run);
+        break;
+    }
+}
+
+void holds_apply(struct host *host)
+{
+    for (struct run *run = host->runs; run; run = run->next)
+        if (!run->is_killed)
+            apply(host, run);
+    if (host->client.is_stopped)
+        client_set_stopped(&host->client, true);
+}
+
+bool holds_await_checkpoint(const struct host *host)
+{
+    for (const struct run *run = host->runs; run; run = run->next)
+        if (awaits_checkpoint(run))
+            return true;
+    return false;
+}
+
+static const struct run *find_run(const struct host *host, pid_t pid)
+{
+    const struct run *run = host->runs;
+
+    while (run && run->pid != pid)
+        run = run->next;
+    return run;
+}
+
+static bool has_shut_seat(const struct order *order, int card)
+{
+    SEAT_FOREACH(seat, order)
+        if (seat->card == card && seat->want <= SEAT_HELD)
+            return true;
+    return order_count_seats(order, card) == 0;
+}
+
+static void signal_task(pid_t pid, int number)
+{
+    CLEANUP(brood_clear) struct brood brood = {0};
+
+    brood_signal(&brood, pid, number);
+}
+
+void holds_stop_unknown(struct host *host)
+{
+    CLEANUP(pids_clear) struct pids children = brood_list_children(host->client.pid);
+
+    for (size_t i = 0; i < children.count; i++) {
+        pid_t pid = children.items[i];
+        int slot = find_run(host, pid) ? -1 : slot_folder_of(pid);
+
+        if (slot < 0 ||
+            !has_shut_seat(host->order, slot_folder_card(slot, host->order, host->state)))
+            continue;
+        signal_task(pid, SIGSTOP);
+        if (!descendants_include(&host->unknown, pid))
+            pids_add(&host->unknown, pid);
+    }
+}
+
+void holds_wake_unknown(struct host *host)
+{
+    for (size_t i = 0; i < host->unknown.count; i++) {
+        pid_t pid = host->unknown.items[i];
+        const struct run *run = find_run(host, pid);
+
+        if ((!run || run->held_since_usec == 0) && slot_folder_of(pid) >= 0)
+            signal_task(pid, SIGCONT);
+    }
+    pids_clear(&host->unknown);
+}
+
+void holds_end(struct host *host)
+{
+    for (struct run *run = host->runs; run; run = run->next) {
+        if (run->held_since_usec == 0)
+            continue;
+        if (run->has_computed && seating_verdict(host->order, run) == VERDICT_EVICT)
+            wake(run);
+        else
+            holds_kill(run);
+    }
+    for (size_t i = 0; i < host->unknown.count; i++)
+        if (slot_folder_of(host->unknown.items[i]) >= 0)
+            signal_task(host->unknown.items[i], SIGKILL);
+}

@@ -1,0 +1,50 @@
+/* The host's life. */
+#include "supervisor/kinds/boinc/host/host.h"
+
+#include "supervisor/kinds/boinc/host/run.h"
+
+struct host host_new(void)
+{
+    return (struct host){
+        .client.output_fd = -1,
+        .rpc.fd = -1,
+        .state_is_stale = true,
+        .notes = json_object(),
+        .strikes = json_object(),
+        .standstills = json_object(),
+        .true_times = json_object(),
+        .endings = json_object(),
+        .events = json_array(),
+        .refusals = json_object(),
+    };
+}
+
+int host_tend(struct host *host)
+{
+    int r = host_observe(host);
+
+    if (r >= 0)
+        r = host_steer(host);
+    return r < 0 ? r : host_seek_work(host);
+}
+
+void host_clear(struct host *host)
+{
+    while (host->runs) {
+        struct run *run = host->runs;
+
+        host->runs = run->next;
+        run_free(run);
+    }
+    closep(&host->rpc.fd);
+    pids_clear(&host->unknown);
+    order_free(host->order);
+    xml_free(host->state);
+    json_decref(host->notes);
+    json_decref(host->standstills);
+    json_decref(host->true_times);
+    json_decref(host->endings);
+    json_decref(host->events);
+    json_decref(host->refusals);
+    json_decref(host->strikes);
+}

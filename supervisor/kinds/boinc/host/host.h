@@ -1,0 +1,64 @@
+/* One round of the host's work: look at the client, bring it in line with the order, and report. */
+#pragma once
+
+#include "lib/child/proc.h"
+#include "supervisor/kinds/boinc/host/client.h"
+#include "supervisor/kinds/boinc/host/rpc.h"
+
+struct host {
+    struct order *order; /* A new one may take its place during any call to the client. */
+    struct client client;
+    struct rpc rpc;
+    uint64_t now_usec;
+
+    /* wait.c's. */
+    uint64_t awake_usec; /* A clock that stands still while the host is frozen. */
+    uint64_t counted_usec;
+    uint64_t search_due_usec; /* On that clock: when the client's word on its tasks is too old. */
+    json_int_t confirmed_serial;
+    bool has_news; /* An order or output has come since the last wait for news. */
+
+    /* What the client has said. */
+    struct xml *state;
+    bool state_is_stale;
+    int last_message;
+    json_t *notes;
+    struct run *runs;    /* Oldest first. */
+    struct pids unknown; /* Tasks that we stopped before it had told us of them. */
+
+    /* What its tasks have done. */
+    json_t *strikes;
+    json_t *standstills; /* By application. */
+    json_t *true_times;  /* By name, for those that were restarted to correct their run time. */
+
+    /* What it has been told. */
+    json_int_t steered_serial;
+    const char *run_mode;
+    const char *gpu_mode;
+    bool cannot_write;   /* The last change of its files failed, and that was reported. */
+    uint64_t asked_usec; /* When its projects were last asked for work on our account. */
+
+    /* For the next report. */
+    json_t *endings; /* By seat. */
+    json_t *events;
+    json_t *refusals; /* The projects whose refusal of a key has been an event. */
+};
+
+struct host host_new(void);
+void host_clear(struct host *host);
+
+/* The first does the other three in turn. Each fails if the client does not answer. */
+int host_tend(struct host *host);
+int host_observe(struct host *host);
+int host_steer(struct host *host);
+int host_seek_work(struct host *host);
+
+/* Whether to start another: to take up a change of `app_info`, or to look for a card again. */
+bool host_needs_new_client(const struct host *host);
+
+/* Clears what is reported once. */
+json_t *host_report(struct host *host);
+
+/* Whether the seat has waited for a task for longer than the client takes between two. */
+bool host_finds_vacant(const struct host *host, const struct seat *seat);
+bool host_has_vacant_seat(const struct host *host);

@@ -1,0 +1,231 @@
+/* Following what the client does. */
+#include <math.h>
+#include <signal.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "supervisor/kinds/boinc/host/accounts.h"
+#include "supervisor/kinds/boinc/host/elapsed.h"
+#include "supervisor/kinds/boinc/host/host.h"
+#include "supervisor/kinds/boinc/host/news.h"
+#include "supervisor/kinds/boinc/host/seating.h"
+#include "supervisor/kinds/boinc/host/slot_folder.h"
+#include "supervisor/kinds/boinc/host/state.h"
+#include "supervisor/kinds/boinc/host/strikes.h"
+
+#define VACANT_AFTER_USEC (4 * USEC_PER_SEC)
+/* A round comes every second. */
+#define NEXT_WORD_USEC (1200 * USEC_PER_MSEC)
+#define SCHEDULED 2
+
+bool host_finds_vacant(const struct host *host, const struct seat *seat)
+{
+    uint64_t since_usec = seat->history.empty_since_usec;
+
+    return since_usec > 0 && host->now_usec - since_usec >= VACANT_AFTER_USEC;
+}
+
+bool host_has_vacant_seat(const struct host *host)
+{
+    SEAT_FOREACH(seat, host->order)
+        if (host_finds_vacant(host, seat))
+            return true;
+    return false;
+}
+
+/* The whole state is large, and hardly changes without a message. */
+static int read_messages(struct host *host)
+{
+    CLEANUP(freep)
+    char *request =
+        xasprintf("<get_messages>\n<seqno>%d</seqno>\n</get_messages>", host->last_message);
+    CLEANUP(xml_freep) struct xml *messages = NULL;
+
+    int r = rpc_call(&host->rpc, request, &messages);
+    if (r < 0)
+        return r;
+    XML_FOREACH(body, messages, "body") {
+        client_hide_keys(host->order, body->text);
+        host->last_message = xml_integer(body->parent, "seqno");
+        host->state_is_stale = true;
+    }
+    news_read(host->notes, messages, clock_now_usec());
+    return 0;
+}
+
+static int read_state(struct host *host)
+{
+    struct xml *state;
+
+    int r = rpc_call(&host->rpc, "<get_state/>", &state);
+    if (r < 0)
+        return r;
+    xml_free(host->state);
+    host->state = state;
+    host->state_is_stale = false;
+    for (size_t i = 0; i < host->order->n_accounts; i++)
+        account_follow(host->order, &host->order->accounts[i]);
+    return 0;
+}
+
+static bool is_run_of(const struct run *run, const struct xml *result)
+{
+    return result_is_running(result) && run->pid == xml_integer(result, "pid") &&
+           text_equal(run->name, xml_text(result, "name"));
+}
+
+static const struct xml *result_of(const struct run *run, const struct xml *results)
+{
+    XML_FOREACH(result, results, "result")
+        if (is_run_of(run, result))
+            return result;
+    return NULL;
+}
+
+static struct run *run_of(struct host *host, const struct xml *result)
+{
+    struct run *run = run_new(xml_text(result, "name"), xml_text(result, "project_url"),
+                              state_task_app(host->state, result));
+
+    run->pid = xml_integer(result, "pid");
+    run->slot = xml_integer(result, "slot");
+    run->card = slot_folder_card(run->slot, host->order, host->state);
+    if (json_object_get(host->true_times, run->name))
+        run->time.excess_s =
+            xml_number(result, "elapsed_time") - json_get_reading(host->true_times, run->name);
+    json_object_del(host->true_times, run->name);
+    return run;
+}
+
+static void add_new_runs(struct host *host, const struct xml *results)
+{
+    XML_FOREACH(result, results, "result") {
+        struct run **link = &host->runs;
+
+        while (*link && !is_run_of(*link, result))
+            link = &(*link)->next;
+        if (!*link && result_is_running(result) && !state_task_is_trivial(host->state, result))
+            *link = run_of(host, result);
+    }
+}
+
+static char *failure_of(const struct run *run, const struct xml *result)
+{
+    bool is_due_again = !result_is_over(result) && !xml_flag(result, "scheduler_wait") &&
+                        xml_number(result, "scheduler_state") == SCHEDULED;
+
+    if (is_due_again && !run->is_leaving && !is_run_of(run, result))
+        return xasprintf("%s ended before its work was done", run->name);
+    return result_failure(result);
+}
+
+/* Returns the longest standstill that any task of its application has come out of. */
+static double pool_standstills(struct host *host, const struct run *run)
+{
+    double longest_s = fmax(json_get_reading(host->standstills, run->app), run->longest_still_s);
+
+    json_object_set_new(host->standstills, run->app, json_real(longest_s));
+    return longest_s;
+}
+
+static void end_run(struct host *host, struct run *run)
+{
+    const struct xml *result =
+        state_named(state_project(host->state, run->url), "result", run->name);
+    CLEANUP(freep) char *failure = failure_of(run, result);
+    bool is_complete = result_is_over(result) && !run->is_leaving;
+    CLEANUP(json_decrefp) json_t *ending =
+        json_pack("{sb so}", "complete", is_complete, "failure", json_text(failure));
+
+    if (is_complete && !failure)
+        run_note_headway(run);
+    pool_standstills(host, run);
+    SEAT_FOREACH(seat, host->order)
+        if (seat->history.run == run)
+            json_object_set(host->endings, seat->id, ending);
+    seating_release(host->order, run);
+    /* The client may only have put it aside, and must then be able to wake it. */
+    if (run->held_since_usec > 0 && proc_is_alive(run->pid))
+        brood_signal(&run->brood, run->pid, SIGCONT);
+    run_free(run);
+}
+
+static void update_run(struct host *host, struct run *run, const struct xml *result)
+{
+    struct brood_usage usage = brood_measure(&run->brood, run->pid, host->now_usec);
+    unsigned n_seats = seating_placement(host->order, run).n_seats;
+    struct task_facts facts = state_task_facts(host->state, result);
+
+    run->is_ending = result_is_ending(result);
+    run->is_leaving |= run->is_ending;
+    run->patience_s =
+        fmax(2 * pool_standstills(host, run),
+             strikes_patience_s(host->strikes, run->name, run->fraction, facts.estimate_s));
+    elapsed_observe(run, &facts);
+    run_observe(run, &facts, usage.cpu_s, host->now_usec);
+    SEAT_FOREACH(seat, host->order) {
+        if (seat->history.run != run)
+            continue;
+        seat->history.cpu_s += usage.cpu_s / n_seats;
+        seat->history.starved_s += usage.starved_s / n_seats;
+    }
+}
+
+static void update_runs(struct host *host, const struct xml *results)
+{
+    for (struct run **link = &host->runs; *link;) {
+        struct run *run = *link;
+        const struct xml *result = result_of(run, results);
+
+        if (result) {
+            update_run(host, run, result);
+            link = &run->next;
+        } else {
+            *link = run->next;
+            end_run(host, run);
+        }
+    }
+}
+
+static void forget_reported_tasks(struct host *host)
+{
+    const char *name;
+    json_t *strike;
+    void *next;
+
+    json_object_foreach_safe(host->strikes, next, name, strike)
+    {
+        bool is_known = false;
+
+        XML_FOREACH(project, host->state, "project")
+            is_known |= state_named(project, "result", name) != NULL;
+        if (!is_known)
+            json_object_del(host->strikes, name);
+    }
+}
+
+int host_observe(struct host *host)
+{
+    CLEANUP(xml_freep) struct xml *results = NULL;
+
+    /* In this order, so that the state knows of every task that the results show. */
+    int r = rpc_call(&host->rpc, "<get_results>\n<active_only>1</active_only>\n</get_results>",
+                     &results);
+    if (r >= 0)
+        r = read_messages(host);
+    for (const struct run *run = host->runs; run; run = run->next)
+        host->state_is_stale |= !result_of(run, results);
+    if (r >= 0 && host->state_is_stale) {
+        r = read_state(host);
+        forget_reported_tasks(host);
+    }
+    if (r < 0)
+        return r;
+
+    host->now_usec = clock_now_usec();
+    host->search_due_usec = host->awake_usec + NEXT_WORD_USEC;
+    add_new_runs(host, results);
+    update_runs(host, results);
+    seating_assign(host->order, host->runs, host->now_usec);
+    return 0;
+}

@@ -1,0 +1,152 @@
+/* Reading the supervisor's orders. */
+#include "supervisor/kinds/boinc/host/order.h"
+
+#include <errno.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "lib/boinc/names.h"
+
+static int read_want(const char *word, enum seat_want *ret)
+{
+    static const char *const words[] = {
+        [SEAT_CLOSED] = "closed",
+        [SEAT_HELD] = "held",
+        [SEAT_LISTENING] = "listening",
+        [SEAT_OPEN] = "open",
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+        if (text_same(word, words[i])) {
+            *ret = i;
+            return 0;
+        }
+    }
+    return -EBADMSG;
+}
+
+static int add_seat(struct order *order, const json_t *item, const struct order *previous)
+{
+    struct seat *seat = ARRAY_APPEND(order->seats, order->n_seats);
+    const json_t *card = json_object_get(item, "card");
+
+    seat->id = json_get_text(item, "id");
+    seat->card = json_is_integer(card) ? (int)json_integer_value(card) : NO_CARD;
+    seat->share = json_number_value(json_object_get(item, "share"));
+    seat->idle_priority = json_get_flag(item, "idle_priority");
+    seat->kill = (pid_t)json_integer_value(json_object_get(item, "kill"));
+    seat->stalled = json_get_flag(item, "stalled");
+    if (!seat->id || seat->card < NO_CARD || seat->card >= (int)order->n_cards ||
+        read_want(json_get_text(item, "want"), &seat->want) < 0)
+        return -EBADMSG;
+    cpuset_parse(json_get_text(item, "cpus") ?: "", &seat->cpus);
+    for (size_t i = 0; previous && i < previous->n_seats; i++)
+        if (text_equal(previous->seats[i].id, seat->id) && previous->seats[i].card == seat->card)
+            seat->history = previous->seats[i].history;
+    return 0;
+}
+
+static void add_card(struct order *order, const char *vendor)
+{
+    struct card card = {.type = boinc_gpu_type(vendor ?: "")};
+
+    card.device = order_count_cards(order, card.type);
+    *ARRAY_APPEND(order->cards, order->n_cards) = card;
+}
+
+static int add_account(struct order *order, const json_t *item, const struct order *previous)
+{
+    struct account *account = ARRAY_APPEND(order->accounts, order->n_accounts);
+
+    account->url = json_get_text(item, "url");
+    account->key = json_get_text(item, "key");
+    account->app_info = json_get_text(item, "app_info");
+    if (!account->url || !account->key || !*account->key)
+        return -EBADMSG;
+    account->address = xstrdup(account->url);
+    for (size_t i = 0; previous && i < previous->n_accounts; i++) {
+        if (text_equal(previous->accounts[i].url, account->url)) {
+            text_replace(&account->address, previous->accounts[i].address);
+            account->is_switching = previous->accounts[i].is_switching;
+        }
+    }
+    return 0;
+}
+
+int order_from_json(json_t *message, const struct order *previous, struct order **ret)
+{
+    CLEANUP(order_freep) struct order *order = NEW(struct order);
+    json_t *item;
+    size_t i;
+
+    order->source = json_incref(message);
+    order->serial = json_integer_value(json_object_get(message, "serial"));
+    order->name = json_get_text(message, "name") ?: "";
+    order->draining = json_get_flag(message, "draining");
+    order->fetches = json_get_flag(message, "fetches");
+    order->cpu_is_hot = json_get_flag(message, "cpu_is_hot");
+    order->admits = json_get_flag(message, "admits");
+    order->retry_usec = json_number_value(json_object_get(message, "retry_s")) * USEC_PER_SEC;
+    order->gpu_args = json_get_text(message, "gpu_args") ?: "";
+    order->cpu_args = json_get_text(message, "cpu_args") ?: "";
+    json_array_foreach(json_object_get(message, "cards"), i, item)
+        add_card(order, json_string_value(item));
+    json_array_foreach(json_object_get(message, "projects"), i, item)
+        if (add_account(order, item, previous) < 0)
+            return -EBADMSG;
+    json_array_foreach(json_object_get(message, "seats"), i, item)
+        if (add_seat(order, item, previous) < 0)
+            return -EBADMSG;
+    *ret = TAKE(order);
+    return 0;
+}
+
+unsigned order_count_seats(const struct order *order, int card)
+{
+    unsigned count = 0;
+
+    SEAT_FOREACH(seat, order)
+        count += seat->card == card;
+    return count;
+}
+
+int order_count_cards(const struct order *order, const char *type)
+{
+    int count = 0;
+
+    for (size_t i = 0; i < order->n_cards; i++)
+        count += text_equal(order->cards[i].type, type);
+    return count;
+}
+
+int order_find_card(const struct order *order, const char *type, int device)
+{
+    size_t i = 0;
+
+    while (i < order->n_cards &&
+           !(text_equal(order->cards[i].type, type) && order->cards[i].device == device))
+        i++;
+    return (int)i;
+}
+
+const struct account *order_find_account(const struct order *order, const char *address)
+{
+    for (size_t i = 0; i < order->n_accounts; i++)
+        if (boinc_url_same(order->accounts[i].address, address))
+            return &order->accounts[i];
+    return NULL;
+}
+
+void order_free(struct order *order)
+{
+    if (!order)
+        return;
+    json_decref(order->source);
+    for (size_t i = 0; i < order->n_accounts; i++)
+        free(order->accounts[i].address);
+    free(order->accounts);
+    free(order->cards);
+    free(order->seats);
+    free(order);
+}

@@ -1,0 +1,116 @@
+/*
+ * What the supervisor wants of one job's client. A seat is a slot, as this program sees it.
+ *
+ * The two exchange JSON lines on CHANNEL_FD. The supervisor sends the whole order at each change:
+ *
+ *   {"serial", "name", "draining", "fetches": more work, "admits": new tasks, "retry_s",
+ *    "cpu_is_hot", "gpu_args", "cpu_args",
+ *    "projects": [{"url", "key", "app_info"}],      these two never change while a client runs
+ *    "cards": [vendor],
+ *    "seats": [{"id", "card": a place in "cards" or null, "cpus": "0-3", "share", "idle_priority",
+ *               "want", "kill": a pid or 0, "stalled"}]}
+ *
+ * It gets {"holds": serial} as soon as no task computes against that order, even while the client
+ * is silent; {"error": TEXT} before a failure; and a report at each change:
+ *
+ *   {"serial": of the order in force, "unfinished": tasks not yet reported, "events": [TEXT],
+ *    "unsaved_s": the most work that a task would lose now, "stranded": {key: TEXT},
+ *    "projects": [{"url", "name", "credit", "host_credit", "queued"}],
+ *    "seats": [{"id", "cpu_s", "starved_s", "vacancy": why it is empty, "pending": that may pass,
+ *               "fault": that takes the owner,
+ *               "ended": {"complete", "failure": TEXT or null}, once,
+ *               "task": {"name", "project", "pid", "deadline", "fraction", "beats", "leaving"}}]}
+ *
+ * At the end of its input the host makes the client quit, and exits with status 0. It also does so
+ * when it wants to be started again.
+ */
+#pragma once
+
+#include "lib/base/cpuset.h"
+#include "lib/base/json.h"
+
+#define NO_CARD (-1)
+
+struct run;
+
+enum seat_want {
+    SEAT_CLOSED,    /* Its task must leave. */
+    SEAT_HELD,      /* Its task stays, stopped. It takes no new one. */
+    SEAT_LISTENING, /* It takes a task, which stays stopped until the seat opens. */
+    SEAT_OPEN,
+};
+
+/* What a seat keeps from one order to the next. */
+struct seat_history {
+    struct run *run;           /* NULL: empty. */
+    uint64_t empty_since_usec; /* 0 unless it is waiting for a task. */
+    double cpu_s;
+    double starved_s;
+};
+
+struct seat {
+    const char *id;
+    int card;
+    struct cpuset cpus;
+    double share;
+    bool idle_priority;
+    enum seat_want want;
+    pid_t kill;
+    bool stalled;
+    struct seat_history history;
+};
+
+struct card {
+    const char *type; /* BOINC's word for its vendor. */
+    int device;       /* Its number among that vendor's, as the client sees them. */
+};
+
+struct account {
+    const char *url;
+    const char *key;
+    const char *app_info; /* NULL: the project's own applications. */
+
+    /* Kept from one order to the next. */
+    char *address; /* What the client calls the project: `url`, until its server says otherwise. */
+    bool is_switching; /* A change of `app_info` waits, so it gets no work until the next start. */
+};
+
+struct order {
+    json_t *source; /* Owns all the strings. */
+    json_int_t serial;
+    const char *name;
+    bool draining;
+    bool fetches;
+    bool admits;
+    bool cpu_is_hot;
+    uint64_t retry_usec;
+    const char *gpu_args;
+    const char *cpu_args;
+    struct account *accounts;
+    size_t n_accounts;
+    struct card *cards;
+    size_t n_cards;
+    struct seat *seats;
+    size_t n_seats;
+};
+
+#define SEAT_FOREACH(item, order)                                       \
+    for (struct seat *item = (order)->seats;               /* NOLINT */ \
+         item < (order)->seats + (order)->n_seats; item++) /* NOLINT */
+
+/* Seats and accounts keep what they had in `previous`, which may be NULL. Fails with -EBADMSG. */
+int order_from_json(json_t *message, const struct order *previous, struct order **ret);
+
+/* How many seats lie on `card`, which may be NO_CARD. */
+unsigned order_count_seats(const struct order *order, int card);
+
+int order_count_cards(const struct order *order, const char *type);
+
+/* The place in `cards`, or `n_cards` for one that is not there. */
+int order_find_card(const struct order *order, const char *type, int device);
+
+/* NULL for a project that the job no longer names. */
+const struct account *order_find_account(const struct order *order, const char *address);
+
+void order_free(struct order *order);
+DEFINE_CLEANUP(struct order *, order_free)

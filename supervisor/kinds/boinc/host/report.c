@@ -1,0 +1,98 @@
+/* What the supervisor is told. order.h describes it. */
+#include <math.h>
+
+#include "lib/base/alloc.h"
+#include "supervisor/kinds/boinc/host/host.h"
+#include "supervisor/kinds/boinc/host/news.h"
+#include "supervisor/kinds/boinc/host/run.h"
+#include "supervisor/kinds/boinc/host/state.h"
+#include "supervisor/kinds/boinc/host/stranded.h"
+#include "supervisor/kinds/boinc/host/vacancy.h"
+
+static json_t *describe_run(const struct host *host, const struct run *run)
+{
+    const struct xml *project = state_project(host->state, run->url);
+
+    return json_pack("{so so si so so si sb}", "name", json_text(run->name), "project",
+                     json_text(state_project_name(project)), "pid", run->pid, "deadline",
+                     json_reading(run->facts.deadline), "fraction", json_reading(run->fraction),
+                     "beats", run->beats, "leaving", run->is_leaving);
+}
+
+static json_t *describe_seat(const struct host *host, const struct seat *seat)
+{
+    const struct seat_history *history = &seat->history;
+    json_t *item = json_pack("{ss sf sf sO*}", "id", seat->id, "cpu_s", history->cpu_s, "starved_s",
+                             history->starved_s, "ended", json_object_get(host->endings, seat->id));
+
+    if (history->run)
+        json_object_set_new(item, "task", describe_run(host, history->run));
+    if (host_finds_vacant(host, seat)) {
+        struct vacancy vacancy = vacancy_explain(host->order, seat->card, host->state, host->notes);
+
+        json_object_set_new(item, "vacancy", json_text(vacancy.reason));
+        json_object_set_new(item, "pending", json_boolean(vacancy.kind == VACANCY_PENDING));
+        json_object_set_new(item, "fault", json_boolean(vacancy.kind == VACANCY_FAULT));
+        free(vacancy.reason);
+    }
+    return item;
+}
+
+static json_t *describe_project(const struct xml *project)
+{
+    bool has_answered = xml_number(project, "hostid") > 0;
+    struct backlog gpu = state_backlog(project, true);
+    struct backlog cpu = state_backlog(project, false);
+
+    return json_pack("{so so so so si}", "url", json_text(xml_text(project, "master_url")), "name",
+                     json_text(state_project_name(project)), "credit",
+                     json_reading(has_answered ? xml_number(project, "user_total_credit") : NAN),
+                     "host_credit",
+                     json_reading(has_answered ? xml_number(project, "host_total_credit") : NAN),
+                     "queued", gpu.downloading + gpu.waiting + cpu.downloading + cpu.waiting);
+}
+
+/* Its slots would not tell, as long as the job's other projects fill them. */
+static void announce_refusal(struct host *host, const struct xml *project)
+{
+    const char *name = state_project_name(project);
+    CLEANUP(freep) char *event = xasprintf(VACANCY_REFUSAL, name);
+
+    if (!news_of(host->notes, project).is_refused || json_get_flag(host->refusals, name))
+        return;
+    json_object_set_new(host->refusals, name, json_true());
+    json_array_append_new(host->events, json_text(event));
+}
+
+static double most_unsaved_s(const struct host *host)
+{
+    double most_s = 0;
+
+    for (const struct run *run = host->runs; run; run = run->next)
+        most_s = fmax(most_s, run->time.unsaved_s);
+    return most_s;
+}
+
+json_t *host_report(struct host *host)
+{
+    json_t *projects = json_array();
+    json_t *seats = json_array();
+    int unfinished = 0;
+
+    XML_FOREACH(project, host->state, "project") {
+        json_array_append_new(projects, describe_project(project));
+        announce_refusal(host, project);
+        STATE_FOREACH(result, project, "result")
+            unfinished += !xml_flag(result, "coproc_missing");
+    }
+    SEAT_FOREACH(seat, host->order)
+        json_array_append_new(seats, describe_seat(host, seat));
+
+    json_t *report = json_pack("{sI si sf so so so so}", "serial", host->steered_serial,
+                               "unfinished", unfinished, "unsaved_s", most_unsaved_s(host),
+                               "stranded", stranded_describe(host->order, host->state), "events",
+                               json_copy(host->events), "projects", projects, "seats", seats);
+    json_array_clear(host->events);
+    json_object_clear(host->endings);
+    return report;
+}

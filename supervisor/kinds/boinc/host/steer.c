@@ -1,0 +1,119 @@
+/* Bringing the client and its tasks in line with the order. */
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "supervisor/kinds/boinc/host/files.h"
+#include "supervisor/kinds/boinc/host/holds.h"
+#include "supervisor/kinds/boinc/host/seating.h"
+#include "supervisor/kinds/boinc/host/settings.h"
+#include "supervisor/kinds/boinc/host/strikes.h"
+
+static int end_stalled_run(struct host *host, struct run *run)
+{
+    int r = 0;
+
+    if (strikes_add(host->strikes, run->name, run->fraction)) {
+        CLEANUP(freep)
+        char *event = xasprintf("%s stalled at the same point after each of %d restarts, and is "
+                                "returned to its project",
+                                run->name, STRIKES_MAX);
+
+        json_array_append_new(host->events, json_text(event));
+        r = rpc_act(&host->rpc, "abort_result", run->url, "name", run->name);
+    }
+    holds_kill(run);
+    return r;
+}
+
+static int evict_run(struct host *host, struct run *run)
+{
+    /* It has nothing to save, and must not begin now. */
+    if (run->is_ending && !run->has_computed && run->held_since_usec > 0)
+        holds_kill(run);
+    if (run->is_leaving)
+        return 0;
+
+    int r = rpc_act(&host->rpc, "suspend_result", run->url, "name", run->name);
+    run->is_leaving = true;
+    return r;
+}
+
+static int steer_run(struct host *host, struct run *run)
+{
+    switch (seating_verdict(host->order, run)) {
+    case VERDICT_RUN:
+    case VERDICT_HOLD:
+        break;
+    case VERDICT_EVICT:
+        return evict_run(host, run);
+    case VERDICT_KILL:
+        holds_kill(run);
+        break;
+    case VERDICT_STALLED:
+        return end_stalled_run(host, run);
+    }
+    return 0;
+}
+
+static int set_mode(struct host *host, const char *call, const char **current, bool is_shut)
+{
+    /* Not "auto": no file of ours can overrule the weekly hours in the owner's web preferences. */
+    const char *mode = is_shut ? "never" : "always";
+
+    if (text_same(*current, mode))
+        return 0;
+    *current = mode;
+
+    CLEANUP(freep) char *request =
+        xasprintf("<%s>\n<%s/>\n<duration>0</duration>\n</%s>", call, mode, call);
+    return rpc_call(&host->rpc, request, NULL);
+}
+
+/* The originals are stored first: once the client has read the file, it no longer knows them. */
+static int update_app_config(const struct order *order, const struct xml *project, char **error)
+{
+    const char *address = xml_text(project, "master_url");
+    CLEANUP(freep) char *path = files_of_project(address, "app_config.xml");
+    CLEANUP(freep) char *originals_path = files_of_project(address, ORIGINALS_FILE);
+    CLEANUP(json_decrefp) json_t *kept =
+        json_load_file(originals_path, 0, NULL) ?: json_pack("{si}", "version", 1);
+    CLEANUP(freep) char *text = settings_app_config(order, project, kept);
+
+    int r = files_write_json(originals_path, kept, error);
+    return r < 0 ? r : files_configure(path, text, error);
+}
+
+/* A full disk must not end the work that is running, nor bring an event every second. */
+static int update_files(struct host *host)
+{
+    const struct order *order = host->order;
+    CLEANUP(freep) char *cc_config =
+        settings_cc_config(order, host->state, order->draining || host_has_vacant_seat(host));
+    CLEANUP(freep) char *error = NULL;
+    bool has_changed = files_configure("cc_config.xml", cc_config, &error) > 0;
+
+    XML_FOREACH(project, host->state, "project")
+        has_changed |= update_app_config(order, project, error ? NULL : &error) > 0;
+    if (error && !host->cannot_write)
+        json_array_append_new(host->events, json_text(error));
+    host->cannot_write = error;
+    return has_changed ? rpc_call(&host->rpc, "<read_cc_config/>", NULL) : 0;
+}
+
+int host_steer(struct host *host)
+{
+    int r = 0;
+
+    host->steered_serial = host->order->serial;
+    holds_apply(host);
+    holds_wake_unknown(host);
+    for (struct run *run = host->runs; run && r >= 0; run = run->next)
+        if (!run->is_killed)
+            r = steer_run(host, run);
+    if (r >= 0)
+        r = update_files(host);
+    if (r >= 0)
+        r = set_mode(host, "set_gpu_mode", &host->gpu_mode, seating_cards_are_shut(host->order));
+    if (r >= 0)
+        r = set_mode(host, "set_run_mode", &host->run_mode, seating_all_is_shut(host->order));
+    return r;
+}

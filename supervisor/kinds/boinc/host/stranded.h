@@ -1,0 +1,8 @@
+/* Tasks that a client has, and that the job as it now is would not have fetched. Pure. */
+#pragma once
+
+#include "lib/boinc/xml.h"
+#include "supervisor/kinds/boinc/host/order.h"
+
+/* A new object with a sentence for each project and cause. Its keys last as long as the causes. */
+json_t *stranded_describe(const struct order *order, const struct xml *state);

@@ -1,0 +1,114 @@
+/* Keeping the client supplied with work. Left alone, it would wait for hours after each setback. */
+#include <time.h>
+
+#include "lib/base/text.h"
+#include "supervisor/kinds/boinc/host/cards.h"
+#include "supervisor/kinds/boinc/host/host.h"
+#include "supervisor/kinds/boinc/host/news.h"
+#include "supervisor/kinds/boinc/host/state.h"
+
+static bool is_running(const struct host *host, const char *name)
+{
+    for (const struct run *run = host->runs; run; run = run->next)
+        if (text_equal(run->name, name))
+            return true;
+    return false;
+}
+
+/* A suspended task would never run again, and keeps its project from being asked for work. */
+static int resume_evicted(struct host *host, const struct xml *project)
+{
+    int r = 0;
+
+    STATE_FOREACH(result, project, "result")
+        if (r >= 0 && xml_flag(result, "suspended_via_gui") &&
+            !is_running(host, xml_text(result, "name")))
+            r = rpc_act(&host->rpc, "resume_result", xml_text(project, "master_url"), "name",
+                        xml_text(result, "name"));
+    return r;
+}
+
+/* A delay that a server has asked for is kept, and so is the client's own after a refused key. */
+static bool may_ask(const struct host *host, const struct xml *project)
+{
+    struct news news = news_of(host->notes, project);
+    bool is_failing =
+        xml_number(project, "nrpc_failures") + xml_number(project, "master_fetch_failures") > 0;
+
+    if (news.is_refused || host->now_usec < news.not_before_usec)
+        return false;
+    return is_failing || xml_number(project, "min_rpc_time") <= (double)time(NULL);
+}
+
+/* A project that the job no longer names keeps its work, finishes it, and gets no more. */
+static int steer_project(struct host *host, const struct xml *project, bool wants_work)
+{
+    const char *url = xml_text(project, "master_url");
+    const struct account *account = order_find_account(host->order, url);
+    bool is_wanted = host->order->fetches && account && !account->is_switching;
+    int r = resume_evicted(host, project);
+
+    if (r >= 0 && is_wanted == xml_flag(project, "dont_request_more_work"))
+        r = rpc_act(&host->rpc, is_wanted ? "project_allowmorework" : "project_nomorework", url,
+                    NULL, NULL);
+    if (r >= 0 && is_wanted && wants_work && may_ask(host, project))
+        r = rpc_act(&host->rpc, "project_update", url, NULL, NULL);
+    return r;
+}
+
+/* The client asks for no work while one download, or a few uploads, wait for another try. */
+static int retry_transfers(struct host *host)
+{
+    CLEANUP(xml_freep) struct xml *transfers = NULL;
+    int r = rpc_call(&host->rpc, "<get_file_transfers/>", &transfers);
+
+    XML_FOREACH(transfer, transfers, "file_transfer") {
+        bool is_put_off = xml_number(transfer, "next_request_time") > (double)time(NULL) ||
+                          xml_number(transfer, "project_backoff") > 0;
+
+        if (r >= 0 && is_put_off)
+            r = rpc_act(&host->rpc, "retry_file_transfer", xml_text(transfer, "project_url"),
+                        "filename", xml_text(transfer, "name"));
+    }
+    return r;
+}
+
+int host_seek_work(struct host *host)
+{
+    bool is_due = !host->asked_usec || host->now_usec - host->asked_usec >= host->order->retry_usec;
+    bool wants_work = is_due && host_has_vacant_seat(host);
+    int r = wants_work ? retry_transfers(host) : 0;
+
+    if (wants_work)
+        host->asked_usec = host->now_usec;
+    XML_FOREACH(project, host->state, "project")
+        if (r >= 0)
+            r = steer_project(host, project, wants_work);
+    return r;
+}
+
+/* The client looks for cards only when it starts, which may have been before their driver did. */
+static bool should_look_again(const struct host *host, const struct seat *seat)
+{
+    const struct order *order = host->order;
+
+    if (host->runs || seat->card == NO_CARD || !host_finds_vacant(host, seat) ||
+        host->now_usec - seat->history.empty_since_usec < order->retry_usec)
+        return false;
+    return card_is_missed(&order->cards[seat->card], host->state);
+}
+
+bool host_needs_new_client(const struct host *host)
+{
+    XML_FOREACH(project, host->state, "project") {
+        const struct account *account =
+            order_find_account(host->order, xml_text(project, "master_url"));
+
+        if (account && account->is_switching && !state_next(project, "result"))
+            return true;
+    }
+    SEAT_FOREACH(seat, host->order)
+        if (should_look_again(host, seat))
+            return true;
+    return false;
+}

@@ -1,0 +1,53 @@
+/* One run of crunchbox-boinc for a station: starting it, orders out, reports in, and its end. */
+#pragma once
+
+#include "lib/base/lines.h"
+#include "lib/loop/channel.h"
+#include "supervisor/kinds/boinc/client_hold.h"
+
+struct station_host_handlers {
+    void (*event)(const char *message, void *userdata);
+    /* `report` is new. Not called once the host is quitting. */
+    void (*reported)(void *userdata);
+    /* It has obeyed the holds of an order. */
+    void (*confirmed)(void *userdata);
+    line_handler line;
+    /* It and all that it started are gone. `failure` says whether that was asked for. */
+    void (*ended)(void *userdata);
+};
+
+/* Zero-initialise it but for the first two. It can be started again once it has ended. */
+struct station_host {
+    const struct station_host_handlers *handlers;
+    void *userdata;
+
+    struct task *task; /* NULL while it does not run. */
+    struct channel *channel;
+    struct outfit outfit;
+    struct lines lines;
+    uint64_t kill_usec; /* When to give up on it. */
+    bool is_quitting;
+    bool is_killed;
+
+    json_t *order; /* As last sent, without its serial. */
+    json_int_t serial;
+    struct station_hold hold;
+    json_t *report; /* The last, or NULL. */
+    char *failure;  /* Why there is no client, or NULL. */
+};
+
+/* For a list of at least one delegate. If it cannot start, `ended` is called from within. */
+void station_host_start(struct station_host *host, struct delegate *first);
+
+/* Sends the delegates' standing, if that has changed. `name` is the client's, for its projects. */
+void station_host_order(struct station_host *host, struct delegate *first, const char *name,
+                        bool admits, bool cpu_is_hot, uint64_t now_usec);
+
+void station_host_quit(struct station_host *host, uint64_t now_usec);
+
+/* Enforces holds, and kills one that is overdue. Returns when to look again. `first` may be NULL.
+ */
+uint64_t station_host_watch(struct station_host *host, struct delegate *first, uint64_t now_usec);
+
+/* Kills it. No handler follows. */
+void station_host_clear(struct station_host *host);

@@ -1,0 +1,129 @@
+/* The files that speak of a project's applications: app_info.xml and app_config.xml. */
+#include <math.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "supervisor/kinds/boinc/import/survey.h"
+#include "supervisor/profile/profile.h"
+
+static struct application *find_application(struct project *project, const char *name)
+{
+    for (size_t i = 0; i < project->n_applications; i++)
+        if (text_equal(project->applications[i].name, name))
+            return &project->applications[i];
+
+    struct application *application = ARRAY_APPEND(project->applications, project->n_applications);
+    application->name = xstrdup(name);
+    return application;
+}
+
+/* Not "ati" anywhere: there is "native". */
+static bool is_gpu_class(const char *plan_class)
+{
+    static const char *const marks[] = {"cuda", "opencl", "nvidia", "gpu", "-ati", "_ati"};
+
+    for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
+        if (strcasestr(plan_class, marks[i]))
+            return true;
+    return text_after(plan_class, "ati");
+}
+
+static void take_number(struct survey *survey, const struct xml *element, double *number)
+{
+    double value = survey_number(survey, element);
+
+    if (value > 0 && value <= CPUS_MAX)
+        *number = value;
+    else if (element && value != 0 && !isnan(value))
+        survey_note(survey, &survey->left_out, element, "%s is out of range", element->name);
+}
+
+static void take_args(struct survey *survey, const struct xml *element, char **args)
+{
+    if (!element || !*element->text)
+        return;
+    if (*args && !text_equal(*args, element->text))
+        survey_note(survey, &survey->left_out, element,
+                    "the application's earlier cmdline \"%.80s\", in favour of this one", *args);
+    text_replace(args, element->text);
+}
+
+void survey_read_version(struct survey *survey, struct project *project, const struct xml *version,
+                         bool is_configured)
+{
+    struct application *application = find_application(project, xml_text(version, "app_name"));
+    const struct xml *gpus =
+        xml_find(version, "ngpus") ?: xml_find(xml_find(version, "coproc"), "count");
+    const char *plan_class = xml_text(version, "plan_class");
+    bool is_whole = xml_find(version, "file_ref"); /* An app_config.xml only amends one. */
+    bool is_bare = !*plan_class && !is_whole;
+    bool on_gpu = survey_number(survey, gpus) > 0 || (!is_whole && is_gpu_class(plan_class)) ||
+                  (is_bare && application->on_gpu && !application->on_cpu);
+    const struct xml *cpus = xml_find(version, "avg_ncpus");
+
+    if (!on_gpu && is_bare && !cpus && !*xml_text(version, "cmdline") && is_configured)
+        return;
+    application->on_gpu |= on_gpu;
+    application->on_cpu |= !on_gpu;
+    application->is_configured |= is_configured;
+    take_number(survey, gpus, &application->gpu_usage);
+    /* What the project itself chose, it will choose again. */
+    if (!is_configured)
+        return;
+    take_number(survey, cpus, on_gpu ? &application->cpu_usage : &application->threads);
+    take_args(survey, xml_find(version, "cmdline"),
+              on_gpu ? &application->gpu_args : &application->cpu_args);
+}
+
+void survey_read_app_info(struct survey *survey, struct project *project, const struct xml *root)
+{
+    XML_FOREACH(version, root, "app_version")
+        survey_read_version(survey, project, version, true);
+}
+
+static void read_gpu_versions(struct survey *survey, struct application *application,
+                              const struct xml *app)
+{
+    const struct xml *gpu_usage = xml_find(app, "gpu_usage");
+    const struct xml *cpu_usage = xml_find(app, "cpu_usage");
+
+    if (!gpu_usage && !cpu_usage)
+        return;
+    application->on_gpu = true;
+    application->is_configured = true;
+    take_number(survey, gpu_usage, &application->gpu_usage);
+    take_number(survey, cpu_usage, &application->cpu_usage);
+    if (!xml_find(app, "gpu_versions"))
+        survey_note(survey, &survey->remarks, app,
+                    "BOINC was ignoring gpu_usage and cpu_usage outside <gpu_versions>");
+    else if (!(survey_number(survey, gpu_usage) > 0 && survey_number(survey, cpu_usage) > 0))
+        survey_note(survey, &survey->remarks, app,
+                    "BOINC was ignoring <gpu_versions>: it needs both gpu_usage and cpu_usage");
+}
+
+static void read_app(struct survey *survey, struct project *project, const struct xml *app)
+{
+    struct application *application = find_application(project, xml_text(app, "name"));
+    int limit = survey_count(survey, xml_find(app, "max_concurrent"), SLOTS_MAX);
+
+    application->max_concurrent = (unsigned)MAX(limit, 0);
+    read_gpu_versions(survey, application, app);
+    survey_note_rest(survey, app, "name max_concurrent gpu_versions gpu_usage cpu_usage");
+    XML_FOREACH(versions, app, "gpu_versions")
+        survey_note_rest(survey, versions, "gpu_usage cpu_usage max_concurrent");
+}
+
+void survey_read_app_config(struct survey *survey, struct project *project, const struct xml *root)
+{
+    int limit = survey_count(survey, xml_find(root, "project_max_concurrent"), SLOTS_MAX);
+
+    project->max_concurrent = (unsigned)MAX(limit, 0);
+    XML_FOREACH(app, root, "app")
+        read_app(survey, project, app);
+    XML_FOREACH(version, root, "app_version") {
+        survey_read_version(survey, project, version, true);
+        survey_note_rest(survey, version, "app_name plan_class avg_ncpus ngpus cmdline");
+    }
+    survey_note_rest(survey, xml_find(root, "app_config") ?: root,
+                     "app app_version project_max_concurrent");
+}

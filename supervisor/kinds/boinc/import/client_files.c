@@ -1,0 +1,203 @@
+/* The files that speak of the client as a whole: accounts, its state, options and preferences. */
+#include <math.h>
+#include <strings.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/boinc/names.h"
+#include "supervisor/kinds/boinc/host/state.h"
+#include "supervisor/kinds/boinc/import/survey.h"
+
+#define DEVICES_MAX 999
+#define PROXY_ADVICE \
+    "proxy_info; if there is a proxy, give each job \"environment = HTTP_PROXY=http://HOST:PORT\""
+
+/* NULL for a word that names no vendor. */
+static const char *type_named(const char *word)
+{
+    static const char *const vendors[][2] = {
+        {"nvidia", "nvidia"}, {"cuda", "nvidia"},     {"ati", "amd"},
+        {"amd", "amd"},       {"intel_gpu", "intel"}, {"intel", "intel"},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(vendors); i++)
+        if (strcasecmp(word, vendors[i][0]) == 0)
+            return boinc_gpu_type(vendors[i][1]);
+    return NULL;
+}
+
+static void refuse_resource(struct project *project, const char *resource)
+{
+    if (strcasecmp(resource, "cpu") == 0)
+        project->refuses_cpu = true;
+    else if (type_named(resource))
+        exclusions_add(&project->exclusions, &project->n_exclusions, type_named(resource),
+                       ANY_DEVICE, NULL);
+}
+
+static struct project *read_project(struct survey *survey, const struct xml *top)
+{
+    const struct xml *url = xml_find(top, "master_url");
+    struct project *project = url ? survey_project_at(survey, url) : NULL;
+
+    if (project && *xml_text(top, "project_name"))
+        text_replace(&project->name, xml_text(top, "project_name"));
+    return project;
+}
+
+void survey_read_account(struct survey *survey, const struct xml *root)
+{
+    struct project *project = read_project(survey, root);
+    const struct xml *preferences = xml_find(root, "project_preferences");
+    const char *key = xml_text(root, "authenticator");
+
+    if (!project) {
+        survey_note(survey, &survey->left_out, root, "an account without a project's address");
+        return;
+    }
+    if (boinc_key_is_valid(key))
+        text_replace(&project->key, key);
+    /* Those of a venue lie deeper, and the state says which applied. */
+    for (const struct xml *item = preferences ? preferences->first_child : NULL; item;
+         item = item->next_sibling)
+        if (text_equal(item->name, "no_rsc"))
+            refuse_resource(project, item->text);
+        else if (text_after(item->name, "no_") && survey_flag(survey, item))
+            refuse_resource(project, text_after(item->name, "no_"));
+}
+
+static void read_project_state(struct survey *survey, const struct xml *top)
+{
+    struct project *project = read_project(survey, top);
+    const struct xml *share = xml_find(top, "resource_share");
+
+    if (!project)
+        return;
+    project->is_suspended =
+        xml_flag(top, "suspended_via_gui") || xml_flag(top, "dont_request_more_work");
+    if (share && strtod(share->text, NULL) != 100)
+        survey_note(survey, &survey->left_out, share,
+                    "the resource share of %s counts only among the projects of one job",
+                    project->url);
+    XML_FOREACH(item, top, NULL)
+        if (text_after(item->name, "no_rsc_") && !text_equal(item->name, "no_rsc_config"))
+            refuse_resource(project, item->text);
+    STATE_FOREACH(version, top, "app_version")
+        survey_read_version(survey, project, version, false);
+}
+
+void survey_read_state(struct survey *survey, const struct xml *root)
+{
+    XML_FOREACH(project, root, "project")
+        read_project_state(survey, project);
+    if (xml_find(root, "result"))
+        survey_note(survey, &survey->left_out, xml_find(root, "result"),
+                    "the tasks that this client holds; let it finish them first");
+    if (*xml_text(root, "http_server_name") || *xml_text(root, "socks_server_name"))
+        survey_note(survey, &survey->left_out, xml_find(root, "proxy_info"), PROXY_ADVICE);
+}
+
+void survey_read_cards(struct survey *survey, const struct xml *root)
+{
+    XML_FOREACH(card, root, "coproc_cuda") {
+        *ARRAY_APPEND(survey->cuda_order, survey->n_cuda_order) = (struct pci_address){
+            .domain = (uint32_t)strtoul(xml_text(card, "domain_id"), NULL, 10),
+            .bus = (uint8_t)strtoul(xml_text(card, "bus_id"), NULL, 10),
+            .device = (uint8_t)strtoul(xml_text(card, "device_id"), NULL, 10),
+        };
+    }
+}
+
+void survey_read_preferences(struct survey *survey, const struct xml *root)
+{
+    /* Client 8 has a second limit for a computer that is not in use, as a rig never is. */
+    const struct xml *element =
+        xml_find(root, "niu_max_ncpus_pct") ?: xml_find(root, "max_ncpus_pct");
+    double percent =
+        survey_number(survey, element) * (element && strchr(element->text, '%') ? 100 : 1);
+
+    if (percent > 0 && percent < 100)
+        survey->cpu_percent = percent;
+    survey_note_rest(survey, xml_find(root, "global_preferences") ?: root,
+                     element ? element->name : "");
+}
+
+static void read_exclusion(struct survey *survey, const struct xml *top)
+{
+    const struct xml *url = xml_find(top, "url");
+    const struct xml *number = xml_find(top, "device_num");
+    const char *vendor = xml_text(top, "type");
+    int device = survey_count(survey, number, DEVICES_MAX);
+
+    if (!url || (*vendor && !type_named(vendor)) ||
+        (number && device < 0 && *number->text != '-')) {
+        survey_note(survey, &survey->left_out, top,
+                    "an exclude_gpu without a url, or with a type or device_num that is not known");
+        return;
+    }
+
+    struct project *project = survey_project_at(survey, url);
+    if (project)
+        exclusions_add(&project->exclusions, &project->n_exclusions, type_named(vendor), device,
+                       xml_text(top, "app"));
+}
+
+/* Returns whether it is an ignore_*_dev. */
+static bool read_ignored(struct survey *survey, const struct xml *option)
+{
+    const char *rest = text_after(option->name, "ignore_") ?: "";
+    CLEANUP(freep) char *vendor = xstrndup(rest, strcspn(rest, "_"));
+
+    if (!type_named(vendor))
+        return false;
+
+    int device = survey_count(survey, option, DEVICES_MAX);
+    if (device >= 0)
+        exclusions_add(&survey->ignored, &survey->n_ignored, type_named(vendor), device, NULL);
+    return true;
+}
+
+/* Returns whether it is one that is carried over. */
+static bool read_option(struct survey *survey, const struct xml *option)
+{
+    if (text_equal(option->name, "exclude_gpu")) {
+        read_exclusion(survey, option);
+    } else if (text_equal(option->name, "ncpus")) {
+        int count = survey_count(survey, option, CPUS_MAX);
+
+        survey->ncpus = (unsigned)MAX(count, 0);
+    } else if (text_equal(option->name, "device_name")) {
+        text_replace(&survey->name, *option->text ? option->text : NULL);
+    } else if (text_equal(option->name, "no_gpus")) {
+        if (survey_flag(survey, option))
+            exclusions_add(&survey->ignored, &survey->n_ignored, NULL, ANY_DEVICE, NULL);
+    } else {
+        return read_ignored(survey, option);
+    }
+    return true;
+}
+
+static bool is_within(const struct xml *element, const char *name)
+{
+    while (element && !text_equal(element->name, name))
+        element = element->parent;
+    return element;
+}
+
+void survey_read_cc_config(struct survey *survey, const struct xml *root)
+{
+    static const char known[] =
+        "cc_config options exclude_gpu ncpus device_name no_gpus ignore_nvidia_dev ignore_cuda_dev "
+        "ignore_ati_dev ignore_amd_dev ignore_intel_dev use_all_gpus proxy_info";
+
+    survey_note_rest(survey, root, known);
+    XML_FOREACH(element, root, NULL) {
+        if (text_equal(element->name, "cc_config") || text_equal(element->name, "options"))
+            survey_note_rest(survey, element, known);
+        else if (text_equal(element->name, "proxy_info") && element->first_child)
+            survey_note(survey, &survey->left_out, element, PROXY_ADVICE);
+        else if (read_option(survey, element) && !is_within(element, "options"))
+            survey_note(survey, &survey->remarks, element,
+                        "BOINC was ignoring %s, since it is outside <options>", element->name);
+    }
+}

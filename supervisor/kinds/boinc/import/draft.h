@@ -1,0 +1,35 @@
+/* The jobs that a survey comes to. */
+#pragma once
+
+#include "supervisor/kinds/boinc/import/deck.h"
+
+/* Projects whose settings agree. Numbers are 0 and texts NULL where the default will do. */
+struct draft_job {
+    const struct project **projects;
+    size_t n_projects;
+    bool is_suspended;
+    const char *args;
+    unsigned max_tasks;
+
+    uint64_t cards;
+    bool takes_rest; /* Nothing shows that it uses cards, so it gets those that are left. */
+    unsigned tasks_per_gpu;
+    double cores_per_task;
+
+    bool on_cores;
+    unsigned threads_per_task;
+};
+
+struct draft {
+    struct deck deck;
+    uint64_t ignored_cards;
+    struct draft_job *jobs;
+    size_t n_jobs;
+};
+
+/* Points into `survey`, and adds to its notes. */
+struct draft draft_new(struct survey *survey);
+void draft_clear(struct draft *draft);
+
+/* Allocates the profile. `source` is the path that was read. */
+char *draft_print(const struct draft *draft, const struct survey *survey, const char *source);

@@ -1,0 +1,104 @@
+/* What a BOINC installation's files say, before it is turned into jobs. */
+#pragma once
+
+#include "lib/boinc/xml.h"
+#include "supervisor/hardware/rig.h"
+
+#define ANY_DEVICE (-1)
+
+/* How one application ran. Numbers are 0 and texts NULL where nothing says. */
+struct application {
+    char *name;
+    bool on_gpu;
+    bool on_cpu;
+    double gpu_usage;
+    double cpu_usage; /* Beside a card. */
+    double threads;   /* Without one. */
+    char *gpu_args;
+    char *cpu_args;
+    unsigned max_concurrent;
+    bool is_configured; /* By the owner, and not only by the project. */
+};
+
+/* Cards that something was kept off. */
+struct exclusion {
+    const char *type; /* As boinc_gpu_type() gives it. NULL: any. */
+    int device;
+    char *application; /* NULL: all. */
+};
+
+struct project {
+    char *folder; /* As boinc_url_folder() gives it. "" for one that no file names. */
+    char *url;    /* This and the next three may be NULL. */
+    char *key;
+    char *name;
+    char *app_info;
+    bool is_suspended;
+    bool refuses_cpu;
+    unsigned max_concurrent;
+    struct application *applications;
+    size_t n_applications;
+    struct exclusion *exclusions;
+    size_t n_exclusions;
+};
+
+struct survey {
+    const struct rig *rig;
+    char *file;          /* The one being read, for notes. */
+    bool knows_projects; /* Its accounts were read, so no other file adds a project. */
+    struct project *projects;
+    size_t n_projects;
+
+    char *name;
+    unsigned ncpus;
+    double cpu_percent;
+    struct exclusion *ignored;
+    size_t n_ignored;
+    struct pci_address *cuda_order; /* NVIDIA's cards by device number, as the client saw them. */
+    size_t n_cuda_order;
+
+    char **left_out; /* What could not be carried over. */
+    char **remarks;  /* What was read otherwise than BOINC reads it, or is a guess. */
+};
+
+/* Reads a data folder, or one of its files. */
+int survey_read(struct survey *survey, const char *path, char **error);
+void survey_clear(struct survey *survey);
+
+/* One for each kind of file. `root` is what xml_parse() gave. */
+void survey_read_account(struct survey *survey, const struct xml *root);
+void survey_read_state(struct survey *survey, const struct xml *root);
+void survey_read_cards(struct survey *survey, const struct xml *root);
+void survey_read_cc_config(struct survey *survey, const struct xml *root);
+void survey_read_preferences(struct survey *survey, const struct xml *root);
+void survey_read_app_info(struct survey *survey, struct project *project, const struct xml *root);
+void survey_read_app_config(struct survey *survey, struct project *project, const struct xml *root);
+
+/* Notes what an <app_version> of a state or an app_info.xml says. */
+void survey_read_version(struct survey *survey, struct project *project, const struct xml *version,
+                         bool is_configured);
+
+/* Finds or adds one. NULL if it is new and `knows_projects`. Earlier ones may move. */
+struct project *survey_project(struct survey *survey, const char *folder);
+
+/* As survey_project(), from an element with an address. A bad one is noted, and gives NULL. */
+struct project *survey_project_at(struct survey *survey, const struct xml *url);
+
+/* Adds a sentence to `list`, after the file and the line of `where` unless that is NULL. */
+void survey_note(const struct survey *survey, char ***list, const struct xml *where,
+                 const char *format, ...) PRINTF(4, 5);
+
+/* Notes as left out the children of `parent` that `known` does not name, between spaces. */
+void survey_note_rest(struct survey *survey, const struct xml *parent, const char *known);
+
+/* A number as its writer meant it, with a note where BOINC read it otherwise. NaN if none. */
+double survey_number(struct survey *survey, const struct xml *element);
+
+/* The same, for a whole number up to `max`. -1 if none. */
+int survey_count(struct survey *survey, const struct xml *element, int max);
+
+/* Whether the element is there and says yes, in any of the ways that people write that. */
+bool survey_flag(struct survey *survey, const struct xml *element);
+
+void exclusions_add(struct exclusion **list, size_t *count, const char *type, int device,
+                    const char *application);

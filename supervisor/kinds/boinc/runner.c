@@ -1,0 +1,362 @@
+/*
+ * The runner for BOINC. A slot's task is one BOINC task, which the client chooses and starts: the
+ * slot is `starting` until one has taken its seat. What the slot machine decides becomes the seat's
+ * entry in the station's next order.
+ */
+#include <math.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/loop/timer.h"
+#include "supervisor/kinds/boinc/hosted_client.h"
+
+/* How long a slot counts as starting while the client asks for work or downloads it. */
+#define PATIENCE_USEC USEC_PER_MIN
+#define AWAITING "waiting for BOINC to start a task"
+
+enum phase {
+    PHASE_NONE,
+    PHASE_WAITING,
+    PHASE_RUNNING,
+    PHASE_LEAVING,
+};
+
+struct boinc_runner {
+    struct runner runner;
+    struct delegate delegate;
+    struct station *station;
+    struct timer *timer;
+    const struct slot *slot;
+    enum slot_want want; /* As the delegate's, but a drain that has work left is WANT_RUN. */
+    enum phase phase;
+    json_t *seat; /* As last reported, or NULL. */
+    unsigned n_interrupted;
+    double cpu_s;
+    double starved_s;
+};
+
+static struct boinc_runner *boinc_of(struct runner *runner)
+{
+    return (struct boinc_runner *)runner;
+}
+
+static const json_t *task_of(const struct boinc_runner *boinc)
+{
+    return json_object_get(boinc->seat, "task");
+}
+
+static bool has_task_to_take(const struct boinc_runner *boinc)
+{
+    return task_of(boinc) && !json_get_flag(task_of(boinc), "leaving");
+}
+
+static pid_t pid_of(const json_t *task)
+{
+    return (pid_t)json_integer_value(json_object_get(task, "pid"));
+}
+
+static const char *seat_want(const struct boinc_runner *boinc)
+{
+    enum slot_state state = boinc->slot->state;
+
+    if (boinc->delegate.is_paused)
+        return "held";
+    switch (boinc->phase) {
+    case PHASE_NONE:
+        break;
+    case PHASE_WAITING:
+    case PHASE_RUNNING:
+        return "open";
+    case PHASE_LEAVING:
+        if (!boinc->delegate.is_stalled)
+            return "closed";
+        break;
+    }
+    if (state == SLOT_QUARANTINED || boinc->want != WANT_RUN)
+        return "closed";
+    /* After a stall its task may as well be ready to go on. After an error, the next could fail
+     * too. */
+    return state == SLOT_BACKOFF && boinc->slot->outcome == OUTCOME_CRASHED ? "held" : "listening";
+}
+
+static void publish(struct boinc_runner *boinc)
+{
+    boinc->delegate.is_engaged = boinc->phase != PHASE_NONE;
+    boinc->delegate.seat_want = seat_want(boinc);
+    station_update(boinc->station);
+}
+
+static void report(struct boinc_runner *boinc, enum slot_event event, const char *text)
+{
+    boinc->runner.report(event, text, boinc->runner.userdata);
+}
+
+/* `failure` completes "the task ...", and is NULL if it left in good order. */
+static void finish(struct boinc_runner *boinc, bool is_complete, const char *failure)
+{
+    enum slot_event event = failure ? EVENT_FAILED : is_complete ? EVENT_SUCCEEDED : EVENT_YIELDED;
+    bool was_asked = boinc->phase == PHASE_LEAVING;
+
+    boinc->n_interrupted += boinc->delegate.pid > 0 && (failure || was_asked);
+    boinc->phase = PHASE_NONE;
+    boinc->delegate.pid = 0;
+    boinc->delegate.is_paused = false;
+    boinc->delegate.must_kill = false;
+    boinc->delegate.is_stalled = false;
+    report(boinc, event, failure ?: "BOINC put the task aside");
+    report(boinc, EVENT_GONE, NULL);
+    publish(boinc);
+}
+
+/* Why there is no task, once that is more than the gap between two. */
+static const char *shortage_of(const struct boinc_runner *boinc)
+{
+    return station_failure(boinc->station) ?: json_get_text(boinc->seat, "vacancy");
+}
+
+static bool is_patient(const struct boinc_runner *boinc)
+{
+    uint64_t waited_usec = clock_now_usec() - boinc->slot->started_usec;
+    bool is_pending = !station_failure(boinc->station) &&
+                      (!shortage_of(boinc) || json_get_flag(boinc->seat, "pending"));
+
+    return is_pending &&
+           waited_usec < MIN(PATIENCE_USEC, boinc->runner.launch->rules.start_timeout_usec / 2);
+}
+
+static void await_task(struct boinc_runner *boinc)
+{
+    const json_t *task = task_of(boinc);
+
+    if (boinc->want != WANT_RUN) {
+        finish(boinc, false, NULL);
+    } else if (has_task_to_take(boinc)) {
+        boinc->phase = PHASE_RUNNING;
+        boinc->delegate.pid = pid_of(task);
+        progress_set_baseline(&boinc->runner.progress, (uint64_t)json_get_reading(task, "beats"));
+        report(boinc, EVENT_STARTED, NULL);
+        publish(boinc);
+    } else if (!is_patient(boinc)) {
+        report(boinc, EVENT_OUT_OF_WORK, shortage_of(boinc) ?: boinc->runner.awaiting);
+    } else {
+        timer_set_after(boinc->timer, USEC_PER_SEC / 4);
+    }
+}
+
+static void on_timer(void *userdata)
+{
+    struct boinc_runner *boinc = userdata;
+
+    if (boinc->phase == PHASE_WAITING)
+        await_task(boinc);
+    else if (boinc->phase == PHASE_LEAVING && boinc->delegate.pid == 0)
+        finish(boinc, false, NULL);
+}
+
+static void follow_task(struct boinc_runner *boinc)
+{
+    const json_t *task = task_of(boinc);
+    const json_t *ending = json_object_get(boinc->seat, "ended");
+    double fraction = json_get_reading(task, "fraction");
+    struct progress_sample sample = {(uint64_t)json_get_reading(task, "beats"), fraction, fraction,
+                                     NAN};
+
+    if (pid_of(task) != boinc->delegate.pid)
+        finish(boinc, json_get_flag(ending, "complete"), json_get_text(ending, "failure"));
+    else if (boinc->phase == PHASE_RUNNING)
+        runner_observe(&boinc->runner, sample, clock_now_usec());
+}
+
+/* A seat's totals start again with each client. */
+static void add_gain(double *total, const json_t *before, const json_t *after, const char *key)
+{
+    *total += fmax(json_get_reading(after, key) - fmax(json_get_reading(before, key), 0), 0);
+}
+
+static void on_heard(struct delegate *delegate, const json_t *seat)
+{
+    struct boinc_runner *boinc = boinc_of(delegate->runner);
+    CLEANUP(json_decrefp) json_t *before = boinc->seat;
+
+    boinc->seat = json_incref((json_t *)seat);
+    boinc->runner.awaiting = json_get_text(seat, "vacancy") ?: AWAITING;
+    add_gain(&boinc->cpu_s, before, seat, "cpu_s");
+    add_gain(&boinc->starved_s, before, seat, "starved_s");
+    if (delegate->pid > 0)
+        follow_task(boinc);
+    else if (boinc->phase == PHASE_WAITING)
+        await_task(boinc);
+    else if (!json_equal(before, seat) || delegate->want == WANT_DRAIN)
+        boinc->runner.supply_changed(boinc->runner.userdata);
+}
+
+static void on_lost(struct delegate *delegate, const char *failure)
+{
+    struct boinc_runner *boinc = boinc_of(delegate->runner);
+    CLEANUP(freep) char *how = failure ? xasprintf("was cut off: %s", failure) : NULL;
+
+    json_decref(TAKE(boinc->seat));
+    boinc->runner.awaiting = AWAITING;
+    if (delegate->pid > 0)
+        finish(boinc, false, how);
+    boinc->runner.supply_changed(boinc->runner.userdata);
+}
+
+static void join(struct boinc_runner *boinc)
+{
+    boinc->delegate = (struct delegate){
+        .runner = &boinc->runner,
+        .is_borrower = launch_is_borrowed(boinc->runner.launch),
+        .heard = on_heard,
+        .lost = on_lost,
+    };
+    boinc->runner.awaiting = AWAITING;
+    boinc->timer = timer_new(boinc->runner.services->loop, on_timer, boinc);
+    boinc->station = station_join(&boinc->delegate);
+}
+
+static enum slot_want boinc_heed(struct runner *runner, const struct slot *slot,
+                                 enum slot_want want)
+{
+    struct boinc_runner *boinc = boinc_of(runner);
+
+    if (!boinc->station)
+        join(boinc);
+    boinc->slot = slot;
+    boinc->delegate.want = want;
+    boinc->want = want;
+    /* A slot that is not on loan to the job is nothing to its client. */
+    if (boinc->delegate.is_borrower && boinc->phase == PHASE_NONE && want != WANT_RUN)
+        boinc->delegate.want = WANT_STOP;
+    if (want == WANT_DRAIN && !boinc->delegate.is_borrower &&
+        station_has_work_to_drain(boinc->station))
+        boinc->want = WANT_RUN;
+    publish(boinc);
+    return boinc->want;
+}
+
+static enum slot_supply boinc_supply(struct runner *runner, const char **reason)
+{
+    struct boinc_runner *boinc = boinc_of(runner);
+
+    if (!boinc->station)
+        return SUPPLY_UNKNOWN;
+    if (has_task_to_take(boinc))
+        return SUPPLY_READY;
+    *reason = shortage_of(boinc);
+    runner->lacks_work_by_fault =
+        station_failure(boinc->station) || json_get_flag(boinc->seat, "fault");
+    runner->awaits_work = !runner->lacks_work_by_fault && json_get_flag(boinc->seat, "pending");
+    return *reason ? SUPPLY_NONE : SUPPLY_UNKNOWN;
+}
+
+static void enter(struct boinc_runner *boinc, enum phase phase)
+{
+    boinc->phase = phase;
+    timer_set_after(boinc->timer, 0);
+    publish(boinc);
+}
+
+static int boinc_start(struct runner *runner, char **error)
+{
+    enter(boinc_of(runner), PHASE_WAITING);
+    return 0;
+}
+
+static void boinc_stop(struct runner *runner)
+{
+    struct boinc_runner *boinc = boinc_of(runner);
+    enum slot_outcome outcome = boinc->slot->outcome;
+    bool is_stall = outcome == OUTCOME_STALLED || outcome == OUTCOME_NO_FIRST_PROGRESS;
+
+    boinc->delegate.is_paused = false;
+    /* A hung task would not answer a polite request, and has nothing to save. */
+    boinc->delegate.is_stalled = is_stall && boinc->delegate.pid > 0;
+    boinc->delegate.must_kill = boinc->delegate.is_stalled;
+    enter(boinc, PHASE_LEAVING);
+}
+
+static void boinc_kill(struct runner *runner)
+{
+    struct boinc_runner *boinc = boinc_of(runner);
+
+    if (boinc->phase == PHASE_NONE)
+        return;
+    boinc->delegate.must_kill = boinc->delegate.pid > 0;
+    enter(boinc, PHASE_LEAVING);
+}
+
+static void boinc_set_frozen(struct runner *runner, bool frozen)
+{
+    boinc_of(runner)->delegate.is_paused = frozen && boinc_of(runner)->delegate.pid > 0;
+    publish(boinc_of(runner));
+}
+
+static void boinc_update(struct runner *runner)
+{
+    if (boinc_of(runner)->station)
+        publish(boinc_of(runner));
+}
+
+static void boinc_renew(struct runner *runner)
+{
+    boinc_of(runner)->delegate.is_restarting = true;
+    boinc_update(runner);
+}
+
+static void boinc_measure(struct runner *runner, struct usage_totals *totals)
+{
+    totals->cpu_usec = (uint64_t)(boinc_of(runner)->cpu_s * USEC_PER_SEC);
+    totals->starved_usec = (uint64_t)(boinc_of(runner)->starved_s * USEC_PER_SEC);
+}
+
+static void copy_member(json_t *slot, const char *key, const json_t *task, const char *their_key)
+{
+    json_object_set(slot, key, json_object_get(task, their_key) ?: json_null());
+}
+
+static void boinc_describe(struct runner *runner, json_t *slot)
+{
+    struct boinc_runner *boinc = boinc_of(runner);
+    const json_t *task = boinc->delegate.pid > 0 ? task_of(boinc) : NULL;
+    json_t *projects = boinc->station ? station_projects(boinc->station) : NULL;
+    bool has_fraction = !isnan(json_get_reading(task, "fraction"));
+
+    copy_member(slot, "pid", task, "pid");
+    copy_member(slot, "task", task, "name");
+    copy_member(slot, "progress", task, "fraction");
+    copy_member(slot, "project", task, "project");
+    copy_member(slot, "deadline", task, "deadline");
+    json_object_set_new(slot, "projects", projects ? json_incref(projects) : json_array());
+    json_object_set_new(slot, "watch", json_string("boinc"));
+    /* Going on to the next task is no restart. */
+    json_object_set_new(slot, "restarts", json_integer(boinc->n_interrupted));
+    json_object_set_new(slot, has_fraction ? "rate_unit" : "rate",
+                        has_fraction ? json_string("tasks/s") : json_null());
+}
+
+static void boinc_clear(struct runner *runner)
+{
+    struct boinc_runner *boinc = boinc_of(runner);
+
+    if (boinc->station)
+        station_leave(boinc->station, &boinc->delegate);
+    timer_free(boinc->timer);
+    json_decref(boinc->seat);
+}
+
+const struct runner_type boinc_runner_type = {
+    .size = sizeof(struct boinc_runner),
+    .drains_by_itself = true,
+    .start = boinc_start,
+    .stop = boinc_stop,
+    .kill = boinc_kill,
+    .set_frozen = boinc_set_frozen,
+    .renew = boinc_renew,
+    .update = boinc_update,
+    .heed = boinc_heed,
+    .supply = boinc_supply,
+    .measure = boinc_measure,
+    .describe = boinc_describe,
+    .clear = boinc_clear,
+};

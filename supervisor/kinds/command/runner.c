@@ -1,0 +1,434 @@
+/* The runner for any command, and the ways of telling that one is making progress. */
+#include <math.h>
+#include <stdio.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "supervisor/kinds/command/progress_file.h"
+#include "supervisor/kinds/command/signs_of_life.h"
+#include "supervisor/profile/pattern.h"
+#include "supervisor/slots/direct.h"
+#include "supervisor/store/logs/quote.h"
+
+/*
+ * Where a command's progress may show, in rising order of trust. The best one that has shown any
+ * since the task started is the one that counts.
+ */
+enum origin {
+    ORIGIN_OUTPUT,
+    ORIGIN_FILE_BY_PROFILE,
+    ORIGIN_OWN_FILE,
+    N_ORIGINS,
+};
+
+/* What polls have seen of a line of output that is not yet finished. */
+struct open_line {
+    bool was_seen;
+    unsigned n_values;
+    bool is_growing; /* It gains values, as "10%...20%..." does, so its last one counts. */
+};
+
+struct command_runner {
+    struct direct_runner direct;
+    struct pattern *progress;
+    struct pattern *idle;
+    enum origin origin;
+    struct progress_file files[N_ORIGINS];
+    uint64_t
+        file_marks[N_ORIGINS]; /* Of each file's last value. An earlier task's is no progress. */
+    struct signs_of_life signs_of_life;
+    uint64_t signs;   /* Of life, counted where there is no better source. */
+    bool has_printed; /* Since the last poll. */
+    struct open_line open_line;
+    char *idle_reason; /* From an out-of-work line that is not yet believed. */
+    uint64_t idle_due_usec;
+    unsigned changes_at_idle;
+};
+
+/* What the end of a progress file says. The later line counts. */
+struct file_reading {
+    struct command_runner *command;
+    struct progress_line line;
+    bool has_sample;
+    struct progress_sample sample;
+    char value[64]; /* The sample's, as it was written. */
+    char *idle_line;
+};
+
+static struct command_runner *command_of(void *runner)
+{
+    return runner;
+}
+
+static const struct watch_rules *rules_of(const struct command_runner *command)
+{
+    return &command->direct.runner.launch->rules;
+}
+
+static bool has_source(const struct command_runner *command)
+{
+    return rules_of(command)->progress || rules_of(command)->progress_file;
+}
+
+static void observe_mark(struct command_runner *command, uint64_t mark, uint64_t now_usec)
+{
+    runner_observe(&command->direct.runner, (struct progress_sample){mark, NAN, NAN, NAN},
+                   now_usec);
+}
+
+static bool says_idle(struct command_runner *command, const char *line, size_t size)
+{
+    return command->idle && pattern_search(command->idle, line, size, NULL, NULL);
+}
+
+static bool find_value(struct command_runner *command, const char *line, size_t size,
+                       size_t *ret_start, size_t *ret_end)
+{
+    return command->progress && pattern_search(command->progress, line, size, ret_start, ret_end);
+}
+
+/* Returns how many there are. With `is_open`, one at the very end may be half written. */
+static unsigned find_last_value(struct command_runner *command, const char *line, size_t size,
+                                bool is_open, size_t *ret_start, size_t *ret_end)
+{
+    unsigned count = 0;
+    size_t start;
+    size_t end;
+
+    for (size_t at = 0; at < size && find_value(command, line + at, size - at, &start, &end);
+         at += MAX(end, 1)) {
+        if (is_open && at + end == size)
+            break;
+        *ret_start = at + start;
+        *ret_end = at + end;
+        count++;
+    }
+    return count;
+}
+
+static void observe(struct command_runner *command, enum origin origin,
+                    struct progress_sample sample, uint64_t now_usec)
+{
+    if (origin < command->origin)
+        return;
+    command->origin = origin;
+    runner_observe(&command->direct.runner, sample, now_usec);
+}
+
+static void observe_output(struct command_runner *command, const char *line, size_t size,
+                           size_t start, size_t end)
+{
+    observe(command, ORIGIN_OUTPUT,
+            progress_read(&command->direct.runner.progress, line, size, start, end),
+            clock_now_usec());
+}
+
+/* Believes an out-of-work line that no progress has followed for idle_wait. */
+static void settle_idle(struct command_runner *command, uint64_t now_usec)
+{
+    struct runner *runner = &command->direct.runner;
+
+    if (has_source(command) && runner->progress.changes != command->changes_at_idle)
+        text_replace(&command->idle_reason, NULL);
+    if (!command->idle_reason || now_usec < command->idle_due_usec)
+        return;
+
+    CLEANUP(freep) char *reason = TAKE(command->idle_reason);
+    runner->report(EVENT_OUT_OF_WORK, reason, runner->userdata);
+}
+
+static void note_idle(struct command_runner *command, const char *line, size_t size)
+{
+    CLEANUP(freep) char *quote =
+        quote_new(command->direct.runner.services->secrets, ": it said", line, MIN(size, 160));
+    uint64_t now_usec = clock_now_usec();
+
+    settle_idle(command, now_usec);
+    if (!command->idle_reason) {
+        command->idle_reason = xasprintf("out of work%s", quote);
+        command->idle_due_usec = usec_add(now_usec, rules_of(command)->idle_wait_usec);
+        command->changes_at_idle = command->direct.runner.progress.changes;
+    }
+    settle_idle(command, now_usec);
+}
+
+static void on_output(struct direct_runner *direct)
+{
+    struct command_runner *command = command_of(direct);
+
+    command->has_printed = true;
+    if (!has_source(command))
+        observe_mark(command, ++command->signs, clock_now_usec());
+}
+
+static void on_line(struct direct_runner *direct, const char *line, size_t size)
+{
+    struct command_runner *command = command_of(direct);
+    bool has_grown = command->open_line.is_growing;
+    size_t start;
+    size_t end;
+
+    command->open_line = (struct open_line){0};
+    if (says_idle(command, line, size))
+        note_idle(command, line, size);
+    else if (has_grown ? find_last_value(command, line, size, false, &start, &end)
+                       : find_value(command, line, size, &start, &end))
+        observe_output(command, line, size, start, end);
+}
+
+/* A buffered log ends anywhere, and the first part of the same old value is not a new one. */
+static bool may_be_cut(const struct file_reading *reading, const char *value, size_t size)
+{
+    return reading->line.is_unfinished && size < strlen(reading->value) &&
+           memcmp(value, reading->value, size) == 0;
+}
+
+static bool find_file_value(const struct file_reading *reading, const char *line, size_t size,
+                            size_t *ret_start, size_t *ret_end)
+{
+    bool is_found = reading->line.is_growing
+                        ? find_last_value(reading->command, line, size, false, ret_start, ret_end)
+                        : find_value(reading->command, line, size, ret_start, ret_end);
+
+    return is_found && !may_be_cut(reading, line + *ret_start, *ret_end - *ret_start);
+}
+
+static void on_file_line(const char *line, size_t size, void *userdata)
+{
+    struct file_reading *reading = userdata;
+    size_t start;
+    size_t end;
+
+    if (reading->line.is_new && says_idle(reading->command, line, size)) {
+        free(reading->idle_line);
+        reading->idle_line = xstrndup(line, size);
+    } else if (find_file_value(reading, line, size, &start, &end)) {
+        reading->has_sample = true;
+        reading->sample =
+            progress_read(&reading->command->direct.runner.progress, line, size, start, end);
+        snprintf(reading->value, sizeof(reading->value), "%.*s", (int)(end - start), line + start);
+        text_replace(&reading->idle_line, NULL);
+    }
+}
+
+static char *path_of_file(const struct command_runner *command, enum origin origin)
+{
+    const struct launch *launch = command->direct.runner.launch;
+
+    return path_resolve(origin == ORIGIN_OWN_FILE ? launch->directory : launch->profile_folder,
+                        launch->rules.progress_file);
+}
+
+/* A whole path can mean only one file. */
+static enum origin first_file(const struct command_runner *command)
+{
+    if (!rules_of(command)->progress_file)
+        return N_ORIGINS;
+    return rules_of(command)->progress_file[0] == '/' ? ORIGIN_OWN_FILE : ORIGIN_FILE_BY_PROFILE;
+}
+
+/* `has_sample` is set only for a new value. The caller frees `idle_line`. */
+static struct file_reading read_file(struct command_runner *command, enum origin origin)
+{
+    CLEANUP(freep) char *path = path_of_file(command, origin);
+    struct progress_file *file = &command->files[origin];
+    struct file_reading reading = {.command = command};
+    bool is_text = command->progress || command->idle;
+    bool has_changed =
+        progress_file_look(file, path, is_text ? on_file_line : NULL, &reading.line, &reading);
+
+    if (has_changed && !command->progress) {
+        reading.has_sample = true;
+        reading.sample = (struct progress_sample){file->stamp, NAN, NAN, NAN};
+    }
+    reading.has_sample &= reading.sample.mark != command->file_marks[origin];
+    if (reading.has_sample)
+        command->file_marks[origin] = reading.sample.mark;
+    return reading;
+}
+
+static void poll_files(struct command_runner *command, uint64_t now_usec)
+{
+    for (enum origin origin = MAX(first_file(command), command->origin); origin < N_ORIGINS;
+         origin++) {
+        struct file_reading reading = read_file(command, origin);
+
+        if (reading.has_sample)
+            observe(command, origin, reading.sample, now_usec);
+        if (reading.idle_line)
+            note_idle(command, reading.idle_line, strlen(reading.idle_line));
+        free(reading.idle_line);
+    }
+}
+
+static double card_load(struct command_runner *command)
+{
+    const struct runner *runner = &command->direct.runner;
+
+    return monitor_gpu_readings(runner->services->monitor, runner->launch->gpu).load;
+}
+
+static void poll_signs(struct command_runner *command, uint64_t now_usec)
+{
+    const struct launch *launch = command->direct.runner.launch;
+    struct signs_subject subject = {
+        .task = command->direct.task,
+        .directory = launch->shares_directory ? NULL : launch->directory,
+        .has_gpu = launch->has_gpu,
+        .card_load = launch->has_gpu ? card_load(command) : NAN,
+        .stall_timeout_usec = launch->rules.stall_timeout_usec,
+    };
+
+    if (!command->has_printed && signs_look(&command->signs_of_life, &subject, now_usec))
+        observe_mark(command, ++command->signs, now_usec);
+}
+
+/* A program may show its progress, or say that it has no work, and leave the line open. */
+static void poll_open_line(struct command_runner *command)
+{
+    const struct lines *lines = &command->direct.lines;
+    struct open_line *open = &command->open_line;
+    struct open_line before = *open;
+    bool is_still = !command->has_printed;
+    size_t start = 0;
+    size_t end = 0;
+
+    command->has_printed = false;
+    if (!lines->has_news)
+        return;
+    open->was_seen = true;
+    open->n_values = find_last_value(command, lines->pending, lines->size, true, &start, &end);
+    open->is_growing |= before.n_values > 0 && open->n_values > before.n_values;
+    if (is_still && says_idle(command, lines->pending, lines->size))
+        note_idle(command, lines->pending, lines->size);
+    else if (before.was_seen && open->n_values > 0 &&
+             (open->is_growing || find_value(command, lines->pending, lines->size, &start, &end)))
+        observe_output(command, lines->pending, lines->size, start, end);
+}
+
+static void command_poll(struct runner *runner, uint64_t now_usec)
+{
+    struct command_runner *command = command_of(runner);
+
+    if (has_source(command))
+        poll_files(command, now_usec);
+    else if (!runner->launch->is_companion)
+        poll_signs(command, now_usec);
+    direct_log_open_line(&command->direct, now_usec);
+    poll_open_line(command);
+    settle_idle(command, now_usec);
+}
+
+/* The file may hold the task's last word on why it is leaving. */
+static const char *on_exiting(struct direct_runner *direct)
+{
+    poll_files(command_of(direct), clock_now_usec());
+    settle_idle(command_of(direct), USEC_NEVER);
+    return NULL;
+}
+
+static void compile_patterns(struct command_runner *command)
+{
+    pattern_free(TAKE(command->progress));
+    pattern_free(TAKE(command->idle));
+    if (rules_of(command)->progress)
+        pattern_new(rules_of(command)->progress, &command->progress, NULL);
+    /* As in "^(\d+),", which is written for a list of numbers. */
+    const char *text = rules_of(command)->progress ?: "";
+    command->direct.runner.progress.style.has_lists = strstr(text, "),") || strstr(text, ",(");
+    if (rules_of(command)->idle)
+        pattern_new(rules_of(command)->idle, &command->idle, NULL);
+}
+
+static int command_start(struct runner *runner, char **error)
+{
+    static const struct direct_hooks hooks = {
+        .output = on_output, .line = on_line, .exiting = on_exiting};
+    struct command_runner *command = command_of(runner);
+
+    compile_patterns(command);
+    signs_begin(&command->signs_of_life, clock_now_usec());
+    command->open_line = (struct open_line){0};
+    command->origin = ORIGIN_OUTPUT;
+    text_replace(&command->idle_reason, NULL);
+    /* What an earlier task left behind is neither progress nor news. */
+    for (enum origin origin = first_file(command); origin < N_ORIGINS; origin++) {
+        command->files[origin] = (struct progress_file){0};
+        command->file_marks[origin] = 0;
+        free(read_file(command, origin).idle_line);
+    }
+    int r = direct_start(&command->direct, &hooks, error);
+    if (r == 0)
+        task_allow_launchers(command->direct.task);
+    return r;
+}
+
+static void command_update(struct runner *runner)
+{
+    compile_patterns(command_of(runner));
+    if (!runner->launch->rules.progress_file)
+        command_of(runner)->origin = ORIGIN_OUTPUT;
+    direct_update(runner);
+}
+
+static char *command_explain_stall(struct runner *runner)
+{
+    const struct watch_rules *rules = &runner->launch->rules;
+
+    if (!rules->progress_file)
+        return NULL;
+
+    struct command_runner *command = command_of(runner);
+    bool is_by_profile =
+        command->files[ORIGIN_FILE_BY_PROFILE].stamp && !command->files[ORIGIN_OWN_FILE].stamp;
+    CLEANUP(freep) char *path =
+        path_of_file(command, is_by_profile ? ORIGIN_FILE_BY_PROFILE : ORIGIN_OWN_FILE);
+    const char *obstacle = progress_file_obstacle(path, rules->progress != NULL);
+    return obstacle ? xasprintf("its progress_file %s %s", path, obstacle) : NULL;
+}
+
+static const char *closeness(struct command_runner *command)
+{
+    if (rules_of(command)->progress)
+        return "pattern";
+    if (rules_of(command)->progress_file)
+        return "file";
+    if (!command->direct.runner.launch->has_gpu)
+        return "output-and-cpu";
+    return isnan(card_load(command)) ? "output" : "output-and-load";
+}
+
+static void command_describe(struct runner *runner, json_t *slot)
+{
+    struct command_runner *command = command_of(runner);
+
+    direct_describe(runner, slot);
+    json_object_set_new(slot, "watch", json_string(closeness(command)));
+    /* Signs of life come as often as we look, which is no rate of work. */
+    if (!has_source(command))
+        json_object_set_new(slot, "rate", json_null());
+}
+
+static void command_clear(struct runner *runner)
+{
+    direct_clear(runner);
+    pattern_free(command_of(runner)->progress);
+    pattern_free(command_of(runner)->idle);
+    free(command_of(runner)->idle_reason);
+}
+
+const struct runner_type command_runner_type = {
+    .size = sizeof(struct command_runner),
+    .stops_what_is_left = true,
+    .start = command_start,
+    .stop = direct_stop,
+    .kill = direct_kill,
+    .set_frozen = direct_set_frozen,
+    .update = command_update,
+    .poll = command_poll,
+    .explain_stall = command_explain_stall,
+    .measure = direct_measure,
+    .describe = command_describe,
+    .clear = command_clear,
+};

@@ -1,0 +1,42 @@
+/* Comparing the drop-ins in force with those of the last plan. */
+#include "supervisor/kinds/kernel/dropin_events.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+
+#define SETTING_DROPINS "dropins" /* {KERNEL: its stamp, or null if it has no files} */
+
+static void tell(struct journal *journal, const struct loaded_dropin *dropin, const char *before)
+{
+    if (text_equal(before ?: "0", u128_text(dropin->stamp).text))
+        return;
+    journal_add(journal, LOG_INFO, "profile", "the drop-ins in %s/%s %s", dropin->folder,
+                dropin->name,
+                !before         ? "are loaded"
+                : dropin->stamp ? "have changed, and are loaded anew"
+                                : "are gone");
+}
+
+void dropin_events_tell(struct config *config, struct journal *journal)
+{
+    const struct profile *profile = config->profile;
+    const json_t *before = settings_get(config->settings, SETTING_DROPINS);
+    CLEANUP(json_decrefp) json_t *now = json_object();
+    CLEANUP(freep)
+    char *folder = profile->kernels ? path_resolve(profile->folder, profile->kernels) : NULL;
+
+    for (size_t i = 0; folder && i < profile->n_jobs; i++) {
+        const char *kernel = profile->jobs[i].kernel;
+
+        if (!kernel || json_object_get(now, kernel))
+            continue;
+
+        const struct loaded_dropin *dropin = loaded_dropins_find(&config->dropins, folder, kernel);
+        tell(journal, dropin, json_get_text(before, kernel));
+        json_object_set_new(
+            now, kernel, dropin->stamp ? json_string(u128_text(dropin->stamp).text) : json_null());
+    }
+    if (before || json_object_size(now) > 0)
+        settings_set(config->settings, SETTING_DROPINS, now);
+}

@@ -1,0 +1,150 @@
+/* Listing an input folder. */
+#include "supervisor/kinds/kernel/input_listing.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "supervisor/store/ledger_state.h"
+
+#define LOOK_USEC (500 * USEC_PER_MSEC)
+#define SETTLE_USEC (2 * USEC_PER_SEC)
+#define REST_PER_LOOK 50 /* A huge folder gets at most this share of the loop's time. */
+
+/* What programs call a file while they write it. */
+static const char *const passing_names[] = {".*",    "*~",        "*.part",
+                                            "*.tmp", "*.partial", "*.crdownload"};
+
+DEFINE_CLEANUP(DIR *, closedir)
+
+struct listing *ledger_listing(struct ledger *ledger)
+{
+    return &ledger->listing;
+}
+
+struct inbox_reader listing_reader(struct ledger *ledger)
+{
+    return (struct inbox_reader){ledger, ledger->listing.folder, ledger->listing.terms};
+}
+
+void listing_forget_files(struct listing *listing)
+{
+    for (size_t i = 0; i < listing->count; i++)
+        free(listing->files[i].name);
+    free(TAKE(listing->files));
+    listing->count = 0;
+}
+
+void listing_clear(struct listing *listing)
+{
+    listing_forget_files(listing);
+    free(listing->trouble);
+    free(listing->path);
+    free(listing->folder);
+    free(listing->terms);
+    *listing = (struct listing){0};
+}
+
+static int by_age(const void *a, const void *b)
+{
+    const struct file_stamp *x = a;
+    const struct file_stamp *y = b;
+
+    return (x->modified_usec > y->modified_usec) - (x->modified_usec < y->modified_usec)
+               ?: strcmp(x->name, y->name);
+}
+
+static bool is_passing(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(passing_names); i++)
+        if (fnmatch(passing_names[i], name, 0) == 0)
+            return true;
+    return false;
+}
+
+/* A date far ahead says only that some clock is wrong. */
+static bool is_fresh(const struct file_stamp *file)
+{
+    return imaxabs((int64_t)clock_wall_usec() - file->modified_usec) < (int64_t)SETTLE_USEC;
+}
+
+static int64_t usec_of(struct timespec time)
+{
+    return (int64_t)((uint64_t)time.tv_sec * USEC_PER_SEC + (uint64_t)time.tv_nsec / 1000);
+}
+
+static void list_entry(struct ledger *ledger, DIR *folder, char *name, bool lets_settle)
+{
+    struct inbox_reader reader = listing_reader(ledger);
+    struct listing *listing = &ledger->listing;
+    struct stat status;
+
+    if (is_passing(name))
+        return;
+    if (fstatat(dirfd(folder), name, &status, 0) < 0) {
+        if (errno != ENOENT)
+            error_set(&listing->trouble, "cannot look at %s/%s: %s; fix that, or remove it",
+                      listing->path, name, strerror(errno));
+        return;
+    }
+
+    struct file_stamp file = {name, status.st_size, usec_of(status.st_mtim),
+                              usec_of(status.st_ctim), (int64_t)status.st_ino};
+    if (!S_ISREG(status.st_mode) || (lets_settle && is_fresh(&file)) ||
+        inbox_state(&reader, &file) == FILE_DONE)
+        return;
+    file.name = xstrdup(name);
+    *ARRAY_APPEND(listing->files, listing->count) = file;
+}
+
+static int list(struct ledger *ledger, bool lets_settle)
+{
+    struct listing *listing = &ledger->listing;
+    CLEANUP(freep) char *real = realpath(listing->path, NULL);
+    CLEANUP(closedirp) DIR *folder = real ? opendir(real) : NULL;
+
+    if (!folder)
+        return -errno;
+    listing->folder = text_printable(real, strlen(real));
+
+    struct inbox_reader reader = listing_reader(ledger);
+    inbox_adopt(&reader);
+    for (;;) {
+        errno = 0;
+
+        struct dirent *entry = readdir(folder);
+        if (!entry)
+            return -errno;
+        list_entry(ledger, folder, entry->d_name, lets_settle);
+    }
+}
+
+bool listing_look(struct ledger *ledger, const char *path, const char *terms, bool lets_settle)
+{
+    struct listing *listing = &ledger->listing;
+    uint64_t began_usec = clock_now_usec();
+
+    if (text_same(listing->path, path) && text_same(listing->terms, terms) &&
+        began_usec < listing->due_usec)
+        return false;
+    listing_clear(listing);
+    listing->path = xstrdup(path);
+    listing->terms = xstrdup(terms);
+
+    int r = list(ledger, lets_settle);
+    if (r < 0)
+        error_set(&listing->trouble, "cannot list %s: %s; make that folder, or correct \"input\"",
+                  path, strerror(-r));
+    if (listing->count > 1)
+        qsort(listing->files, listing->count, sizeof(*listing->files), by_age);
+
+    uint64_t rest_usec = MIN(REST_PER_LOOK * (clock_now_usec() - began_usec), 10 * USEC_PER_SEC);
+    listing->due_usec = began_usec + MAX(LOOK_USEC, rest_usec);
+    return true;
+}

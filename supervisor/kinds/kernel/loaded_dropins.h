@@ -1,0 +1,33 @@
+/*
+ * The drop-ins as one loading of a profile found them. Each is looked at once, so a text that is
+ * parsed again with the same set names the same code, whatever has become of the files.
+ */
+#pragma once
+
+#include "kernels/api/manifest.h"
+#include "supervisor/profile/profile.h"
+
+struct loaded_dropin {
+    char *folder; /* Of all kernels. */
+    char *name;
+    uint64_t stamp; /* As dropin_stamp() gave it. */
+    struct manifest_file manifest;
+};
+
+/* Zero-initialise it. */
+struct loaded_dropins {
+    struct loaded_dropin *items;
+    size_t count;
+};
+
+/* Borrowed until the next call. */
+const struct loaded_dropin *loaded_dropins_find(struct loaded_dropins *dropins, const char *folder,
+                                                const char *name);
+
+/* As profile_parse(), which reads the drop-ins afresh. */
+int profile_parse_with(const char *bytes, size_t size, const char *folder,
+                       struct loaded_dropins *dropins, struct profile **ret,
+                       struct problems *problems);
+
+/* Leaves it empty, and so to be read afresh. */
+void loaded_dropins_clear(struct loaded_dropins *dropins);

@@ -1,0 +1,44 @@
+/* A disposable worker that the supervisor runs in a slot's stead, as in
+ * kernels/runtime/worker/trial.h. */
+#pragma once
+
+#include "lib/loop/channel.h"
+#include "lib/loop/timer.h"
+#include "supervisor/slots/runner.h"
+
+struct errand_spec {
+    const char *name;
+    const struct launch *like; /* Gives the card, the cpus, the directory and the environment. */
+    char *const *words;        /* After the worker's name. */
+    uint64_t timeout_usec;
+    void (*changed)(void *userdata); /* It is gone or stuck. Must not free it. */
+    void *userdata;
+};
+
+/* Others read it. */
+struct errand {
+    struct task *task; /* NULL once it is gone. */
+    struct channel *channel;
+    struct timer *deadline;
+    bool has_outlived_kill;
+    json_t *progress; /* Its last such message, or NULL. */
+    json_t *outcome;  /* Its first other one, or an "error" in its place. Set once it is gone. */
+    void (*changed)(void *userdata);
+    void *userdata;
+};
+
+/* One that cannot start is gone at once, with no call to `changed`. */
+struct errand *errand_start(const struct runner_services *services, const struct errand_spec *spec);
+
+/* Takes the caller's reference. */
+void errand_send(struct errand *errand, json_t *message);
+
+/* Kills it. Unless it has an outcome, that is {"type": `type`, "message": `why`}. */
+void errand_end(struct errand *errand, const char *type, const char *why);
+
+bool errand_ended_in(const struct errand *errand, const char *type);
+
+/* Whether `errand`, which may be NULL, still holds its card after SIGKILL. */
+bool errand_is_stuck(const struct errand *errand);
+
+void errand_free(struct errand *errand);

@@ -1,0 +1,30 @@
+/*
+ * Cards, and slots on cores, that have given a wrong answer. Each does no work for any job until it
+ * has passed the test again, which is tried every hour and on the owner's word.
+ */
+#pragma once
+
+#include "supervisor/slots/slot.h"
+
+struct supervisor;
+struct suspect;
+
+/* Zero-initialise it. */
+struct quarantine {
+    struct suspect *suspects;
+    size_t count;
+};
+
+/* Call before the slots are steered. Sets `wrong_answer` in cards and places. */
+void quarantine_steer(struct supervisor *supervisor, uint64_t now_usec);
+
+/* Has the slot's device tested now. */
+void quarantine_retry(struct quarantine *quarantine, const struct place *place);
+
+/* Keeps each suspicion with its card, and ends a test at an address that the card has left. */
+void quarantine_follow(struct quarantine *quarantine, const struct card_moves *moves);
+
+/* Whether a self-test has outlived SIGKILL. */
+bool quarantine_is_stuck(const struct quarantine *quarantine);
+
+void quarantine_clear(struct quarantine *quarantine);

@@ -1,0 +1,403 @@
+/* The runner for kernels: it deals units to a worker, by the protocol in catalog.h. */
+#include <errno.h>
+#include <math.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "supervisor/kinds/kernel/claim.h"
+#include "supervisor/kinds/kernel/duty.h"
+#include "supervisor/kinds/kernel/unverified.h"
+#include "supervisor/kinds/kernel/verdict.h"
+#include "supervisor/slots/direct.h"
+
+struct kernel_runner {
+    struct direct_runner direct;
+    const struct slot *slot;
+    struct source source;
+    struct claim *claim; /* The one that the worker holds, or NULL. */
+    struct hand hand;
+    bool can_split;
+    struct unverified_results unverified;
+    char *stamp; /* As verdict_stamp() was when the worker started. */
+    bool is_stopping;
+    bool is_tuned;
+    bool is_distrusted;
+    uint64_t reports;
+    struct duty duty;
+    char *backend;
+    char *notice;
+    char *error;
+};
+
+static struct kernel_runner *kernel_of(void *runner)
+{
+    return runner;
+}
+
+static const struct launch *launch_of(const struct kernel_runner *kernel)
+{
+    return kernel->direct.runner.launch;
+}
+
+static void report(struct kernel_runner *kernel, enum slot_event event, const char *text)
+{
+    kernel->direct.runner.report(event, text, kernel->direct.runner.userdata);
+}
+
+static enum slot_supply kernel_supply(struct runner *runner, const char **reason)
+{
+    struct kernel_runner *kernel = kernel_of(runner);
+
+    /* Without its place the job would do again what is done. */
+    if (!kernel->source.ledger && !store_is_readable(runner->services->ledgers->store)) {
+        *reason = "its place is in the database, which cannot be read yet";
+        runner->lacks_work_by_fault = true;
+        return SUPPLY_NONE;
+    }
+    /* The start that follows will say what is wrong. */
+    if (source_open(&kernel->source, runner, NULL) < 0)
+        return SUPPLY_UNKNOWN;
+
+    enum slot_supply supply = source_supply(&kernel->source, runner, reason);
+    runner->lacks_work_by_fault = source_is_troubled(&kernel->source);
+    return supply;
+}
+
+static enum slot_want kernel_heed(struct runner *runner, const struct slot *slot,
+                                  enum slot_want want)
+{
+    kernel_of(runner)->slot = slot;
+    return want;
+}
+
+static void kernel_renew(struct runner *runner)
+{
+    source_retry(&kernel_of(runner)->source);
+}
+
+static char *kernel_notice(struct runner *runner)
+{
+    return source_notice(&kernel_of(runner)->source);
+}
+
+static bool take_ready(struct kernel_runner *kernel, json_t *message)
+{
+    text_replace(&kernel->backend, json_get_text(message, "backend"));
+    text_replace(&kernel->notice, json_get_text(message, "notice"));
+    kernel->can_split = json_get_flag(message, "splits");
+    kernel->is_tuned = json_get_flag(message, "tuned");
+    text_replace(&kernel->direct.runner.untuned_version,
+                 kernel->is_tuned ? NULL : json_get_text(message, "version"));
+    verdict_note_pass(kernel->direct.runner.services, launch_of(kernel), kernel->backend);
+    return true;
+}
+
+static bool take_next(struct kernel_runner *kernel, json_t *message)
+{
+    u128 size = launch_of(kernel)->range.unit_size;
+
+    if (kernel->claim || (size == 0 && u128_parse(json_get_text(message, "size") ?: "", &size) < 0))
+        return false;
+    if (kernel->is_stopping)
+        return true;
+    if (kernel->unverified.count < UNVERIFIED_RESULTS_MAX)
+        kernel->claim = claim_take(&kernel->source, &kernel->direct.runner, size,
+                                   kernel->can_split ? &kernel->hand : NULL);
+    if (kernel->claim)
+        channel_send(kernel->direct.channel,
+                     claim_to_message(kernel->claim, unverified_strip_checkpoint(
+                                                         claim_checkpoint(kernel->claim))));
+    else if (kernel->unverified.count > 0)
+        channel_send(kernel->direct.channel, json_pack("{s:s}", "type", "check"));
+    else
+        report(kernel, EVENT_OUT_OF_WORK, NULL);
+    return true;
+}
+
+static void observe(struct kernel_runner *kernel, double fraction)
+{
+    struct progress_sample sample = {
+        .mark = ++kernel->reports,
+        .value = NAN,
+        .fraction = fraction >= 0 && fraction <= 1 ? fraction : NAN,
+        .rate = kernel->hand.rate * duty_share(&kernel->duty),
+    };
+
+    runner_observe(&kernel->direct.runner, sample, clock_now_usec());
+}
+
+static bool take_progress(struct kernel_runner *kernel, json_t *message)
+{
+    kernel->hand.rate = json_get_reading(message, "rate");
+    observe(kernel, json_get_reading(message, "fraction"));
+    return true;
+}
+
+static void store_result(void *claim, json_t *entry, void *userdata)
+{
+    claim_finish(claim, entry);
+}
+
+static void take_back_result(void *claim, json_t *entry, void *userdata)
+{
+    claim_take_back(claim);
+}
+
+/* Stores all that waited for a self-test, in one commit. `checkpoint` may be NULL. */
+static void store_checked(struct kernel_runner *kernel, json_t *checkpoint)
+{
+    const struct runner_services *services = kernel->direct.runner.services;
+
+    verdict_note_pass(services, launch_of(kernel), kernel->backend);
+    services->ledgers->is_gathering = true;
+    unverified_hand_over(&kernel->unverified, store_result, kernel);
+    if (checkpoint)
+        claim_store_checkpoint(kernel->claim, checkpoint);
+    ledgers_flush(services->ledgers);
+    kernel->direct.runner.supply_changed(kernel->direct.runner.userdata);
+}
+
+static bool take_checked(struct kernel_runner *kernel, json_t *message)
+{
+    store_checked(kernel, NULL);
+    return true;
+}
+
+static bool take_checkpoint(struct kernel_runner *kernel, json_t *message)
+{
+    json_t *checkpoint = json_object_get(message, "checkpoint");
+
+    if (!kernel->claim || claim_is_merge(kernel->claim) || !json_is_object(checkpoint))
+        return false;
+    if (json_get_flag(message, "checked"))
+        store_checked(kernel, checkpoint);
+    return true;
+}
+
+static void warn_of_damage(const struct kernel_runner *kernel, const char *why)
+{
+    CLEANUP(freep) char *message =
+        xasprintf("set aside %s: %.1000s", kernel->claim->unit->name, why);
+    CLEANUP(freep) char *printable = text_printable(message, strlen(message));
+
+    kernel->direct.runner.warn(printable, kernel->direct.runner.userdata);
+}
+
+static void store_merged(struct kernel_runner *kernel, json_t *entry)
+{
+    claim_finish(TAKE(kernel->claim), entry);
+    kernel->direct.runner.supply_changed(kernel->direct.runner.userdata);
+}
+
+static bool take_result(struct kernel_runner *kernel, json_t *message)
+{
+    const struct launch *launch = launch_of(kernel);
+    const struct claim *claim = kernel->claim;
+    json_t *result = json_object_get(message, "result");
+    double seconds = json_get_reading(message, "seconds");
+
+    if (!claim || !(json_is_object(result) || (claim->portion && json_is_null(result))))
+        return false;
+
+    CLEANUP(json_decrefp)
+    json_t *entry =
+        json_pack("{s:f, s:s, s:s?, s:O, s:o}", "time", usec_to_seconds(clock_wall_usec()), "slot",
+                  launch->slot, "gpu", launch->has_gpu ? pci_text(launch->gpu).text : NULL,
+                  "result", result, "seconds", json_reading(seconds));
+
+    if (claim->portion)
+        json_object_set(entry, "ends_unit", json_object_get(message, "ends_unit"));
+    else if (claim->unit->name && json_get_text(result, "error"))
+        warn_of_damage(kernel, json_get_text(result, "error"));
+    /* A merge uses no card, and only portions that a test has followed. */
+    if (claim_is_merge(claim))
+        store_merged(kernel, entry);
+    else
+        unverified_add(&kernel->unverified, TAKE(kernel->claim), TAKE(entry));
+    duty_add(&kernel->duty, seconds, clock_now_usec());
+    observe(kernel, 1);
+    report(kernel, EVENT_WORK_DONE, NULL);
+    return true;
+}
+
+static bool take_misfit(struct kernel_runner *kernel, json_t *message)
+{
+    if (!kernel->claim || !claim_is_merge(kernel->claim))
+        return false;
+    claim_store_checkpoint(kernel->claim, NULL);
+    return true;
+}
+
+static bool take_error(struct kernel_runner *kernel, json_t *message)
+{
+    if (json_get_flag(message, "device_failed"))
+        selftests_note_fault(kernel->direct.runner.services->selftests,
+                             verdict_device(launch_of(kernel)).text);
+    error_set(&kernel->error, "failed: %.1000s", json_get_text(message, "message") ?: "");
+    return true;
+}
+
+/* Nothing more that this worker says is believed. */
+static void distrust(struct kernel_runner *kernel, const char *what)
+{
+    kernel->is_distrusted = true;
+    report(kernel, EVENT_FAULT, what);
+}
+
+static bool take_wrong(struct kernel_runner *kernel, json_t *message)
+{
+    error_set(&kernel->error, "gave %.1000s", json_get_text(message, "message") ?: "");
+    verdict_note_wrong(kernel->direct.runner.services, launch_of(kernel), message);
+    kernel->direct.runner.supply_changed(kernel->direct.runner.userdata);
+    distrust(kernel, kernel->error);
+    return true;
+}
+
+/* The stamp changes when any worker finds the device at fault. */
+static void check_stamp(struct kernel_runner *kernel)
+{
+    CLEANUP(freep) char *stamp = verdict_stamp(kernel->direct.runner.services, launch_of(kernel));
+
+    if (!kernel->is_distrusted && !text_equal(stamp, kernel->stamp))
+        distrust(kernel, "shared its card with one that saw it fail or answer wrongly");
+}
+
+static void on_message(json_t *message, void *userdata)
+{
+    static const struct {
+        const char *type;
+        bool (*take)(struct kernel_runner *kernel, json_t *message);
+    } takers[] = {
+        {"ready", take_ready},           {"next", take_next},     {"progress", take_progress},
+        {"checkpoint", take_checkpoint}, {"result", take_result}, {"error", take_error},
+        {"checked", take_checked},       {"wrong", take_wrong},   {"misfit", take_misfit},
+    };
+    struct kernel_runner *kernel = userdata;
+
+    check_stamp(kernel);
+    for (size_t i = 0; i < ARRAY_SIZE(takers) && !kernel->is_distrusted; i++)
+        if (text_same(json_get_text(message, "type"), takers[i].type) &&
+            !takers[i].take(kernel, message))
+            distrust(kernel, "sent a message that was malformed or out of turn");
+}
+
+static void on_closed(int error, void *userdata)
+{
+    if (error == -EBADMSG || error == -EMSGSIZE)
+        distrust(userdata, "sent something that is not a message");
+}
+
+static const char *on_exiting(struct direct_runner *direct)
+{
+    struct kernel_runner *kernel = kernel_of(direct);
+
+    kernel->is_stopping = true;
+    channel_drain(kernel->direct.channel);
+    return kernel->error;
+}
+
+static void hang_up(struct direct_runner *direct)
+{
+    struct kernel_runner *kernel = kernel_of(direct);
+
+    crew_leave(&kernel->hand);
+    if (kernel->claim)
+        claim_release(TAKE(kernel->claim));
+    unverified_hand_over(&kernel->unverified, take_back_result, kernel);
+    free(TAKE(kernel->stamp));
+    text_replace(&direct->runner.untuned_version, NULL);
+    text_replace(&kernel->error, NULL);
+}
+
+static void on_gone(struct direct_runner *direct)
+{
+    struct kernel_runner *kernel = kernel_of(direct);
+
+    direct->runner.blames_unit =
+        kernel->claim && claim_end(TAKE(kernel->claim), kernel->slot->outcome, kernel->error);
+    hang_up(direct);
+}
+
+static int kernel_start(struct runner *runner, char **error)
+{
+    static const struct channel_handlers handlers = {on_message, on_closed};
+    static const struct direct_hooks hooks = {
+        .exiting = on_exiting, .gone = on_gone, .channel = &handlers};
+    struct kernel_runner *kernel = kernel_of(runner);
+    int r = source_open(&kernel->source, runner, error) ?: source_prepare(runner, error);
+
+    if (r < 0)
+        return r;
+
+    kernel->is_stopping = false;
+    kernel->is_distrusted = false;
+    kernel->duty = (struct duty){0};
+    crew_join(ledger_crew(kernel->source.ledger), &kernel->hand);
+    kernel->stamp = verdict_stamp(runner->services, runner->launch);
+    r = direct_start(&kernel->direct, &hooks, error);
+    if (r < 0)
+        hang_up(&kernel->direct);
+    return r;
+}
+
+/* A device that hung may come back to pass a last test, which says nothing of its earlier work. */
+static void kernel_stop(struct runner *runner)
+{
+    struct kernel_runner *kernel = kernel_of(runner);
+
+    kernel->is_stopping = true;
+    kernel->is_distrusted |= outcome_is_failure(kernel->slot->outcome);
+    direct_stop(runner);
+}
+
+static void kernel_set_frozen(struct runner *runner, bool frozen)
+{
+    kernel_of(runner)->duty = (struct duty){0};
+    direct_set_frozen(runner, frozen);
+}
+
+static void kernel_describe(struct runner *runner, json_t *slot)
+{
+    struct kernel_runner *kernel = kernel_of(runner);
+
+    direct_describe(runner, slot);
+    json_object_set_new(slot, "watch", json_string("worker"));
+    json_object_set_new(slot, "rate_unit", json_string(runner->launch->kernel->rate_unit));
+    json_object_set_new(slot, "backend", json_text(kernel->backend));
+    json_object_set_new(slot, "tuned", json_boolean(kernel->is_tuned));
+    if (kernel->notice)
+        json_object_set_new(slot, "hint", json_text(kernel->notice));
+    else if (kernel->backend && runner->launch->splits && !kernel->can_split)
+        json_object_set_new(
+            slot, "hint",
+            json_string("this kernel has no portions, so its units stay whole; remove \"split\""));
+    if (kernel->claim)
+        json_object_set_new(slot, "task", claim_to_text(kernel->claim));
+}
+
+static void kernel_clear(struct runner *runner)
+{
+    struct kernel_runner *kernel = kernel_of(runner);
+
+    hang_up(&kernel->direct);
+    direct_clear(runner);
+    free(kernel->backend);
+    free(kernel->notice);
+}
+
+const struct runner_type kernel_runner_type = {
+    .size = sizeof(struct kernel_runner),
+    .start = kernel_start,
+    .stop = kernel_stop,
+    .kill = direct_kill,
+    .set_frozen = kernel_set_frozen,
+    .update = direct_update,
+    .renew = kernel_renew,
+    .heed = kernel_heed,
+    .supply = kernel_supply,
+    .notice = kernel_notice,
+    .measure = direct_measure,
+    .describe = kernel_describe,
+    .clear = kernel_clear,
+};

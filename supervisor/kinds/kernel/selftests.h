@@ -1,0 +1,49 @@
+/*
+ * How each device has fared with each kernel's known answers. A device is a card's PCI address, or
+ * the id of a slot without one. A change of verdict is stored at once; a further pass is not.
+ */
+#pragma once
+
+#include "supervisor/hardware/moves.h"
+#include "supervisor/store/settings.h"
+
+/* Set it up with selftests_init(). */
+struct selftests {
+    struct settings *settings;
+    json_t *devices; /* {DEVICE: {KERNEL: {"backend", "time", "failure", "voided", "accuses"}}} */
+};
+
+struct selftest_subject {
+    const char *device;
+    const char *kernel;
+    const char *backend; /* May be NULL. */
+};
+
+void selftests_init(struct selftests *selftests, struct settings *settings);
+void selftests_clear(struct selftests *selftests);
+
+void selftests_note_pass(struct selftests *selftests, struct selftest_subject subject);
+
+/*
+ * Voids the kernel's unchecked work on the device. With `accuses_device` it voids every kernel's,
+ * and the device stands accused until selftests_acquit().
+ */
+void selftests_note_wrong(struct selftests *selftests, struct selftest_subject subject,
+                          const char *message, bool accuses_device);
+void selftests_acquit(struct selftests *selftests, const char *device);
+
+/* Voids every kernel's unchecked work on a device that has failed, and accuses it of nothing. */
+void selftests_note_fault(struct selftests *selftests, const char *device);
+
+/* Keeps the records with their cards. They are stored with the next write of the settings. */
+void selftests_follow(struct selftests *selftests, const struct card_moves *moves);
+
+/* The message that the device stands accused by, or NULL. All is borrowed until the next change. */
+const char *selftests_accusation(const struct selftests *selftests, const char *device,
+                                 struct selftest_subject *ret);
+
+/* Allocates a mark for unchecked work. Once that work is void, the mark is never given again. */
+char *selftests_stamp(const struct selftests *selftests, struct selftest_subject subject);
+
+/* As in the status document. */
+json_t *selftests_to_json(const struct selftests *selftests);

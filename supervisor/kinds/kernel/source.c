@@ -1,0 +1,168 @@
+/* What ranges and folders have in common. */
+#include <errno.h>
+
+#include "kernels/api/manifest.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "supervisor/kinds/kernel/source_type.h"
+
+#define STAND_BACK_USEC (5 * USEC_PER_SEC)
+
+int source_open(struct source *source, const struct runner *runner, char **error)
+{
+    const struct launch *launch = runner->launch;
+
+    if (launch->kernel->manifest && launch->kernel->manifest->problem)
+        return fail(error, -EINVAL, "%s", launch->kernel->manifest->problem);
+    if (source->ledger)
+        return 0;
+    source->type = launch->paths ? &folder_source_type : &range_source_type;
+    source->runner = runner;
+    return source->type->open(source, error);
+}
+
+int source_prepare(const struct runner *runner, char **error)
+{
+    /* A worker does without a cache that it cannot use. */
+    confinement_prepare_folder(runner->services->confinement, runner->launch->cache_folder);
+    return runner->launch->paths ? folder_source_prepare(runner, error) : 0;
+}
+
+enum slot_supply source_lack(struct source *source, enum slot_supply supply, const char *format,
+                             ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(source->reason, sizeof(source->reason), format, arguments);
+    va_end(arguments);
+    return supply;
+}
+
+enum slot_supply source_lack_by_fault(struct source *source)
+{
+    CLEANUP(freep) char *notice = source_notice(source);
+
+    source->is_troubled = true;
+    return source_lack(source, SUPPLY_NONE, "%s",
+                       notice ?: "the units that are left have failed in another job, and wait");
+}
+
+enum slot_supply source_supply(struct source *source, const struct runner *runner,
+                               const char **reason)
+{
+    source->is_troubled = false;
+
+    enum slot_supply supply = source->type->supply(source);
+    uint64_t now_usec = clock_now_usec();
+
+    if (supply == SUPPLY_READY && source->stands_back_usec > 0 &&
+        now_usec >= source->stands_back_usec &&
+        now_usec < source->stands_back_usec + STAND_BACK_USEC)
+        supply = source_lack_by_fault(source);
+    if (supply != SUPPLY_READY)
+        *reason = source->reason;
+    return supply;
+}
+
+bool source_is_troubled(const struct source *source)
+{
+    return source->is_troubled;
+}
+
+char *source_notice(const struct source *source)
+{
+    return source->ledger ? source->type->notice(source) : NULL;
+}
+
+char *source_explain_stuck(const struct source *source, const struct unit *unit, size_t n_more)
+{
+    CLEANUP(json_decrefp) json_t *name = source_unit_to_text(unit);
+    char *text = xasprintf("the unit %s %s", json_string_value(name), unit->failure);
+
+    if (n_more > 0)
+        text_append(&text, ", and %zu more wait likewise", n_more);
+    text_append(&text,
+                "; other units go first, and it is tried again later. Fix the cause%s, and run "
+                "\"crunchbox restart %s\"",
+                unit->name ? " or remove the file" : "", source->runner->launch->job);
+    return text;
+}
+
+void source_warn(const struct source *source, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    CLEANUP(freep) char *message = xvasprintf(format, arguments);
+    va_end(arguments);
+
+    CLEANUP(freep) char *printable = text_printable(message, strlen(message));
+    source->runner->warn(printable, source->runner->userdata);
+}
+
+void source_retry(struct source *source)
+{
+    source->stands_back_usec = 0;
+    if (source->ledger)
+        ledger_retry(source->ledger);
+}
+
+struct unit *source_take(struct source *source, u128 size)
+{
+    return source->type->take(source, size);
+}
+
+void source_fail(const struct source *source, struct unit *unit, const char *why, bool lasts)
+{
+    bool was_stuck = attempts_are_stuck(&unit->attempts);
+
+    ledger_fail(source->ledger, unit, why, lasts);
+    if (was_stuck || !attempts_are_stuck(&unit->attempts))
+        return;
+
+    CLEANUP(freep) char *message = source_explain_stuck(source, unit, 0);
+    CLEANUP(freep) char *printable = text_printable(message, strlen(message));
+    source->runner->alert(printable, source->runner->userdata);
+}
+
+void source_stand_back(struct source *source, const struct unit *unit)
+{
+    source->stands_back_usec = unit->attempts.retry_usec;
+}
+
+bool source_defer(const struct source *source, struct unit *unit, json_t *entry)
+{
+    return source->type->defer && source->type->defer(source, unit, entry);
+}
+
+void source_finish(const struct source *source, struct unit *unit, json_t *entry)
+{
+    if (source->type->finish)
+        source->type->finish(source, unit, entry);
+    else
+        ledger_finish(source->ledger, unit, entry);
+}
+
+void source_remove_draft(const struct source *source, const struct unit *unit)
+{
+    if (source->type->remove_draft)
+        source->type->remove_draft(source, unit);
+}
+
+json_t *source_unit_to_json(const struct source *source, const struct unit *unit)
+{
+    json_t *json = unit_to_json(unit);
+
+    if (source->type->add_to_unit)
+        source->type->add_to_unit(source, unit, json);
+    return json;
+}
+
+json_t *source_unit_to_text(const struct unit *unit)
+{
+    if (unit->name)
+        return json_text(unit->name);
+    return json_sprintf("%s from %s", u128_text(unit->count).text, u128_text(unit->start).text);
+}

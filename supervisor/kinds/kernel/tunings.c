@@ -1,0 +1,354 @@
+/*
+ * A record is {"format", "device", "kernel", "reports": {BACKEND: report}, "best": a back end,
+ * "failure", "attempts": {BACKEND or "auto": {"version", "count", "was_interrupted"}}}.
+ */
+#include "supervisor/kinds/kernel/tunings.h"
+
+#include <dirent.h>
+#include <errno.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+
+#define FORMAT 1
+#define FILE_SIZE_MAX ((size_t)1024 * 1024)
+#define ATTEMPTS_MAX 3
+
+static char *name_of(struct tuning_subject subject)
+{
+    return xasprintf("%s-%s.json", subject.kernel, subject.device);
+}
+
+static bool is_sound(const char *name, const json_t *record)
+{
+    struct tuning_subject subject = {json_get_text(record, "device"),
+                                     json_get_text(record, "kernel"), NULL};
+
+    if (json_get_reading(record, "format") != FORMAT || !subject.device || !subject.kernel)
+        return false;
+
+    CLEANUP(freep) char *proper_name = name_of(subject);
+    return text_equal(name, proper_name);
+}
+
+static void load_file(struct tunings *tunings, const char *name)
+{
+    CLEANUP(freep) char *path = path_resolve(tunings->folder, name);
+    CLEANUP(freep) char *text = NULL;
+
+    if (file_read(path, FILE_SIZE_MAX, &text, NULL) < 0)
+        return;
+
+    CLEANUP(json_decrefp) json_t *record = json_loads(text, 0, NULL);
+    if (is_sound(name, record))
+        json_object_set(tunings->records, name, record);
+}
+
+static void apply_moved(struct tunings *tunings)
+{
+    const char *name;
+    json_t *record;
+
+    json_object_foreach(tunings->moved, name, record) {
+        if (json_is_object(record))
+            json_object_set(tunings->records, name, record);
+        else
+            json_object_del(tunings->records, name);
+    }
+}
+
+void tunings_reload(struct tunings *tunings)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(tunings->folder, &entries, NULL, alphasort);
+
+    json_decref(tunings->records);
+    tunings->records = json_object();
+    tunings->has_changed = true;
+    for (int i = 0; i < count; i++) {
+        load_file(tunings, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free(entries);
+    apply_moved(tunings);
+}
+
+void tunings_load(struct tunings *tunings, const char *state_folder)
+{
+    *tunings =
+        (struct tunings){.folder = path_resolve(state_folder, "tuning"), .moved = json_object()};
+    tunings_reload(tunings);
+    tunings->has_changed = false;
+}
+
+void tunings_clear(struct tunings *tunings)
+{
+    free(tunings->folder);
+    json_decref(tunings->records);
+    json_decref(tunings->moved);
+    *tunings = (struct tunings){0};
+}
+
+static json_t *find_record(const struct tunings *tunings, struct tuning_subject subject)
+{
+    CLEANUP(freep) char *name = name_of(subject);
+
+    return json_object_get(tunings->records, name);
+}
+
+static json_t *ensure_record(struct tunings *tunings, struct tuning_subject subject)
+{
+    CLEANUP(freep) char *name = name_of(subject);
+    json_t *record = json_ensure_object(tunings->records, name);
+
+    json_object_update_new(record, json_pack("{s:i, s:s, s:s}", "format", FORMAT, "device",
+                                             subject.device, "kernel", subject.kernel));
+    return record;
+}
+
+/* Makes the file what the record of that name is. */
+static int write_file(struct tunings *tunings, const char *name)
+{
+    const json_t *record = json_object_get(tunings->records, name);
+    CLEANUP(freep) char *path = path_resolve(tunings->folder, name);
+    CLEANUP(freep) char *text = record ? json_line(record) : NULL;
+    int r;
+
+    text_append(&text, "\n");
+    if (record)
+        r = file_make_folders(tunings->folder, 0755)
+                ?: file_replace(path, text, strlen(text), 0644);
+    else
+        r = unlink(path) == 0 || errno == ENOENT ? 0 : -errno;
+    if (r == 0)
+        json_object_del(tunings->moved, name);
+    return r;
+}
+
+static int save(struct tunings *tunings, struct tuning_subject subject)
+{
+    CLEANUP(freep) char *name = name_of(subject);
+
+    return write_file(tunings, name);
+}
+
+static void move_record(struct tunings *tunings, const json_t *record, const char *device)
+{
+    CLEANUP(freep) char *name =
+        name_of((struct tuning_subject){device, json_get_text(record, "kernel"), NULL});
+    json_t *copy = json_deep_copy(record);
+    const char *backend;
+    json_t *report;
+
+    json_object_set_new(copy, "device", json_string(device));
+    json_object_foreach(json_object_get(copy, "reports"), backend, report)
+        json_object_set_new(report, "gpu", json_string(device));
+    json_object_set_new(tunings->moved, name, copy);
+}
+
+static bool is_touched(const json_t *record, const struct card_moves *moves,
+                       struct pci_address *ret)
+{
+    return pci_parse(json_get_text(record, "device"), ret, NULL) == 0 &&
+           card_moves_touch(moves, *ret);
+}
+
+void tunings_follow(struct tunings *tunings, const struct card_moves *moves)
+{
+    struct pci_address pci;
+    const char *name;
+    const json_t *record;
+
+    json_object_foreach(tunings->records, name, record)
+        if (is_touched(record, moves, &pci))
+            json_object_set_new(tunings->moved, name, json_null());
+    json_object_foreach(tunings->records, name, record)
+        if (is_touched(record, moves, &pci) && card_moves_follow(moves, FOLLOWS_CARD, &pci))
+            move_record(tunings, record, pci_text(pci).text);
+    apply_moved(tunings);
+}
+
+void tunings_resume_moves(struct tunings *tunings, const json_t *moved)
+{
+    const char *name;
+    const json_t *record;
+
+    json_object_foreach((json_t *)moved, name, record)
+        if (!strchr(name, '/') && (json_is_null(record) || is_sound(name, record)))
+            json_object_set_new(tunings->moved, name, json_deep_copy(record));
+    apply_moved(tunings);
+}
+
+void tunings_write_moved(struct tunings *tunings)
+{
+    CLEANUP(json_decrefp) json_t *moved = json_copy(tunings->moved);
+    const char *name;
+    const json_t *record;
+
+    json_object_foreach(moved, name, record)
+        write_file(tunings, name);
+}
+
+static const char *backend_in_force(const json_t *record, const char *asked)
+{
+    return asked ?: json_get_text(record, "best") ?: "";
+}
+
+static json_t *report_in_force(const json_t *record, const char *backend)
+{
+    return json_object_get(json_object_get(record, "reports"), backend_in_force(record, backend));
+}
+
+const json_t *tunings_find(const struct tunings *tunings, struct tuning_subject subject)
+{
+    return report_in_force(find_record(tunings, subject), subject.backend);
+}
+
+char *tunings_for_worker(const struct tunings *tunings, struct tuning_subject subject,
+                         bool may_spin)
+{
+    const json_t *report = tunings_find(tunings, subject);
+    const json_t *class;
+    size_t i;
+
+    if (!report)
+        return NULL;
+
+    CLEANUP(json_decrefp)
+    json_t *tuning = json_pack("{s:O?, s:O?, s:{}}", "backend", json_object_get(report, "backend"),
+                               "version", json_object_get(report, "version"), "classes");
+    json_array_foreach(json_object_get(report, "classes"), i, class) {
+        json_t *settings = json_deep_copy(json_object_get(class, "settings"));
+
+        if (!may_spin && text_same(json_get_text(settings, "wait"), "spin"))
+            json_object_del(settings, "wait");
+        json_object_set_new(json_object_get(tuning, "classes"), json_get_text(class, "name"),
+                            settings);
+    }
+    return json_line(tuning);
+}
+
+static void advise_job(const struct tunings *tunings, struct job *job)
+{
+    struct placement *placement = &job->placement;
+    const char *name;
+    json_t *record;
+
+    json_object_foreach(tunings->records, name, record) {
+        double tasks = json_get_reading(report_in_force(record, job->backend), "tasks");
+        struct pci_address gpu;
+
+        if (strcasecmp(json_get_text(record, "kernel"), job->kernel) == 0 && tasks >= 1 &&
+            tasks <= SLOTS_MAX && pci_parse(json_get_text(record, "device"), &gpu, NULL) == 0)
+            *ARRAY_APPEND(placement->tuned, placement->n_tuned) =
+                (struct tuned_tasks){gpu, (unsigned)tasks};
+    }
+}
+
+void tunings_advise(const struct tunings *tunings, struct profile *profile)
+{
+    for (struct job *job = profile->jobs; job < profile->jobs + profile->n_jobs; job++)
+        if (job->kernel && job->placement.tasks_per_gpu == 0)
+            advise_job(tunings, job);
+}
+
+int tunings_keep(struct tunings *tunings, struct tuning_subject subject, const json_t *report)
+{
+    json_t *record = ensure_record(tunings, subject);
+    const char *backend = json_get_text(report, "backend") ?: "";
+    json_t *kept = json_deep_copy(report);
+
+    json_object_del(kept, "trials");
+    json_object_set_new(json_ensure_object(record, "reports"), backend, kept);
+    if (!subject.backend)
+        json_object_set_new(record, "best", json_string(backend));
+    json_object_del(record, "failure");
+    tunings->has_changed = true;
+    return save(tunings, subject);
+}
+
+int tunings_note_failure(struct tunings *tunings, struct tuning_subject subject, const char *why)
+{
+    json_object_set_new(ensure_record(tunings, subject), "failure", json_text(why));
+    return save(tunings, subject);
+}
+
+int tunings_withdraw(struct tunings *tunings, struct tuning_subject subject, const char *why)
+{
+    json_t *record = find_record(tunings, subject);
+    const char *backend = backend_in_force(record, subject.backend);
+
+    if (json_object_del(json_object_get(record, "reports"), backend) < 0)
+        return 0;
+    tunings->has_changed = true;
+    return tunings_note_failure(tunings, subject, why);
+}
+
+static json_t *find_attempt(const struct tunings *tunings, struct tuning_subject subject)
+{
+    return json_object_get(json_object_get(find_record(tunings, subject), "attempts"),
+                           subject.backend ?: "auto");
+}
+
+static json_int_t count_attempts(const json_t *attempt, const char *version)
+{
+    if (!text_same(json_get_text(attempt, "version"), version))
+        return 0;
+    return json_integer_value(json_object_get(attempt, "count"));
+}
+
+bool tunings_may_attempt(const struct tunings *tunings, struct tuning_subject subject,
+                         const char *version)
+{
+    const json_t *attempt = find_attempt(tunings, subject);
+    json_int_t count = count_attempts(attempt, version);
+
+    return count == 0 || (count < ATTEMPTS_MAX && json_get_flag(attempt, "was_interrupted"));
+}
+
+int tunings_note_attempt(struct tunings *tunings, struct tuning_subject subject,
+                         const char *version)
+{
+    json_int_t count = count_attempts(find_attempt(tunings, subject), version);
+
+    json_object_set_new(json_ensure_object(ensure_record(tunings, subject), "attempts"),
+                        subject.backend ?: "auto",
+                        json_pack("{s:s, s:I}", "version", version, "count", count + 1));
+    return save(tunings, subject);
+}
+
+int tunings_note_interruption(struct tunings *tunings, struct tuning_subject subject)
+{
+    if (json_object_set_new(find_attempt(tunings, subject), "was_interrupted", json_true()) < 0)
+        return 0;
+    return save(tunings, subject);
+}
+
+static void list_record(json_t *lists, const json_t *record)
+{
+    const char *device = json_get_text(record, "device");
+    const char *backend;
+    json_t *report;
+
+    json_object_foreach(json_object_get(record, "reports"), backend, report)
+        if (json_is_array(json_object_get(report, "classes")))
+            json_array_append(json_object_get(lists, "reports"), report);
+    if (json_get_text(record, "failure"))
+        json_array_append_new(json_object_get(lists, "failures"),
+                              json_pack("{s:s?, s:O, s:O}", "gpu",
+                                        text_equal(device, TUNING_ON_CPU) ? NULL : device, "kernel",
+                                        json_object_get(record, "kernel"), "message",
+                                        json_object_get(record, "failure")));
+}
+
+json_t *tunings_to_json(const struct tunings *tunings)
+{
+    json_t *lists = json_pack("{s:[], s:[]}", "reports", "failures");
+    const char *name;
+    json_t *record;
+
+    json_object_foreach(tunings->records, name, record)
+        list_record(lists, record);
+    return lists;
+}

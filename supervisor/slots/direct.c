@@ -1,0 +1,219 @@
+/* Running a launch as a task. */
+#include "supervisor/slots/direct.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/store/logs/quote.h"
+
+#define OPEN_LINE_FIRST_USEC (2 * USEC_PER_SEC)
+#define OPEN_LINE_AGAIN_USEC USEC_PER_MIN
+
+static void report(struct direct_runner *direct, enum slot_event event, const char *text)
+{
+    direct->runner.report(event, text, direct->runner.userdata);
+}
+
+/* Many programs end their complaint with a ruler. */
+static bool has_words(const char *line, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if (!isascii(line[i]) || isalnum((unsigned char)line[i]))
+            return true;
+    return false;
+}
+
+static void log_line(struct direct_runner *direct, const char *line, size_t size)
+{
+    if (direct->open_line_hash && direct->open_line_hash == bytes_hash(line, size))
+        return;
+    if (direct->runner.launch->is_companion) {
+        CLEANUP(freep) char *marked = xasprintf("companion: %.*s", (int)size, line);
+
+        logbook_add(direct->runner.logbook, marked, strlen(marked));
+    } else {
+        logbook_add(direct->runner.logbook, line, size);
+    }
+}
+
+static void on_line(const char *line, size_t size, void *userdata)
+{
+    struct direct_runner *direct = userdata;
+
+    if (has_words(line, size))
+        snprintf(direct->last_line, sizeof(direct->last_line), "%.*s", (int)size, line);
+    log_line(direct, line, size);
+    direct->open_line_due_usec = 0;
+    direct->open_line_hash = 0;
+    if (direct->hooks->line)
+        direct->hooks->line(direct, line, size);
+}
+
+/* The whole line is logged each time, so that no secret in it is ever cut in two. */
+void direct_log_open_line(struct direct_runner *direct, uint64_t now_usec)
+{
+    const struct lines *lines = &direct->lines;
+
+    if (!lines->has_news)
+        return;
+    if (direct->open_line_due_usec == 0)
+        direct->open_line_due_usec = now_usec + OPEN_LINE_FIRST_USEC;
+    if (now_usec < direct->open_line_due_usec)
+        return;
+    log_line(direct, lines->pending, lines->size);
+    direct->open_line_due_usec = now_usec + OPEN_LINE_AGAIN_USEC;
+    direct->open_line_hash = bytes_hash(lines->pending, lines->size);
+}
+
+static void on_started(void *userdata)
+{
+    report(userdata, EVENT_STARTED, NULL);
+}
+
+static void on_output(const char *bytes, size_t size, void *userdata)
+{
+    struct direct_runner *direct = userdata;
+
+    if (direct->hooks->output)
+        direct->hooks->output(direct);
+    lines_feed(&direct->lines, bytes, size, on_line, direct);
+}
+
+static void on_exited(bool success, const char *how, void *userdata)
+{
+    struct direct_runner *direct = userdata;
+
+    lines_finish(&direct->lines, on_line, direct);
+
+    const char *account = direct->hooks->exiting ? direct->hooks->exiting(direct) : NULL;
+    CLEANUP(freep) char *text = xstrdup(account ?: how);
+    if (!account && direct->last_line[0]) {
+        CLEANUP(freep) char *quote = quote_new(direct->runner.services->secrets, " after printing",
+                                               direct->last_line, strlen(direct->last_line));
+
+        text_append(&text, "%s", quote);
+    }
+    report(direct, success ? EVENT_SUCCEEDED : EVENT_FAILED, text);
+}
+
+static void on_gone(void *userdata)
+{
+    struct direct_runner *direct = userdata;
+
+    direct_measure(&direct->runner, &direct->earlier);
+    task_free(TAKE(direct->task));
+    channel_free(TAKE(direct->channel));
+    lines_finish(&direct->lines, on_line, direct);
+    if (direct->hooks->gone)
+        direct->hooks->gone(direct);
+    report(direct, EVENT_GONE, NULL);
+}
+
+/* Allocates a relative path: in the profile's folder if it is there, else in the directory. */
+static char *find_program(const struct launch *launch, const char *path)
+{
+    CLEANUP(freep) char *beside_profile = path_resolve(launch->profile_folder, path);
+
+    if (access(beside_profile, F_OK) == 0)
+        return TAKE(beside_profile);
+    return path_resolve(launch->directory, path);
+}
+
+int direct_start(struct direct_runner *direct, const struct direct_hooks *hooks, char **error)
+{
+
+    static const struct task_handlers handlers = {on_started, on_output, on_exited, on_gone};
+    const struct launch *launch = direct->runner.launch;
+    CLEANUP(strv_freep) char **argv = NULL;
+    CLEANUP(freep) char *name = xstrdup(launch->slot);
+
+    if (launch->is_companion)
+        text_append(&name, "+%s", launch->job);
+    if (strchr(launch->argv[0], '/'))
+        strv_take(&argv, find_program(launch, launch->argv[0]));
+    if (argv && launch->argv[0][0] != '/' && access(argv[0], F_OK) < 0 && errno == ENOENT)
+        return fail(error, -ENOENT, "%s is neither in %s nor in %s; put it in one of them",
+                    launch->argv[0], launch->profile_folder, launch->directory);
+    strv_extend(&argv, launch->argv + strv_length(argv));
+
+    struct spawn spawn = {
+        .name = name,
+        .argv = argv,
+        .environment = launch->environment,
+        .launch = launch,
+        .cards = &launch->gpu,
+        .n_cards = launch->has_gpu,
+        .limits = launch->limits,
+        .handlers = &handlers,
+        .channel_handlers = hooks->channel,
+        .message_size_max = WORKER_MESSAGE_MAX,
+        .userdata = direct,
+    };
+    direct->hooks = hooks;
+    direct->stop_signal = launch->rules.stop_signal;
+    direct->last_line[0] = '\0';
+    return spawn_task(direct->runner.services, &spawn, &direct->task, &direct->channel, error);
+}
+
+static struct task *task_of(struct runner *runner)
+{
+    return ((struct direct_runner *)runner)->task;
+}
+
+void direct_stop(struct runner *runner)
+{
+    struct direct_runner *direct = (struct direct_runner *)runner;
+
+    task_stop(direct->task, direct->stop_signal, runner->launch->rules.stop_timeout_usec);
+}
+
+void direct_kill(struct runner *runner)
+{
+    task_kill(task_of(runner));
+}
+
+void direct_set_frozen(struct runner *runner, bool frozen)
+{
+    task_set_frozen(task_of(runner), frozen);
+}
+
+void direct_update(struct runner *runner)
+{
+    struct direct_runner *direct = (struct direct_runner *)runner;
+
+    direct->stop_signal = runner->launch->rules.stop_signal;
+    /* A slot that has lost its cpus is about to stop, and must not spread over the rig first. */
+    if (direct->task && cpuset_count(&runner->launch->limits.cpus) > 0)
+        task_set_limits(direct->task, &runner->launch->limits);
+}
+
+void direct_measure(struct runner *runner, struct usage_totals *totals)
+{
+    struct direct_runner *direct = (struct direct_runner *)runner;
+
+    totals->cpu_usec = direct->earlier.cpu_usec + (direct->task ? task_cpu_usec(direct->task) : 0);
+    totals->starved_usec =
+        direct->earlier.starved_usec + (direct->task ? task_starved_usec(direct->task) : 0);
+}
+
+void direct_describe(struct runner *runner, json_t *slot)
+{
+    pid_t pid = task_of(runner) ? task_pid(task_of(runner)) : 0;
+
+    if (pid > 0)
+        json_object_set_new(slot, "pid", json_integer(pid));
+}
+
+void direct_clear(struct runner *runner)
+{
+    struct direct_runner *direct = (struct direct_runner *)runner;
+
+    task_free(TAKE(direct->task));
+    channel_free(TAKE(direct->channel));
+}

@@ -1,0 +1,50 @@
+/* The part of a runner whose task is a child of its own: commands and kernels both begin with it.
+ */
+#pragma once
+
+#include "lib/base/lines.h"
+#include "supervisor/slots/spawn.h"
+
+struct direct_runner;
+
+/* Any may be NULL. */
+struct direct_hooks {
+    /* Some output has come, whole lines or not. */
+    void (*output)(struct direct_runner *direct);
+    void (*line)(struct direct_runner *direct, const char *line, size_t size);
+    /* Before the exit is reported. May return a better account of a failure than the exit status.
+     */
+    const char *(*exiting)(struct direct_runner *direct);
+    /* Before EVENT_GONE. */
+    void (*gone)(struct direct_runner *direct);
+    /* For a worker. Their `userdata` is the runner. */
+    const struct channel_handlers *channel;
+};
+
+struct direct_runner {
+    struct runner runner;
+    const struct direct_hooks *hooks;
+    struct task *task;       /* NULL: none. */
+    struct channel *channel; /* Likewise. */
+    int stop_signal;
+    struct lines lines;
+    char last_line[160];
+    uint64_t open_line_due_usec; /* When a line that stays unfinished is next logged. 0: none is. */
+    uint64_t open_line_hash;     /* Of what was logged of it. */
+    struct usage_totals earlier; /* Of the tasks before this one. */
+};
+
+/* Runs the launch on its cpus, seeing only its card.  */
+int direct_start(struct direct_runner *direct, const struct direct_hooks *hooks, char **error);
+
+/* Call often. Logs a line that stays unfinished, such as a row of dots, now and then. */
+void direct_log_open_line(struct direct_runner *direct, uint64_t now_usec);
+
+/* For a runner_type. */
+void direct_stop(struct runner *runner);
+void direct_kill(struct runner *runner);
+void direct_set_frozen(struct runner *runner, bool frozen);
+void direct_update(struct runner *runner);
+void direct_measure(struct runner *runner, struct usage_totals *totals);
+void direct_describe(struct runner *runner, json_t *slot);
+void direct_clear(struct runner *runner);

@@ -1,0 +1,363 @@
+/* From a job and a slot to a command line. */
+#include "supervisor/slots/launch.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+#include "kernels/api/dropin_files.h"
+#include "kernels/api/manifest.h"
+#include "lib/base/alloc.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/hardware/visibility.h"
+#include "supervisor/profile/placeholder.h"
+
+struct number_text {
+    char text[12];
+};
+
+static struct number_text number_text(unsigned number)
+{
+    struct number_text result;
+
+    snprintf(result.text, sizeof(result.text), "%u", number);
+    return result;
+}
+
+static void add_filled(char ***list, char *const *words, const struct placeholders *values)
+{
+    STRV_FOREACH(word, words)
+        strv_take(list, placeholders_fill(*word, values));
+}
+
+static char *directory_of(const struct job *job, const char *state_folder,
+                          const struct placeholders *values)
+{
+    if (!job->directory && job->kind == JOB_BOINC)
+        return xasprintf("%s/work/%s/boinc", state_folder, job->name);
+    if (!job->directory)
+        return xasprintf("%s/work/%s/%s", state_folder, job->name, values->slot);
+
+    CLEANUP(freep) char *filled = placeholders_fill(job->directory, values);
+    return path_resolve(state_folder, filled);
+}
+
+static struct watch_rules rules_of(const struct job *job, const struct placeholders *values)
+{
+    struct watch_rules rules = job->watch;
+    bool has_source = rules.progress || rules.progress_file || job->kind != JOB_COMMAND;
+
+    rules.progress = rules.progress ? xstrdup(rules.progress) : NULL;
+    rules.idle = rules.idle ? xstrdup(rules.idle) : NULL;
+    if (rules.progress_file)
+        rules.progress_file = placeholders_fill(rules.progress_file, values);
+    /* Any sign of life will do for such a task, so it needs no longer for its first unless told. */
+    if (!has_source && !section_find(job->section, "start_timeout"))
+        rules.start_timeout_usec = rules.stall_timeout_usec;
+    /* Its range says when a kernel job is done. */
+    if (job->kind == JOB_KERNEL && rules.restart == RESTART_ON_FAILURE)
+        rules.restart = RESTART_ALWAYS;
+    /* One BOINC task follows another, however short they are. */
+    if (job->kind == JOB_BOINC) {
+        rules.restart = RESTART_ALWAYS;
+        rules.min_runtime_usec = 0;
+    }
+    return rules;
+}
+
+static void add_paths(struct launch *launch, char *const *parameters)
+{
+    STRV_FOREACH(parameter, parameters) {
+        int length = (int)strcspn(*parameter, "=");
+        CLEANUP(freep) char *path = path_resolve(launch->profile_folder, *parameter + length + 1);
+
+        strv_take(&launch->paths, xasprintf("%.*s=%s", length, *parameter, path));
+    }
+}
+
+static json_t *projects_of(const struct job *job, const char *profile_folder)
+{
+    json_t *projects = json_array();
+
+    for (size_t i = 0; job->projects[i]; i++) {
+        bool has_own = job->app_infos && !text_equal(job->app_infos[i], "-");
+        CLEANUP(freep) char *app_info =
+            has_own ? path_resolve(profile_folder, job->app_infos[i]) : NULL;
+
+        json_array_append_new(projects,
+                              json_pack("{ss ss so}", "url", job->projects[i], "key",
+                                        job->account_keys[i], "app_info", json_text(app_info)));
+    }
+    return projects;
+}
+
+/* The stamp is there so that a change to a drop-in makes another task of it. */
+static void add_worker_folders(struct launch *launch, const struct launch_inputs *inputs,
+                               const struct job *job)
+{
+    /* Other jobs would run whatever a drop-in left in their cache. */
+    launch->cache_folder = job->manifest
+                               ? xasprintf("%s/dropin-cache/%s", inputs->state_folder, job->name)
+                               : path_resolve(inputs->state_folder, "cache");
+    if (!strv_get(launch->environment, "XDG_CACHE_HOME"))
+        strv_set(&launch->environment, "XDG_CACHE_HOME", launch->cache_folder);
+    if (!strv_get(launch->environment, "CUDA_CACHE_PATH"))
+        strv_take(&launch->environment, xasprintf("CUDA_CACHE_PATH=%s/cuda", launch->cache_folder));
+    if (!job->dropin_stamp)
+        return;
+
+    CLEANUP(freep) char *folder = path_resolve(inputs->profile->folder, inputs->profile->kernels);
+    strv_set(&launch->environment, KERNELS_VARIABLE, folder);
+    strv_set(&launch->environment, KERNELS_VARIABLE "_STAMP", u128_text(job->dropin_stamp).text);
+}
+
+static void add_tuning(struct launch *launch, const struct launch_inputs *inputs,
+                       const struct job *job)
+{
+    struct pci_text gpu = pci_text(launch->gpu);
+    struct tuning_subject subject = {launch->has_gpu ? gpu.text : TUNING_ON_CPU,
+                                     launch->kernel->name, job->backend};
+    bool may_spin = job->placement.cores_per_task == 0 || job->placement.cores_per_task >= 1;
+    char *tuning = tunings_for_worker(inputs->tunings, subject, may_spin);
+
+    text_replace(&launch->backend, job->backend);
+    if (!tuning)
+        return;
+    strv_add(&launch->argv, "--tuning");
+    strv_take(&launch->argv, tuning);
+}
+
+static void add_worker_command(struct launch *launch, const struct launch_inputs *inputs,
+                               const struct job *job)
+{
+    launch->kernel =
+        job->manifest ? &manifest_hold(job->manifest)->info : catalog_find(job->kernel);
+    catalog_range(launch->kernel, job->parameters, &launch->range, NULL);
+    strv_extend(&launch->parameters, job->parameters);
+    add_worker_folders(launch, inputs, job);
+    if (launch->kernel->output_suffix)
+        add_paths(launch, job->parameters);
+
+    strv_add(&launch->argv, inputs->worker_path);
+    strv_add(&launch->argv, "serve");
+    strv_add(&launch->argv, launch->kernel->name);
+    if (job->backend) {
+        strv_add(&launch->argv, "--backend");
+        strv_add(&launch->argv, job->backend);
+    }
+    if (launch->has_gpu) {
+        strv_add(&launch->argv, "--gpu");
+        strv_add(&launch->argv, pci_text(launch->gpu).text);
+    }
+    if (launch->has_gpu && inputs->rig->simulated)
+        strv_add(&launch->argv, "--simulated");
+    add_tuning(launch, inputs, job);
+    strv_add(&launch->argv, "--");
+    strv_extend(&launch->argv, job->parameters);
+}
+
+/* What a task and its companion share. */
+static struct launch *launch_in(const struct launch_inputs *inputs, const struct job *job,
+                                const struct slot_plan *slot, const struct placeholders *values)
+{
+    struct launch *launch = NEW(struct launch);
+
+    launch->slot = xstrdup(slot->id);
+    launch->job = xstrdup(job->name);
+    launch->directory = xstrdup(values->directory);
+    launch->profile_folder = xstrdup(inputs->profile->folder);
+    launch->limits.cpus = slot->cpus;
+    add_filled(&launch->environment, job->environment, values);
+    return launch;
+}
+
+static void make_companion(struct launch *companion, const struct job *job,
+                           const struct placeholders *values)
+{
+    companion->kind = JOB_COMMAND;
+    companion->is_companion = true;
+    add_filled(&companion->argv, job->companion, values);
+    companion->rules = (struct watch_rules){
+        .stall_timeout_usec = USEC_NEVER,
+        .start_timeout_usec = USEC_NEVER,
+        .stop_signal = SIGTERM,
+        .stop_timeout_usec = job->watch.stop_timeout_usec,
+        .restart = RESTART_ALWAYS,
+        .min_runtime_usec = 10 * USEC_PER_SEC,
+    };
+}
+
+static void add_unsized(struct launch *launch, const struct job *job, char *const *command,
+                        char *const *args, struct placeholders values)
+{
+    values.threads = "{threads}";
+    values.cpus = "{cpus}";
+    add_filled(&launch->unsized, job->environment, &values);
+    add_filled(&launch->unsized, command, &values);
+    add_filled(&launch->unsized, args, &values);
+}
+
+/* It is stored, so it leaves out a preset's own words, which a later release may change. */
+static uint64_t identity_of(const struct job *job)
+{
+    bool is_presets = job->preset && !section_find(job->section, "command");
+    CLEANUP(freep) char *text = xasprintf("%s\n%s", job->kernel ?: job->preset ?: "", job->program ?: "");
+
+    STRV_FOREACH(word, is_presets ? NULL : job->command)
+        text_append(&text, "\n%s", *word);
+    STRV_FOREACH(word, job->args)
+        text_append(&text, "\n%s", *word);
+
+    /* The order of these means nothing. */
+    uint64_t identity = text_hash(text);
+    STRV_FOREACH(assignment, job->environment)
+        identity += text_hash(*assignment);
+    STRV_FOREACH(assignment, job->parameters)
+        identity += text_hash(*assignment);
+    return identity;
+}
+
+/* Allocates the job with its directory, however that is spelt, or else with its slot. */
+static char *run_name_of(const struct job *job, const char *slot, const struct placeholders *values)
+{
+    CLEANUP(freep) char *place =
+        job->directory ? placeholders_fill(job->directory, values) : xstrdup(slot);
+    char *name = xasprintf("%s %s", job->name, place[0] == '/' ? "/" : "");
+
+    for (char *rest = place, *part; (part = strsep(&rest, "/"));)
+        if (*part && !text_equal(part, "."))
+            text_append(&name, "%s/", part);
+    return name;
+}
+
+void launch_set_mps_folders(struct launch *launch, const char *state_folder, struct pci_address gpu)
+{
+    CLEANUP(freep) char *pipe = xasprintf("%s/mps/%s/pipe", state_folder, pci_text(gpu).text);
+    CLEANUP(freep) char *log = xasprintf("%s/mps/%s/log", state_folder, pci_text(gpu).text);
+
+    strv_set(&launch->environment, MPS_PIPE_VARIABLE, pipe);
+    strv_set(&launch->environment, MPS_LOG_VARIABLE, log);
+}
+
+struct launch *launch_new(const struct launch_inputs *inputs, const struct job *job,
+                          const struct slot_plan *slot)
+{
+    bool is_owner = text_equal(job->name, slot->job);
+    struct number_text number = number_text(is_owner ? slot->number : slot->borrower_number);
+    struct number_text threads = number_text(cpuset_count(&slot->cpus));
+    struct number_text gpu =
+        number_text(slot->has_gpu ? visibility_gpu_number(inputs->rig, slot->gpu) : 0);
+    struct pci_text pci = pci_text(slot->gpu);
+    CLEANUP(freep) char *cpus = placeholder_cpus(&slot->cpus);
+    struct placeholders values = {
+        .gpu = slot->has_gpu ? gpu.text : NULL,
+        .pci = slot->has_gpu ? pci.text : NULL,
+        .slot = number.text,
+        .threads = threads.text,
+        .cpus = cpus,
+    };
+    CLEANUP(freep) char *directory = directory_of(job, inputs->state_folder, &values);
+
+    values.directory = directory;
+
+    struct launch *launch = launch_in(inputs, job, slot, &values);
+    launch->kind = job->kind;
+    launch->run_name = run_name_of(job, slot->id, &values);
+    launch->identity = identity_of(job);
+    launch->shares_directory = job->companion || text_after(inputs->state_folder, directory);
+    launch->has_gpu = slot->has_gpu;
+    launch->gpu = slot->gpu;
+    /* A BOINC client cannot take on the server of each card that it borrows. */
+    launch->uses_mps = slot->uses_mps && (is_owner || job->kind != JOB_BOINC);
+    if (launch->uses_mps)
+        launch_set_mps_folders(launch, inputs->state_folder, slot->gpu);
+    launch->limits.idle_priority = slot->idle_priority;
+    launch->limits.memory_max_bytes = job->memory_max_bytes;
+    launch->cores_planned = slot->cores_planned;
+    launch->splits = job->split;
+    launch->rules = rules_of(job, &values);
+    add_filled(&launch->locks, job->locks, &values);
+    if (job->kind == JOB_KERNEL)
+        add_worker_command(launch, inputs, job);
+    if (job->kind == JOB_BOINC)
+        launch->projects = projects_of(job, inputs->profile->folder);
+    add_filled(&launch->argv, job->command, &values);
+    add_filled(&launch->argv, job->args, &values);
+    if (job->kind == JOB_COMMAND)
+        add_unsized(launch, job, job->command, job->args, values);
+    if (job->companion) {
+        launch->companion = launch_in(inputs, job, slot, &values);
+        make_companion(launch->companion, job, &values);
+        add_unsized(launch->companion, job, job->companion, NULL, values);
+    }
+    return launch;
+}
+
+static bool same_setting(const struct launch *a, const struct launch *b)
+{
+    return text_equal(a->job, b->job) && a->kind == b->kind &&
+           text_equal(a->directory, b->directory) && a->has_gpu == b->has_gpu &&
+           (!a->has_gpu || pci_equal(a->gpu, b->gpu));
+}
+
+bool launch_is_borrowed(const struct launch *launch)
+{
+    const char *number = text_after(launch->slot, launch->job);
+
+    return !number || number[0] != '/';
+}
+
+bool launch_same_task(const struct launch *a, const struct launch *b)
+{
+    return same_setting(a, b) && strv_equal(a->argv, b->argv) &&
+           strv_equal(a->environment, b->environment);
+}
+
+bool launch_same_command(const struct launch *a, const struct launch *b)
+{
+    return same_setting(a, b) && a->uses_mps == b->uses_mps && a->unsized &&
+           strv_equal(a->unsized, b->unsized);
+}
+
+bool launch_same_rules(const struct launch *a, const struct launch *b)
+{
+    const struct watch_rules *x = &a->rules;
+    const struct watch_rules *y = &b->rules;
+
+    return text_same(x->progress, y->progress) && text_same(x->progress_file, y->progress_file) &&
+           text_same(x->idle, y->idle) && x->min_rate == y->min_rate &&
+           x->stall_timeout_usec == y->stall_timeout_usec &&
+           x->start_timeout_usec == y->start_timeout_usec && x->restart == y->restart &&
+           x->min_runtime_usec == y->min_runtime_usec && x->max_failures == y->max_failures &&
+           x->idle_retry_usec == y->idle_retry_usec &&
+           a->limits.memory_max_bytes == b->limits.memory_max_bytes;
+}
+
+void launch_free(struct launch *launch)
+{
+    if (!launch)
+        return;
+    free(launch->slot);
+    free(launch->job);
+    free(launch->run_name);
+    strv_free(launch->argv);
+    strv_free(launch->unsized);
+    strv_free(launch->paths);
+    strv_free(launch->parameters);
+    strv_free(launch->environment);
+    free(launch->backend);
+    free(launch->directory);
+    free(launch->profile_folder);
+    free(launch->cache_folder);
+    if (launch->kernel)
+        manifest_free(launch->kernel->manifest);
+    free(launch->rules.progress);
+    free(launch->rules.progress_file);
+    free(launch->rules.idle);
+    strv_free(launch->locks);
+    json_decref(launch->projects);
+    launch_free(launch->companion);
+    free(launch);
+}

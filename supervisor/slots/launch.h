@@ -1,0 +1,82 @@
+/*
+ * What one job runs in one slot, with every placeholder filled in. Pure, and it holds no pointer
+ * into the profile, so a task keeps its own terms until it has stopped.
+ */
+#pragma once
+
+#include "kernels/api/catalog.h"
+#include "supervisor/kinds/kernel/tunings.h"
+#include "supervisor/plan/plan.h"
+#include "supervisor/process/task.h"
+
+#define MPS_PIPE_VARIABLE "CUDA_MPS_PIPE_DIRECTORY"
+#define MPS_LOG_VARIABLE "CUDA_MPS_LOG_DIRECTORY"
+
+struct launch {
+    /* A change to these needs a new task. */
+    char *slot; /* The slot's id. */
+    char *job;
+    char **argv;
+    char **environment; /* The job's own. */
+    char *directory;
+    char *profile_folder;
+    char *cache_folder; /* Where a worker keeps compiled code. NULL for other kinds. */
+    enum job_kind kind;
+    char
+        *run_name; /* The job with its directory, as the profile names it, or else with its slot. */
+    uint64_t identity; /* Changes with the work itself, and not with its card or cpus. */
+    bool is_companion;
+    bool is_server; /* It serves the tasks of any job, so none is hidden from it. */
+    bool uses_mps;
+    bool has_gpu;
+    struct pci_address gpu;
+    const struct kernel_info *kernel; /* NULL for other kinds. */
+    struct kernel_range range;
+    char **parameters; /* A kernel's, as NAME=VALUE. */
+
+    char *backend;  /* The job's. NULL: the worker chooses. */
+    char **paths;   /* For a kernel whose units are files: its parameters, as NAME=WHOLE PATH. */
+    char **unsized; /* A command's argv and environment, but for {threads} and {cpus}. */
+
+    /* These reach a task that is running. */
+    struct task_limits limits;
+    double cores_planned;
+    bool splits;
+    bool shares_directory; /* With a companion, or with all that is in the state folder. */
+    struct watch_rules rules;
+    char **locks;
+    json_t *projects; /* BOINC's, as supervisor/kinds/boinc/host/order.h describes them. NULL for
+                         other kinds. */
+    struct launch *companion; /* NULL: none. */
+};
+
+struct launch_inputs {
+    const struct profile *profile;
+    const struct rig *rig;
+    const char *state_folder;
+    const char *worker_path;
+    const struct tunings *tunings;
+};
+
+/* `job` is the slot's own, or its fallback. */
+struct launch *launch_new(const struct launch_inputs *inputs, const struct job *job,
+                          const struct slot_plan *slot);
+
+/* Sets the variables by which a card's MPS server and its clients find each other. */
+void launch_set_mps_folders(struct launch *launch, const char *state_folder,
+                            struct pci_address gpu);
+
+/* Whether the slot is another job's, which lends it to this one. */
+bool launch_is_borrowed(const struct launch *launch);
+
+/* Whether a task that was started from one serves for the other. */
+bool launch_same_task(const struct launch *a, const struct launch *b);
+
+/* Whether they are the same command, though its words may name other cpus. */
+bool launch_same_command(const struct launch *a, const struct launch *b);
+
+/* Whether they are alike in all that can make a task fail or rest. */
+bool launch_same_rules(const struct launch *a, const struct launch *b);
+
+void launch_free(struct launch *launch);
+DEFINE_CLEANUP(struct launch *, launch_free)

@@ -1,0 +1,143 @@
+/* Following a task's progress. */
+#include "supervisor/slots/progress.h"
+
+#include <math.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+
+#define RATE_WINDOW_USEC (30 * USEC_PER_SEC)
+#define RATE_MIN_USEC (200 * USEC_PER_MSEC)
+#define FRESH_MIN_USEC (30 * USEC_PER_SEC)
+#define FRESH_GAPS 3
+
+void progress_reset(struct progress *progress)
+{
+    *progress = (struct progress){
+        .last = {.value = NAN, .fraction = NAN},
+        .longest_gap_usec = progress->longest_gap_usec,
+        .style = progress->style,
+        .rate = NAN,
+        .fraction_rate = NAN,
+    };
+}
+
+void progress_set_baseline(struct progress *progress, uint64_t mark)
+{
+    progress->has_mark = true;
+    progress->mark = mark;
+}
+
+/* Whether the value has turned round, as it does when a new piece of work begins. */
+static bool starts_afresh(struct progress *progress, struct progress_point point)
+{
+    double step = point.value - progress->last.value;
+    bool turned = step * progress->direction < 0;
+
+    if (progress->changes == 0)
+        return true;
+    if (step != 0)
+        progress->direction = turned ? 0 : copysign(1, step);
+    return turned;
+}
+
+static double rate_between(struct progress_point from, struct progress_point to)
+{
+    return fabs(to.value - from.value) / usec_to_seconds(MAX(to.usec - from.usec, 1));
+}
+
+static void measure_rates(struct progress *progress, struct progress_point point)
+{
+    if (point.usec - progress->middle.usec >= RATE_WINDOW_USEC) {
+        progress->base = progress->middle;
+        progress->middle = point;
+    }
+
+    uint64_t span_usec = point.usec - progress->base.usec;
+    if (span_usec < RATE_MIN_USEC)
+        return;
+    progress->rate = rate_between(progress->base, point);
+    progress->fraction_rate =
+        (point.fraction - progress->base.fraction) / usec_to_seconds(span_usec);
+}
+
+bool progress_observe(struct progress *progress, struct progress_sample sample, double min_rate,
+                      uint64_t now_usec)
+{
+    if (progress->has_mark && sample.mark == progress->mark)
+        return false;
+    progress_set_baseline(progress, sample.mark);
+
+    double value = isfinite(sample.value) ? sample.value : progress->changes;
+    struct progress_point point = {now_usec, value, sample.fraction};
+    bool is_afresh = starts_afresh(progress, point);
+    bool is_first = progress->changes == 0;
+
+    if (is_afresh || point.fraction < progress->last.fraction) {
+        progress->base = point;
+        progress->middle = point;
+    }
+    measure_rates(progress, point);
+    progress->changes++;
+    progress->last = point;
+
+    /* No task is called slow over a mark that may stand between thousands. */
+    double pace = rate_between(progress->advance, point) * (progress->style.is_in_doubt ? 1000 : 1);
+    if (isfinite(sample.rate)) {
+        progress->rate = sample.rate;
+        pace = sample.rate;
+    }
+
+    /* A turn has no pace to judge. It counts after real work, so that swinging alone never does. */
+    bool is_excused = is_first || (is_afresh && progress->has_kept_pace && !isfinite(sample.rate));
+    progress->has_kept_pace = !is_excused && pace >= min_rate;
+    if (!is_excused && !progress->has_kept_pace)
+        return false;
+    if (!is_first)
+        progress->longest_gap_usec =
+            MAX(progress->longest_gap_usec, now_usec - progress->advance.usec);
+    progress->advance = point;
+    return true;
+}
+
+void progress_skip(struct progress *progress, uint64_t paused_usec, uint64_t now_usec)
+{
+    struct progress_point *points[] = {&progress->last, &progress->advance, &progress->base,
+                                       &progress->middle};
+
+    /* What a task wrote before it froze may have been read during the pause. */
+    for (size_t i = 0; i < ARRAY_SIZE(points); i++)
+        points[i]->usec = MIN(points[i]->usec + paused_usec, now_usec);
+}
+
+bool progress_is_fresh(const struct progress *progress, uint64_t now_usec)
+{
+    uint64_t limit_usec = MAX(FRESH_MIN_USEC, FRESH_GAPS * progress->longest_gap_usec);
+
+    return progress->changes > 0 && now_usec <= progress->advance.usec + limit_usec;
+}
+
+bool progress_is_slow(const struct progress *progress)
+{
+    return progress->last.usec > progress->advance.usec;
+}
+
+double progress_seconds_left(const struct progress *progress)
+{
+    if (!(progress->fraction_rate > 0))
+        return NAN;
+    return (1 - progress->last.fraction) / progress->fraction_rate;
+}
+
+struct progress_sample progress_read(struct progress *progress, const char *line, size_t size,
+                                     size_t start, size_t end)
+{
+    struct printed_number number = printed_number_read(&progress->style, line, size, start, end);
+
+    return (struct progress_sample){
+        .mark = bytes_hash(line + number.start, number.end - number.start),
+        .value = number.value,
+        .fraction = number.fraction,
+        .rate = NAN,
+    };
+}

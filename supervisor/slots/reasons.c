@@ -1,0 +1,172 @@
+/* What the owner reads about a slot. */
+#include "supervisor/slots/reasons.h"
+
+#include <math.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+static char *word_stall(const struct tenant *tenant)
+{
+    const struct launch *launch = tenant->launch;
+    const struct watch_rules *rules = &launch->rules;
+    bool is_first = tenant->slot.outcome == OUTCOME_NO_FIRST_PROGRESS;
+    struct duration_text limit =
+        duration_text(is_first ? rules->start_timeout_usec : rules->stall_timeout_usec);
+
+    if (progress_is_slow(&tenant->runner->progress))
+        return xasprintf("stalled: slower than min_rate = %g for %s", rules->min_rate, limit.text);
+    if (launch->kind == JOB_COMMAND && !rules->progress && !rules->progress_file)
+        return xasprintf("stalled: no output, no file written and no %s for %s",
+                         launch->has_gpu ? "reading of load on its card" : "CPU time", limit.text);
+    if (is_first)
+        return xasprintf("stalled: no progress within %s of its start (start_timeout)", limit.text);
+    return xasprintf("stalled: no progress for %s", limit.text);
+}
+
+char *wording_cause(const struct tenant *tenant, const char *text, const char *locks)
+{
+    switch (tenant->slot.outcome) {
+    case OUTCOME_ASKED:
+        return xstrdup(text ?: "its unit is done, and it is draining");
+    case OUTCOME_SUCCESS:
+        return xstrdup("the task finished");
+    case OUTCOME_OUT_OF_WORK:
+        return xstrdup(text ?: "out of work");
+    case OUTCOME_CRASHED:
+        return xasprintf("the task %s", text ?: "vanished");
+    case OUTCOME_TOO_SHORT:
+        return xasprintf("the task %s, sooner than min_runtime (%s)", text ?: "ended",
+                         duration_text(tenant->launch->rules.min_runtime_usec).text);
+    case OUTCOME_NO_FIRST_PROGRESS:
+    case OUTCOME_STALLED:
+        break;
+    }
+
+    struct runner *runner = tenant->runner;
+    CLEANUP(freep) char *obstacle =
+        runner->type->explain_stall ? runner->type->explain_stall(runner) : NULL;
+    char *cause = word_stall(tenant);
+
+    if (obstacle)
+        text_append(&cause, ", and %s", obstacle);
+    if (locks)
+        text_append(&cause, ", perhaps waiting for the lock %s", locks);
+    return cause;
+}
+
+static struct duration_text time_left(const struct slot *slot, uint64_t now_usec)
+{
+    uint64_t left_usec = slot->deadline_usec - MIN(now_usec, slot->deadline_usec);
+    uint64_t step_usec = left_usec > 2 * USEC_PER_MIN ? USEC_PER_MIN : USEC_PER_SEC;
+
+    return duration_text(MAX((left_usec + step_usec - 1) / step_usec, 1) * step_usec);
+}
+
+char *wording_reason(const struct tenant *tenant, uint64_t now_usec)
+{
+    const struct slot *slot = &tenant->slot;
+    const char *cause = tenant->cause ?: "";
+    bool is_timed = slot->deadline_usec != USEC_NEVER;
+    CLEANUP(freep) char *log = tenant->has_run
+                                   ? xasprintf("; see \"crunchbox logs %s\"", tenant->launch->slot)
+                                   : xstrdup("");
+
+    switch (slot->state) {
+    case SLOT_READY:
+    case SLOT_RUNNING:
+    case SLOT_FROZEN:
+        return NULL;
+    case SLOT_STARTING:
+        if (tenant->runner->awaiting)
+            return xstrdup(tenant->runner->awaiting);
+        return xasprintf("executing %s", tenant->launch->argv ? tenant->launch->argv[0] : "it");
+    case SLOT_BACKOFF:
+        return xasprintf("%s%s; trying again in %s", cause, log, time_left(slot, now_usec).text);
+    case SLOT_QUARANTINED:
+        if (!is_timed)
+            return xasprintf("%s, and restart = never%s; \"crunchbox resume %s\" tries it again",
+                             cause, log, tenant->launch->slot);
+        return xasprintf("%s%s; after %u failure%s in a row it is tried again in %s, or on "
+                         "\"crunchbox resume %s\"",
+                         cause, log, slot->failures, slot->failures == 1 ? "" : "s",
+                         time_left(slot, now_usec).text, tenant->launch->slot);
+    case SLOT_IDLE:
+        if (!is_timed)
+            break;
+        return xasprintf("%s; looking again in %s", cause, time_left(slot, now_usec).text);
+    case SLOT_STUCK:
+        return xasprintf("%s, but it outlived SIGKILL, most likely in a driver; reboot needed",
+                         cause);
+    case SLOT_STOPPING:
+        if (slot->cooling_since_usec == 0)
+            break;
+        return xasprintf("%s; it is frozen for the heat, and then saves its work", cause);
+    case SLOT_DONE:
+    case SLOT_KILLING:
+        break;
+    }
+    return xstrdup(cause);
+}
+
+char *wording_hint(const struct tenant *tenant)
+{
+    const struct launch *launch = tenant->launch;
+    CLEANUP(freep) char *key = xasprintf("\"%s\"", launch->has_gpu ? "cores_per_task" : "cores");
+
+    if (tenant->has_stale_words)
+        return xasprintf("its cpus have changed since it was told of them; it learns of that at "
+                         "its next start, or on \"crunchbox restart %s\"",
+                         launch->slot);
+    if (launch_is_borrowed(launch))
+        text_append(&key, " in [job %.*s]", (int)strcspn(launch->slot, "/"), launch->slot);
+    switch (usage_hint(&tenant->usage, launch->cores_planned)) {
+    case HINT_NONE:
+        break;
+    case HINT_STARVED:
+        /* Giving way to feeders is what idle priority is for. */
+        if (launch->limits.idle_priority)
+            break;
+        return xasprintf("starved: it would use %.2f cores and gets %.2f; raise %s, or see what "
+                         "else runs on its cpus",
+                         usage_demand(&tenant->usage), usage_cores(&tenant->usage), key);
+    case HINT_UNUSED:
+        return xasprintf("it holds %g core%s and uses %.2f; lower %s to free the rest",
+                         launch->cores_planned, launch->cores_planned == 1 ? "" : "s",
+                         usage_demand(&tenant->usage), key);
+    }
+    return NULL;
+}
+
+static void set_reading(json_t *slot, const char *key, bool is_known, double value)
+{
+    json_object_set_new(slot, key, json_reading(is_known ? value : NAN));
+}
+
+void wording_describe_pace(const struct tenant *tenant, json_t *slot, uint64_t now_usec)
+{
+    bool is_advancing = tenant_is_advancing(tenant, now_usec);
+
+    json_object_set_new(slot, "advancing", json_boolean(is_advancing));
+    set_reading(slot, "rate", is_advancing, tenant->runner->progress.rate);
+    tenant->runner->type->describe(tenant->runner, slot);
+}
+
+void wording_describe(const struct tenant *tenant, json_t *slot, uint64_t now_usec)
+{
+    static const char *const from_runner[] = {"pid", "watch", "task", "rate_unit"};
+    const struct progress *progress = &tenant->runner->progress;
+    bool is_running = tenant->slot.state == SLOT_RUNNING;
+    bool is_advancing = tenant_is_advancing(tenant, now_usec);
+    CLEANUP(freep) char *hint = is_running ? wording_hint(tenant) : NULL;
+
+    set_reading(slot, "progress", slot_has_task(&tenant->slot), progress->last.fraction);
+    set_reading(slot, "seconds_left", is_advancing, round(progress_seconds_left(progress)));
+    set_reading(slot, "cores_measured", is_running, round(usage_cores(&tenant->usage) * 1e3) / 1e3);
+    set_reading(slot, "restarts", true, MAX(tenant->slot.starts, 1) - 1);
+    json_object_set_new(slot, "last_failure", json_text(tenant->last_failure));
+    json_object_set_new(slot, "hint", json_text(hint));
+    for (size_t i = 0; i < ARRAY_SIZE(from_runner); i++)
+        json_object_set_new(slot, from_runner[i], json_null());
+    wording_describe_pace(tenant, slot, now_usec);
+}

@@ -1,0 +1,104 @@
+/*
+ * The hands of a slot machine: one function table for each kind of job. A runner starts and stops
+ * tasks when told, reports what becomes of them, and decides nothing.
+ */
+#pragma once
+
+#include "supervisor/hardware/monitor.h"
+#include "supervisor/kinds/kernel/ledger.h"
+#include "supervisor/kinds/kernel/selftests.h"
+#include "supervisor/slots/launch.h"
+#include "supervisor/slots/progress.h"
+#include "supervisor/slots/task_state.h"
+#include "supervisor/slots/usage.h"
+#include "supervisor/store/logs/task_log.h"
+
+/* What all of a rig's runners work with. It outlives them. */
+struct runner_services {
+    struct loop *loop;
+    struct confinement *confinement;
+    struct monitor *monitor;
+    struct ledgers *ledgers;
+    struct selftests *selftests;
+    struct tunings *tunings;
+    struct secrets *secrets;
+    bool is_until_done; /* No more work is expected than there is now. */
+    bool expects_cards; /* Some job needs one, whether or not any is known yet. */
+    struct stations *stations;
+};
+
+/* The first member of each kind's own struct. Its owner fills it in, and the rest starts zeroed. */
+struct runner {
+    const struct runner_type *type;
+    const struct runner_services *services;
+    const struct launch *launch;
+    struct logbook *logbook;
+    struct progress progress;
+    char *untuned_version; /* A worker's "version", if it runs on defaults. The runner owns it. */
+    const char *awaiting;  /* The runner may say here what a task that is starting waits for. */
+    bool lacks_work_by_fault; /* And here that being out of work is for the owner to mend. */
+    bool awaits_work;         /* Or that work has been asked for, which is no news. */
+    bool blames_unit; /* Or, before EVENT_GONE, that a failure says nothing about the slot. */
+
+    /*
+     * Tells the slot machine, which may call `stop` or `kill` before it returns, and never frees
+     * the runner. `text` completes "the task ..." for a failure or fault, and is the reason for
+     * being out of work. Never call it from within one of the type's functions, except `poll`.
+     */
+    void (*report)(enum slot_event event, const char *text, void *userdata);
+    /* `supply` has changed, for this runner or another, with no event to show for it. */
+    void (*supply_changed)(void *userdata);
+    /* Adds to the rig's events, and changes nothing. */
+    void (*warn)(const char *message, void *userdata);
+    /* Likewise, for what needs the owner. */
+    void (*alert)(const char *message, void *userdata);
+    void *userdata;
+};
+
+struct runner_type {
+    size_t size;
+    /* What outlives its main process gets `stop`, and time to save. Else it is killed. */
+    bool stops_what_is_left;
+    /* `heed` knows what a drain has left to do, also after a restart. */
+    bool drains_by_itself;
+
+    /* EVENT_STARTED follows; then EVENT_SUCCEEDED or EVENT_FAILED; then EVENT_GONE. */
+    int (*start)(struct runner *runner, char **error);
+    /* Asks once, politely. The task may be frozen, and then runs again. */
+    void (*stop)(struct runner *runner);
+    void (*kill)(struct runner *runner);
+    void (*set_frozen)(struct runner *runner, bool frozen);
+
+    /* May be NULL. The owner has ordered a restart, whether or not there is a task to stop. */
+    void (*renew)(struct runner *runner);
+    /* `launch` is a new value for the same task, if there is one. */
+    void (*update)(struct runner *runner);
+    /*
+     * May be NULL. Hears what is wanted of the slot, a loan aside, before each steering, and
+     * returns what to steer by. `slot` lives as long as the runner.
+     */
+    enum slot_want (*heed)(struct runner *runner, const struct slot *slot, enum slot_want want);
+    /* May be NULL. `*reason` is borrowed, and set for SUPPLY_NONE and SUPPLY_FINISHED. */
+    enum slot_supply (*supply)(struct runner *runner, const char **reason);
+    /* May be NULL. Looks for progress that does not announce itself, at least every second. */
+    void (*poll)(struct runner *runner, uint64_t now_usec);
+    /* May be NULL. Allocates what may be hiding the progress of a stalled task, or returns NULL. */
+    char *(*explain_stall)(struct runner *runner);
+    /* May be NULL. Allocates what keeps some of the job's work undone, or returns NULL. */
+    char *(*notice)(struct runner *runner);
+    /* Fills in the times of all its tasks so far, but for `running_usec`. */
+    void (*measure)(struct runner *runner, struct usage_totals *totals);
+    /* Sets members of the slot's status: "pid", "watch", "task", "rate_unit" and its own. */
+    void (*describe)(struct runner *runner, json_t *slot);
+    /* Kills any task, and frees all but the struct itself. */
+    void (*clear)(struct runner *runner);
+};
+
+const struct runner_type *runner_type_of(enum job_kind kind);
+
+/* Reports EVENT_ADVANCED if the sample is progress. */
+void runner_observe(struct runner *runner, struct progress_sample sample, uint64_t now_usec);
+
+extern const struct runner_type command_runner_type;
+extern const struct runner_type kernel_runner_type;
+extern const struct runner_type boinc_runner_type;

@@ -1,0 +1,92 @@
+/* A slot of the plan with all that lives in it: its job, a fallback, and tasks on their way out. */
+#pragma once
+
+#include "supervisor/slots/instance.h"
+#include "supervisor/slots/orders.h"
+#include "supervisor/store/directories.h"
+
+/* What keeps a job from simply running. */
+struct hold {
+    enum slot_want want;
+    const char *state; /* The slot's, while it has no task. NULL for WANT_RUN. */
+    char *reason;
+};
+
+/* What continuity.h keeps for a job in a slot. */
+struct occupant_record {
+    bool is_recalled;
+    enum run_state run;    /* As stored. */
+    bool may_begin_afresh; /* In a new directory: the owner has restarted this very job or slot. */
+    struct directory_sighting sighting;
+    uint64_t look_due_usec;
+    char *directory_absence; /* Why it must not start, or NULL. */
+};
+
+/* A job in the slot. Either tenant may be NULL. */
+struct occupant {
+    struct tenant *main;
+    struct tenant *companion;
+    struct hold hold;
+    enum slot_want ordered;
+    struct occupant_record record;
+};
+
+struct place {
+    char *id;
+    char *job;
+    json_t *planned; /* As slot_plan_to_json() gives it. */
+    char *waiting;
+    bool has_gpu;
+    struct pci_address gpu;
+    bool share_is_auto;
+    bool is_squeezed_out; /* It waits only because a measured share has taken its cores. */
+    struct logbook *logbook;
+    const char *wrong_answer; /* Why it is in quarantine.h's hands, or NULL. */
+
+    struct occupant owner; /* Empty once the plan has dropped the slot. */
+    struct occupant borrower;
+    struct tenant **leaving; /* Those that a new plan has replaced, until their tasks are gone. */
+    size_t n_leaving;
+    bool is_lent;
+    bool is_benching;   /* The bench has its device, and no order holds it. */
+    bool has_new_terms; /* A plan has changed what runs here, or its rules. Others clear it. */
+};
+
+/* Zero-initialise it. */
+struct places {
+    struct place **items; /* In the plan's order, then the dropped ones. */
+    size_t count;
+};
+
+enum plan_cause {
+    PLAN_FOR_PROFILE,
+    PLAN_FOR_RIG,
+    PLAN_FOR_MEASUREMENT, /* Of a feeder's share, or by the bench. */
+};
+
+/* Follows a new plan. A task whose launch is the same goes on, and the others are set to leave. */
+void places_adopt(struct places *places, const struct plan *plan, enum plan_cause cause,
+                  const struct launch_inputs *inputs, const struct tenant_host *host);
+
+/* Frees the tenants that have left, and dropped places that are then empty. */
+void places_sweep(struct places *places);
+
+/* NULL if there is none. */
+struct place *places_find(const struct places *places, const char *id);
+
+void places_clear(struct places *places);
+
+/* The place's tenants by number from 0, then NULL. */
+struct tenant *place_tenant(const struct place *place, size_t number);
+
+#define PLACE_FOREACH_TENANT(tenant, place)             \
+    for (size_t number_ = 0, more_ = 1; more_; more_--) \
+        for (struct tenant * tenant; (tenant = place_tenant(place, number_++));) /* NOLINT */
+
+/* The targets that one of its jobs answers to. `gpu_name` is room for the card's. */
+struct gpu_target {
+    char text[24];
+};
+struct gpu_target gpu_target(struct pci_address pci);
+struct order_names place_names(const struct place *place, const struct occupant *occupant,
+                               struct gpu_target *gpu_name);

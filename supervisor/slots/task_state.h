@@ -1,0 +1,143 @@
+/*
+ * The life of one job's tasks in one slot. Pure: it takes events and the time, and names the one
+ * thing to do. What is wanted of the slot is kept apart, and is put to it with slot_steer().
+ */
+#pragma once
+
+#include "lib/base/clock.h"
+#include "supervisor/profile/profile.h"
+
+#define BACKOFF_MIN_USEC USEC_PER_SEC
+#define BACKOFF_MAX_USEC (10 * USEC_PER_MIN)
+#define QUARANTINE_USEC USEC_PER_HOUR
+/* How long a task may outlive SIGKILL before it is called stuck. */
+#define KILL_WAIT_USEC (10 * USEC_PER_SEC)
+/* How long a task that is asked to stop may run on a hot part before it is frozen to wait. */
+#define HOT_STOP_USEC USEC_PER_SEC
+
+/* With no pattern for its progress, a task that is this old and not out of work has found some. */
+#define LOOK_USEC (30 * USEC_PER_SEC)
+/* Progress this long after a start ends a row of failures. */
+#define PROVEN_USEC (10 * USEC_PER_MIN)
+
+enum slot_state {
+    /* With no task. */
+    SLOT_READY,
+    SLOT_BACKOFF,
+    SLOT_QUARANTINED,
+    SLOT_IDLE,
+    SLOT_DONE,
+    /* With one. */
+    SLOT_STARTING,
+    SLOT_RUNNING,
+    SLOT_FROZEN,
+    SLOT_STOPPING,
+    SLOT_KILLING,
+    SLOT_STUCK,
+};
+
+/* Why the task is ending, or the last one did. The first cause wins. */
+enum slot_outcome {
+    OUTCOME_ASKED,
+    OUTCOME_SUCCESS,
+    OUTCOME_OUT_OF_WORK,
+    /* Failures. */
+    OUTCOME_CRASHED,
+    OUTCOME_TOO_SHORT,
+    OUTCOME_NO_FIRST_PROGRESS,
+    OUTCOME_STALLED,
+};
+
+enum slot_event {
+    EVENT_STARTED,
+    EVENT_ADVANCED,
+    EVENT_WORK_DONE, /* One piece of work, by a task that goes on to the next. */
+    EVENT_OUT_OF_WORK,
+    EVENT_FAULT, /* The task lives, and has done something that ends our trust in it. */
+    EVENT_SUCCEEDED,
+    EVENT_FAILED,
+    EVENT_YIELDED, /* In place of those two: it was put aside, with nothing done and nothing wrong.
+                    */
+    EVENT_GONE,
+    EVENT_DEADLINE,
+    EVENT_RETRY,   /* Forget the failures, and stop waiting. */
+    EVENT_RESTART, /* That too, and replace the task or run a finished one again. */
+};
+
+/* In rising order of force. */
+enum slot_want {
+    WANT_RUN,
+    WANT_DRAIN, /* Let the current work end, and start no more. */
+    WANT_PAUSE, /* Freeze the task, and start none. */
+    WANT_STOP,
+};
+
+/* What is known, without starting a task, of the work that it would find. */
+enum slot_supply {
+    SUPPLY_UNKNOWN,
+    SUPPLY_READY,
+    SUPPLY_NONE,
+    SUPPLY_FINISHED,
+};
+
+enum slot_action {
+    ACTION_NONE,
+    ACTION_START,
+    ACTION_SIGNAL,
+    ACTION_KILL,
+    ACTION_FREEZE,
+    ACTION_THAW,
+};
+
+struct slot {
+    enum slot_state state;
+    enum slot_outcome outcome;
+    uint64_t deadline_usec; /* When EVENT_DEADLINE is due. */
+    uint64_t since_usec;    /* When the state was entered. */
+    uint64_t started_usec;
+    uint64_t quiet_from_usec; /* The last progress or the start, moved on by any pause since. */
+    unsigned failures;        /* In a row. */
+    unsigned starts;
+    bool advanced; /* Since the task started. */
+    bool draining;
+    bool is_looking;    /* It is new or has rested, and has not yet shown that it has work. */
+    bool is_unfinished; /* A task has begun, and has not come to its own end. */
+    uint64_t cooling_since_usec; /* While it stops: when it was frozen for heat, or 0. */
+    uint64_t stop_left_usec;     /* Of its stop_timeout, at that time. */
+    bool stops_what_is_left;     /* Set it once. Else what outlives the main process is killed. */
+};
+
+#define SLOT_INITIAL \
+    ((struct slot){.state = SLOT_READY, .is_looking = true, .deadline_usec = USEC_NEVER})
+
+enum slot_action slot_step(struct slot *slot, const struct watch_rules *rules,
+                           enum slot_event event, uint64_t now_usec);
+
+/* Moves towards `want`. The only way to ACTION_START, so that the caller can always forbid one. */
+enum slot_action slot_steer(struct slot *slot, const struct watch_rules *rules, enum slot_want want,
+                            enum slot_supply supply, uint64_t now_usec);
+
+/*
+ * A task must run in order to stop, but not through heat. It waits for the part to cool, and its
+ * stop_timeout with it, for up to `patience_usec`.
+ */
+enum slot_action slot_follow_heat(struct slot *slot, bool is_hot, uint64_t patience_usec,
+                                  uint64_t now_usec);
+
+/* For a new slot: takes up the state after a task that ended so. */
+void slot_recall(struct slot *slot, enum slot_outcome outcome, const struct watch_rules *rules,
+                 uint64_t now_usec);
+
+/* Leaves out a time in which its task was frozen from outside. */
+void slot_skip(struct slot *slot, uint64_t frozen_usec, uint64_t now_usec);
+
+/* Whether a process may still exist, and so hold the slot's card. */
+bool slot_has_task(const struct slot *slot);
+
+/* Whether the job has no use for the slot for now, so that it may be lent. */
+bool slot_is_resting(const struct slot *slot);
+
+static inline bool outcome_is_failure(enum slot_outcome outcome)
+{
+    return outcome >= OUTCOME_CRASHED;
+}

@@ -1,0 +1,31 @@
+/* Events: each goes to standard error at once and to the store soon, and a serious one is an alert.
+ */
+#pragma once
+
+#include <syslog.h>
+
+#include "supervisor/health/alert.h"
+#include "supervisor/store/logs/secrets.h"
+#include "supervisor/store/store.h"
+
+/* Zero-initialise it but for `store` and `secrets`. */
+struct journal {
+    struct store *store;
+    const struct secrets *secrets;
+    struct alert *alert;
+    json_t *unwritten;
+};
+
+/*
+ * `priority` is syslog's; LOG_ERR and worse are serious. `subject` is a slot, a card or "rig".
+ * Events leave the rig, so the message loses its secrets and what it quotes from a program.
+ */
+void journal_add(struct journal *journal, int priority, const char *subject, const char *format,
+                 ...) PRINTF(4, 5);
+
+int journal_flush(struct journal *journal);
+
+/* A new array of the newest `limit`, oldest first, those that the disk has refused included. */
+json_t *journal_read(struct journal *journal, size_t limit);
+
+void journal_clear(struct journal *journal);

@@ -1,0 +1,1 @@
+$(eval $(call program,crunchbox-inventory,supervisor/daemon/inventory/main.c))

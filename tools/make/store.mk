@@ -1,0 +1,1 @@
+$(eval $(call program,crunchbox-store,supervisor/store/salvage/main.c))
