@@ -8,18 +8,18 @@
 /* A hand's least portion is its part of a unit divided by this. So is one that measures it. */
 #define FINEST 16
 
-void crew_join(struct crew *crew, struct hand *hand)
+void split_workers_join(struct split_workers *split_workers, struct hand *hand)
 {
-    *hand = (struct hand){.crew = crew, .next = crew->first};
-    crew->first = hand;
+    *hand = (struct hand){.split_workers = split_workers, .next = split_workers->first};
+    split_workers->first = hand;
 }
 
-void crew_leave(struct hand *hand)
+void split_workers_leave(struct hand *hand)
 {
-    if (!hand->crew)
+    if (!hand->split_workers)
         return;
 
-    struct hand **link = &hand->crew->first;
+    struct hand **link = &hand->split_workers->first;
     while (*link != hand)
         link = &(*link)->next;
     *link = hand->next;
@@ -38,7 +38,7 @@ static double find_part(const struct hand *hand)
     double n_measured = 0;
     double sum = 0;
 
-    for (const struct hand *each = hand->crew->first; each; each = each->next) {
+    for (const struct hand *each = hand->split_workers->first; each; each = each->next) {
         n_hands++;
         n_measured += is_measured(each);
         sum += is_measured(each) ? each->rate : 0;
@@ -46,7 +46,8 @@ static double find_part(const struct hand *hand)
     return is_measured(hand) ? hand->rate / sum * n_measured / n_hands : 1 / n_hands;
 }
 
-unsigned crew_portion_size(const struct hand *hand, unsigned open_shares, bool is_last_unit)
+unsigned split_workers_portion_size(const struct hand *hand, unsigned open_shares,
+                                    bool is_last_unit)
 {
     double part = find_part(hand);
     double least = part * KERNEL_SHARES / FINEST;

@@ -9,19 +9,19 @@ static void tell(struct supervisor *supervisor, const struct card_move *move)
     const struct gpu *gpu = rig_find_gpu(monitor_rig(supervisor->cards.monitor), move->to);
 
     if (move->is_replaced)
-        journal_add(&supervisor->journal, LOG_WARNING, subject.text,
-                    "GPU %u is now another card, %s at %s; it takes over the settings and the "
-                    "slots, and is tested and tuned afresh",
-                    move->index, gpu->uuid ?: gpu->name, pci_text(move->to).text);
+        event_log_add(&supervisor->event_log, LOG_WARNING, subject.text,
+                      "GPU %u is now another card, %s at %s; it takes over the settings and the "
+                      "slots, and is tested and tuned afresh",
+                      move->index, gpu->uuid ?: gpu->name, pci_text(move->to).text);
     else if (gpu->is_gone)
-        journal_add(&supervisor->journal, LOG_WARNING, subject.text,
-                    "GPU %u is gone, and another card has its address %s; it is shown at %s",
-                    move->index, pci_text(move->from).text, pci_text(move->to).text);
+        event_log_add(&supervisor->event_log, LOG_WARNING, subject.text,
+                      "GPU %u is gone, and another card has its address %s; it is shown at %s",
+                      move->index, pci_text(move->from).text, pci_text(move->to).text);
     else
-        journal_add(&supervisor->journal, LOG_WARNING, subject.text,
-                    "GPU %u has moved from %s to %s, and keeps its index; an address in the "
-                    "profile still means that place on the board",
-                    move->index, pci_text(move->from).text, pci_text(move->to).text);
+        event_log_add(&supervisor->event_log, LOG_WARNING, subject.text,
+                      "GPU %u has moved from %s to %s, and keeps its index; an address in the "
+                      "profile still means that place on the board",
+                      move->index, pci_text(move->from).text, pci_text(move->to).text);
 }
 
 static void stage_changed(struct settings *settings, const char *name,
@@ -40,16 +40,16 @@ static void stage_changed(struct settings *settings, const char *name,
 static void stop_work_at_old_addresses(struct supervisor *supervisor,
                                        const struct card_moves *moves)
 {
-    const struct booking *booking = &supervisor->booking;
+    const struct reservation *reservation = &supervisor->reservation;
     struct pci_address pci;
 
-    if (booking->phase != BOOKING_NONE && !booking->borrower &&
-        pci_parse(booking->device, &pci, NULL) == 0 && card_moves_touch(moves, pci))
+    if (reservation->phase != RESERVATION_NONE && !reservation->borrower &&
+        pci_parse(reservation->device, &pci, NULL) == 0 && card_moves_touch(moves, pci))
         tuning_interrupt(supervisor, "the card has moved");
-    for (size_t i = 0; i < supervisor->places.count; i++) {
-        PLACE_FOREACH_TENANT(tenant, supervisor->places.items[i]) {
-            if (tenant->launch->has_gpu && card_moves_touch(moves, tenant->launch->gpu))
-                tenant_renew(tenant, "the cards have moved", clock_now_usec());
+    for (size_t i = 0; i < supervisor->slots.count; i++) {
+        SLOT_FOREACH_INSTANCE(instance, supervisor->slots.items[i]) {
+            if (instance->launch->has_gpu && card_moves_touch(moves, instance->launch->gpu))
+                instance_renew(instance, "the cards have moved", clock_now_usec());
         }
     }
 }

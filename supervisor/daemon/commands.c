@@ -53,7 +53,7 @@ static json_t *answer_records(struct supervisor *supervisor, const json_t *reque
 
 static json_t *answer_events(struct supervisor *supervisor, const json_t *request)
 {
-    json_t *events = journal_read(&supervisor->journal, limit_of(request));
+    json_t *events = event_log_read(&supervisor->event_log, limit_of(request));
 
     return control_success(json_pack("{s:o}", "events", events));
 }
@@ -74,12 +74,12 @@ static void withhold_old_quotations(struct supervisor *supervisor, json_t *data)
 static json_t *answer_logs(struct supervisor *supervisor, const json_t *request)
 {
     const char *id = json_get_text(request, "slot") ?: "";
-    const struct place *place = places_find(&supervisor->places, id);
+    const struct slot *slot = slots_find(&supervisor->slots, id);
 
-    if (!place)
+    if (!slot)
         return control_failure("there is no slot \"%s\"; \"crunchbox status\" lists them", id);
-    return control_success(json_pack("{s:s, s:s, s:o, s:b}", "slot", place->id, "job", place->job,
-                                     "lines", logbook_tail(place->logbook, limit_of(request)),
+    return control_success(json_pack("{s:s, s:s, s:o, s:b}", "slot", slot->id, "job", slot->job,
+                                     "lines", task_log_tail(slot->task_log, limit_of(request)),
                                      "withheld", false));
 }
 
@@ -112,7 +112,7 @@ static json_t *answer_dismiss(struct supervisor *supervisor, const json_t *reque
 
 static json_t *answer_renumber(struct supervisor *supervisor, const json_t *request)
 {
-    journal_add(&supervisor->journal, LOG_INFO, "rig", "cards renumbered on command");
+    event_log_add(&supervisor->event_log, LOG_INFO, "rig", "cards renumbered on command");
     monitor_renumber(supervisor->cards.monitor);
     return control_success(json_object());
 }
@@ -129,19 +129,19 @@ static const struct command {
     {"records", answer_records, REACH_READERS, NULL},
     {"events", answer_events, REACH_OUTPUT, withhold_old_quotations},
     {"logs", answer_logs, REACH_OUTPUT, withhold_log},
-    {"history", recorder_answer, REACH_READERS, NULL},
+    {"history", history_sampler_answer, REACH_READERS, NULL},
     {"profile", profile_command_show, REACH_READERS, NULL},
-    {"pause", obey_pause, REACH_PASSWORD, NULL},
-    {"resume", obey_resume, REACH_PASSWORD, NULL},
-    {"drain", obey_drain, REACH_PASSWORD, NULL},
-    {"restart", obey_restart, REACH_PASSWORD, NULL},
+    {"pause", order_command_pause, REACH_PASSWORD, NULL},
+    {"resume", order_command_resume, REACH_PASSWORD, NULL},
+    {"drain", order_command_drain, REACH_PASSWORD, NULL},
+    {"restart", order_command_restart, REACH_PASSWORD, NULL},
     {"reload", answer_reload, REACH_PASSWORD, NULL},
     {"dismiss", answer_dismiss, REACH_PASSWORD, NULL},
     {"preview", profile_command_preview, REACH_PASSWORD, NULL},
     {"apply", profile_command_apply, REACH_PASSWORD, NULL},
     {"renumber", answer_renumber, REACH_SOCKET, NULL},
-    {"borrow", booking_answer_borrow, REACH_SOCKET, NULL},
-    {"return", booking_answer_return, REACH_SOCKET, NULL},
+    {"borrow", reservation_answer_borrow, REACH_SOCKET, NULL},
+    {"return", reservation_answer_return, REACH_SOCKET, NULL},
 };
 
 static const struct command *find(const char *name)
@@ -169,7 +169,7 @@ json_t *commands_answer_for(struct supervisor *supervisor, const json_t *request
         command->withhold(supervisor, data);
     /* Not the error: it repeats the request, so a mask there would confirm a guess. */
     json_object_set_new(answer, "data",
-                        scrub_document(supervisor->host.services.secrets, data, audience));
+                        scrub_document(supervisor->host.context.secrets, data, audience));
     return answer;
 }
 

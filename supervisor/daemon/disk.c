@@ -21,21 +21,21 @@ static void look_at_folder(struct disk *disk, uint64_t now_usec)
     if (now_usec < disk->next_look_usec && !disk->trouble)
         return;
     disk->next_look_usec = now_usec + LOOK_INTERVAL_USEC;
-    state_entries_check(disk->parts.folder, false, disk->parts.journal);
+    state_entries_check(disk->parts.folder, false, disk->parts.event_log);
     disk->is_nearly_full = statvfs(disk->parts.folder, &room) == 0 &&
                            (uint64_t)room.f_bavail * room.f_frsize < LOW_BYTES &&
                            (double)room.f_bavail < LOW_FRACTION * (double)room.f_blocks;
 }
 
-static char *flush_all(struct disk *disk, const struct places *places)
+static char *flush_all(struct disk *disk, const struct slots *slots)
 {
     const struct recovery_parts *parts = &disk->parts;
     int logs_error = 0;
 
-    for (size_t i = 0; i < places->count; i++)
-        logs_error = logbook_flush(places->items[i]->logbook) ?: logs_error;
+    for (size_t i = 0; i < slots->count; i++)
+        logs_error = task_log_flush(slots->items[i]->task_log) ?: logs_error;
 
-    int r = ledgers_flush(parts->ledgers) ?: settings_flush(parts->settings) ?: journal_flush(parts->journal);
+    int r = ledgers_flush(parts->ledgers) ?: settings_flush(parts->settings) ?: event_log_flush(parts->event_log);
     if (store_trouble(parts->store))
         return recovery_trouble(disk->recovery);
     if (r < 0)
@@ -53,7 +53,7 @@ static char *flush_all(struct disk *disk, const struct places *places)
     return NULL;
 }
 
-void disk_flush(struct disk *disk, const struct places *places, uint64_t now_usec)
+void disk_flush(struct disk *disk, const struct slots *slots, uint64_t now_usec)
 {
     /* What stands in the way is set aside before a trouble is worth an alert. */
     bool is_lasting = disk->trouble != NULL;
@@ -62,7 +62,7 @@ void disk_flush(struct disk *disk, const struct places *places, uint64_t now_use
         recovery_tick(disk->recovery, now_usec);
         look_at_folder(disk, now_usec);
         free(disk->trouble);
-        disk->trouble = flush_all(disk, places);
+        disk->trouble = flush_all(disk, slots);
     } else {
         text_replace(&disk->trouble, state_lock_trouble(disk->parts.lock));
     }
@@ -71,8 +71,8 @@ void disk_flush(struct disk *disk, const struct places *places, uint64_t now_use
         (disk->trouble && (!is_lasting || recovery_is_busy(disk->recovery))))
         return;
     disk->has_told_trouble = disk->trouble != NULL;
-    journal_add(disk->parts.journal, disk->trouble ? LOG_ERR : LOG_INFO, "rig", "%s",
-                disk->trouble ?: "the disk takes writes again");
+    event_log_add(disk->parts.event_log, disk->trouble ? LOG_ERR : LOG_INFO, "rig", "%s",
+                  disk->trouble ?: "the disk takes writes again");
 }
 
 void disk_add_notices(const struct disk *disk, json_t *notices)
@@ -90,22 +90,23 @@ json_t *disk_dismiss(struct disk *disk)
 
     losses_dismiss(disk->parts.settings);
     if (count > 0)
-        journal_add(disk->parts.journal, LOG_INFO, "rig", "notices of loss dismissed on command");
+        event_log_add(disk->parts.event_log, LOG_INFO, "rig",
+                      "notices of loss dismissed on command");
     return control_success(json_pack("{s:I}", "dismissed", (json_int_t)count));
 }
 
 int disk_open(struct disk *disk, struct loop *loop, const char *folder, struct ledgers *ledgers,
-              struct journal *journal, char **error)
+              struct event_log *event_log, char **error)
 {
     struct recovery_parts *parts = &disk->parts;
 
-    *parts = (struct recovery_parts){loop, folder, .ledgers = ledgers, .journal = journal};
-    ledgers->store = journal->store = parts->store = store_new(folder);
+    *parts = (struct recovery_parts){loop, folder, .ledgers = ledgers, .event_log = event_log};
+    ledgers->store = event_log->store = parts->store = store_new(folder);
 
-    int r = state_lock_new(folder, journal, &parts->lock, error);
+    int r = state_lock_new(folder, event_log, &parts->lock, error);
     if (r < 0)
         return r;
-    state_entries_check(folder, true, journal);
+    state_entries_check(folder, true, event_log);
     parts->settings = settings_new(parts->store);
     disk->recovery = recovery_new(parts);
     return 0;

@@ -20,9 +20,9 @@ struct disk {
  * supervisor runs there.
  */
 int disk_open(struct disk *disk, struct loop *loop, const char *folder, struct ledgers *ledgers,
-              struct journal *journal, char **error);
+              struct event_log *event_log, char **error);
 
-void disk_flush(struct disk *disk, const struct places *places, uint64_t now_usec);
+void disk_flush(struct disk *disk, const struct slots *slots, uint64_t now_usec);
 void disk_add_notices(const struct disk *disk, json_t *notices);
 
 /* Ends the notices of loss, and returns the answer to a "dismiss" request. */

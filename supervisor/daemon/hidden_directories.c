@@ -15,7 +15,7 @@ static void note(json_t *directories, const char *path, const char *job)
     json_object_set_new_nocheck(directories, path, json_string(job));
 }
 
-static json_t *directories_now(const struct profile *profile, const struct places *places,
+static json_t *directories_now(const struct profile *profile, const struct slots *slots,
                                const char *state_folder)
 {
     json_t *directories = json_object();
@@ -29,17 +29,17 @@ static json_t *directories_now(const struct profile *profile, const struct place
         if (path)
             note(directories, path, job->name);
     }
-    for (size_t i = 0; i < places->count; i++) {
-        PLACE_FOREACH_TENANT(tenant, places->items[i])
-            note(directories, tenant->launch->directory, tenant->launch->job);
+    for (size_t i = 0; i < slots->count; i++) {
+        SLOT_FOREACH_INSTANCE(instance, slots->items[i])
+            note(directories, instance->launch->directory, instance->launch->job);
     }
     return directories;
 }
 
 void hidden_directories_adopt(struct isolation *isolation, const struct config *config,
-                              const struct places *places, const char *state_folder)
+                              const struct slots *slots, const char *state_folder)
 {
-    CLEANUP(json_decrefp) json_t *now = directories_now(config->profile, places, state_folder);
+    CLEANUP(json_decrefp) json_t *now = directories_now(config->profile, slots, state_folder);
     CLEANUP(json_decrefp) json_t *remembered = json_object();
     CLEANUP(freep) char *work = path_resolve(state_folder, "work");
     json_t *stored = (json_t *)settings_get(config->settings, SETTING_HIDDEN_DIRECTORIES);

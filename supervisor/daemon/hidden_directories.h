@@ -6,4 +6,4 @@
 
 /* Call it for each new plan, before any of its tasks starts. */
 void hidden_directories_adopt(struct isolation *isolation, const struct config *config,
-                              const struct places *places, const char *state_folder);
+                              const struct slots *slots, const char *state_folder);

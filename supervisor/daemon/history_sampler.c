@@ -13,7 +13,7 @@
 /* One reading says nothing of a longer time, in which the supervisor stood still. */
 #define CREDIT_MAX_USEC (3 * SAMPLE_USEC)
 
-struct recorder {
+struct history_sampler {
     struct supervisor *supervisor;
     uint64_t sampled_usec;
     uint64_t saved_usec;
@@ -27,14 +27,14 @@ static int64_t wall_seconds(void)
 }
 
 /* Another database may lack what we have, or be the first that can be read. */
-static void follow_store(struct recorder *recorder)
+static void follow_store(struct history_sampler *history_sampler)
 {
-    struct store *store = recorder->supervisor->store;
-    struct history *history = &recorder->history;
+    struct store *store = history_sampler->supervisor->store;
+    struct history *history = &history_sampler->history;
 
-    if (recorder->generation == store_generation(store) || !store_is_readable(store))
+    if (history_sampler->generation == store_generation(store) || !store_is_readable(store))
         return;
-    if (recorder->generation == 0) {
+    if (history_sampler->generation == 0) {
         if (archive_load(store, history) < 0)
             return;
     } else {
@@ -42,60 +42,61 @@ static void follow_store(struct recorder *recorder)
             for (size_t point = 0; point < HISTORY_POINTS_MAX; point++)
                 history->is_unsaved[span][point] = history->starts_s[span][point] > 0;
     }
-    recorder->generation = store_generation(store);
+    history_sampler->generation = store_generation(store);
 }
 
-void recorder_tick(struct recorder *recorder, uint64_t now_usec)
+void history_sampler_tick(struct history_sampler *history_sampler, uint64_t now_usec)
 {
-    struct supervisor *supervisor = recorder->supervisor;
+    struct supervisor *supervisor = history_sampler->supervisor;
 
-    follow_store(recorder);
-    if (now_usec - recorder->sampled_usec < SAMPLE_USEC)
+    follow_store(history_sampler);
+    if (now_usec - history_sampler->sampled_usec < SAMPLE_USEC)
         return;
     if (supervisor->control) {
         CLEANUP(json_decrefp) json_t *status = status_build_readings(supervisor);
 
-        metering_sample(&recorder->history, status, wall_seconds(),
-                        usec_to_seconds(MIN(now_usec - recorder->sampled_usec, CREDIT_MAX_USEC)));
+        metering_sample(
+            &history_sampler->history, status, wall_seconds(),
+            usec_to_seconds(MIN(now_usec - history_sampler->sampled_usec, CREDIT_MAX_USEC)));
     }
-    recorder->sampled_usec = now_usec;
+    history_sampler->sampled_usec = now_usec;
 
     /* The hour's many points wait for a clean stop. What the disk refuses goes with the next. */
-    if (now_usec - recorder->saved_usec >= SAVE_USEC) {
-        history_prune(&recorder->history);
-        archive_save(supervisor->store, &recorder->history, SPAN_DAY);
-        recorder->saved_usec = now_usec;
+    if (now_usec - history_sampler->saved_usec >= SAVE_USEC) {
+        history_prune(&history_sampler->history);
+        archive_save(supervisor->store, &history_sampler->history, SPAN_DAY);
+        history_sampler->saved_usec = now_usec;
     }
 }
 
-json_t *recorder_answer(struct supervisor *supervisor, const json_t *request)
+json_t *history_sampler_answer(struct supervisor *supervisor, const json_t *request)
 {
     const char *name = json_get_text(request, "span") ?: span_shapes[SPAN_HOUR].name;
 
     for (enum span span = 0; span < N_SPANS; span++)
         if (text_equal(span_shapes[span].name, name))
             return control_success(
-                metering_report(&supervisor->recorder->history, span, wall_seconds()));
+                metering_report(&supervisor->history_sampler->history, span, wall_seconds()));
     return control_failure("there is no span \"%.40s\"; ask for hour, day or month", name);
 }
 
-struct recorder *recorder_new(struct supervisor *supervisor)
+struct history_sampler *history_sampler_new(struct supervisor *supervisor)
 {
-    struct recorder *recorder = NEW(struct recorder);
+    struct history_sampler *history_sampler = NEW(struct history_sampler);
 
-    recorder->supervisor = supervisor;
-    recorder->sampled_usec = clock_now_usec();
-    recorder->saved_usec = recorder->sampled_usec;
-    follow_store(recorder);
-    return recorder;
+    history_sampler->supervisor = supervisor;
+    history_sampler->sampled_usec = clock_now_usec();
+    history_sampler->saved_usec = history_sampler->sampled_usec;
+    follow_store(history_sampler);
+    return history_sampler;
 }
 
-void recorder_free(struct recorder *recorder)
+void history_sampler_free(struct history_sampler *history_sampler)
 {
-    if (!recorder)
+    if (!history_sampler)
         return;
-    follow_store(recorder);
-    archive_save(recorder->supervisor->store, &recorder->history, SPAN_HOUR);
-    history_clear(&recorder->history);
-    free(recorder);
+    follow_store(history_sampler);
+    archive_save(history_sampler->supervisor->store, &history_sampler->history, SPAN_HOUR);
+    history_clear(&history_sampler->history);
+    free(history_sampler);
 }

@@ -3,16 +3,16 @@
 
 #include "lib/base/json.h"
 
-struct recorder;
+struct history_sampler;
 struct supervisor;
 
-struct recorder *recorder_new(struct supervisor *supervisor);
+struct history_sampler *history_sampler_new(struct supervisor *supervisor);
 
 /* Takes a sample if one is due. */
-void recorder_tick(struct recorder *recorder, uint64_t now_usec);
+void history_sampler_tick(struct history_sampler *history_sampler, uint64_t now_usec);
 
 /* The answer to a "history" request. */
-json_t *recorder_answer(struct supervisor *supervisor, const json_t *request);
+json_t *history_sampler_answer(struct supervisor *supervisor, const json_t *request);
 
 /* Saves first. */
-void recorder_free(struct recorder *recorder);
+void history_sampler_free(struct history_sampler *history_sampler);

@@ -16,11 +16,11 @@
 #define HELPER_WAIT_USEC (5 * USEC_PER_MIN)
 
 struct left_work {
-    struct attendant attendant;
-    const struct runner_services *services;
-    const struct places *places;
+    struct service service;
+    const struct runner_context *context;
+    const struct slots *slots;
     struct settings *settings;
-    struct journal *journal;
+    struct event_log *event_log;
 
     char *work_folder; /* NULL until there is a plan. */
     bool has_leavers;  /* `used` will change when they are gone. */
@@ -44,8 +44,8 @@ static json_t *copy_setting(const struct settings *settings, const char *name)
 static void drop_notice(struct left_work *left, const char *directory, const char *job)
 {
     if (json_object_del(left->notices, directory) == 0)
-        journal_add(left->journal, LOG_INFO, job, "no work is left unused in %s any more",
-                    directory);
+        event_log_add(left->event_log, LOG_INFO, job, "no work is left unused in %s any more",
+                      directory);
 }
 
 static void tell_of_work(struct left_work *left, const char *directory, const char *job,
@@ -59,7 +59,7 @@ static void tell_of_work(struct left_work *left, const char *directory, const ch
     CLEANUP(freep) char *notice = xasprintf("[job %s] %s", job, text);
 
     if (!json_object_get(left->notices, directory))
-        journal_add(left->journal, LOG_ERR, job, "%s", text);
+        event_log_add(left->event_log, LOG_ERR, job, "%s", text);
     json_object_set_new(left->notices, directory, json_text(notice));
 }
 
@@ -80,10 +80,11 @@ static void on_message(json_t *message, void *userdata)
     if (json_get_flag(message, "known"))
         json_object_set_new(left->directories, directory, json_string(job));
     else if (json_object_del(left->directories, directory) == 0 && json_get_flag(message, "files"))
-        journal_add(left->journal, LOG_WARNING, job,
-                    "has left files in %s, which no slot uses. If work in them is unfinished, put "
-                    "the job back as it was or name that folder in a job's \"directory\"",
-                    directory);
+        event_log_add(
+            left->event_log, LOG_WARNING, job,
+            "has left files in %s, which no slot uses. If work in them is unfinished, put "
+            "the job back as it was or name that folder in a job's \"directory\"",
+            directory);
 }
 
 static void on_exited(int status, void *userdata)
@@ -98,7 +99,7 @@ static void look_into_directories(struct left_work *left, uint64_t now_usec)
 {
     static const struct helper_handlers handlers = {on_message, on_exited};
 
-    if (helper_start(left->services->loop, (char *[]){"crunchbox-inventory", NULL}, &handlers, left,
+    if (helper_start(left->context->loop, (char *[]){"crunchbox-inventory", NULL}, &handlers, left,
                      &left->helper) < 0)
         return;
 
@@ -113,11 +114,11 @@ static void look_into_directories(struct left_work *left, uint64_t now_usec)
                                         "work_folder", json_text(left->work_folder)));
 }
 
-static bool has_slot(const struct places *places, const char *job, const char *kernel)
+static bool has_slot(const struct slots *slots, const char *job, const char *kernel)
 {
-    for (size_t i = 0; i < places->count; i++) {
-        PLACE_FOREACH_TENANT(tenant, places->items[i]) {
-            const struct launch *launch = tenant->launch;
+    for (size_t i = 0; i < slots->count; i++) {
+        SLOT_FOREACH_INSTANCE(instance, slots->items[i]) {
+            const struct launch *launch = instance->launch;
 
             if (launch->kernel && text_equal(launch->job, job) &&
                 text_equal(launch->kernel->name, kernel))
@@ -141,7 +142,7 @@ static void on_units(sqlite3_stmt *row, void *userdata)
     int count = sqlite3_column_int(row, 2);
     CLEANUP(freep) char *key = xasprintf("%s %s", job, kernel);
 
-    if (!has_slot(left->places, job, kernel))
+    if (!has_slot(left->slots, job, kernel))
         json_object_set_new(search->found, key, json_pack("[ssi]", job, kernel, count));
 }
 
@@ -151,7 +152,7 @@ static void look_into_ledger(struct left_work *left)
     const char *key;
     json_t *row;
 
-    if (store_read(left->journal->store, on_units, &(struct unit_search){left, found},
+    if (store_read(left->event_log->store, on_units, &(struct unit_search){left, found},
                    "SELECT job, kernel, count(*) FROM open_units GROUP BY job, kernel", "") < 0)
         return;
     json_object_foreach(found, key, row) {
@@ -162,8 +163,8 @@ static void look_into_ledger(struct left_work *left)
         if (json_object_get(settings_get(left->settings, SETTING_LEFT_UNITS), key) ||
             json_unpack(row, "[ssi]", &job, &kernel, &count) < 0)
             continue;
-        journal_add(
-            left->journal, LOG_WARNING, job,
+        event_log_add(
+            left->event_log, LOG_WARNING, job,
             "has left %d unfinished unit%s of %s. To finish that work, put the job back as it was",
             count, count == 1 ? "" : "s", kernel);
     }
@@ -171,32 +172,32 @@ static void look_into_ledger(struct left_work *left)
 }
 
 /* What such a task leaves behind is no work. */
-static bool is_done_and_leaving(const struct place *place, const struct tenant *tenant)
+static bool is_done_and_leaving(const struct slot *slot, const struct instance *instance)
 {
-    for (size_t i = 0; i < place->n_leaving; i++)
-        if (place->leaving[i] == tenant)
-            return tenant->slot.state == SLOT_DONE;
+    for (size_t i = 0; i < slot->n_leaving; i++)
+        if (slot->leaving[i] == instance)
+            return instance->state.phase == TASK_DONE;
     return false;
 }
 
-static void follow_places(struct left_work *left)
+static void follow_slots(struct left_work *left)
 {
     CLEANUP(json_decrefp) json_t *before = left->used;
 
     left->used = json_object();
     left->has_leavers = false;
-    for (size_t i = 0; i < left->places->count; i++) {
-        const struct place *place = left->places->items[i];
+    for (size_t i = 0; i < left->slots->count; i++) {
+        const struct slot *slot = left->slots->items[i];
 
-        left->has_leavers |= place->n_leaving > 0;
-        PLACE_FOREACH_TENANT(tenant, place) {
-            if (is_done_and_leaving(place, tenant)) {
-                json_object_del(left->directories, tenant->launch->directory);
+        left->has_leavers |= slot->n_leaving > 0;
+        SLOT_FOREACH_INSTANCE(instance, slot) {
+            if (is_done_and_leaving(slot, instance)) {
+                json_object_del(left->directories, instance->launch->directory);
                 continue;
             }
-            json_object_set_new(left->used, tenant->launch->directory,
-                                json_string(tenant->launch->job));
-            drop_notice(left, tenant->launch->directory, tenant->launch->job);
+            json_object_set_new(left->used, instance->launch->directory,
+                                json_string(instance->launch->job));
+            drop_notice(left, instance->launch->directory, instance->launch->job);
         }
     }
     json_object_update(left->directories, left->used);
@@ -207,27 +208,27 @@ static void follow_places(struct left_work *left)
     left->interval_usec = LOOK_MIN_USEC;
 }
 
-static void left_work_adopt(struct attendant *attendant, const struct plan *plan,
+static void left_work_adopt(struct service *service, const struct plan *plan,
                             const char *state_folder)
 {
-    struct left_work *left = (struct left_work *)attendant;
+    struct left_work *left = (struct left_work *)service;
 
     if (!left->work_folder)
         left->work_folder = xasprintf("%s/work", state_folder);
-    follow_places(left);
+    follow_slots(left);
 }
 
-static void left_work_tick(struct attendant *attendant)
+static void left_work_tick(struct service *service)
 {
-    struct left_work *left = (struct left_work *)attendant;
+    struct left_work *left = (struct left_work *)service;
     uint64_t now_usec = clock_now_usec();
 
     if (left->has_leavers)
-        follow_places(left);
+        follow_slots(left);
     if (left->helper && now_usec >= left->helper_deadline_usec)
         helper_kill(left->helper);
     /* A card that has not shown yet has no slots. */
-    if (left->helper || now_usec < left->due_usec || !monitor_settled(left->services->monitor))
+    if (left->helper || now_usec < left->due_usec || !monitor_settled(left->context->monitor))
         return;
 
     bool is_last = left->interval_usec == LOOK_MAX_USEC && json_object_size(left->notices) == 0;
@@ -237,9 +238,9 @@ static void left_work_tick(struct attendant *attendant)
     look_into_ledger(left);
 }
 
-static void left_work_describe(const struct attendant *attendant, json_t *status, uint64_t now_usec)
+static void left_work_describe(const struct service *service, json_t *status, uint64_t now_usec)
 {
-    const struct left_work *left = (const struct left_work *)attendant;
+    const struct left_work *left = (const struct left_work *)service;
     const char *directory;
     json_t *notice;
 
@@ -247,14 +248,14 @@ static void left_work_describe(const struct attendant *attendant, json_t *status
         json_array_append(json_object_get(status, "notices"), notice);
 }
 
-static bool left_work_close(struct attendant *attendant)
+static bool left_work_close(struct service *service)
 {
     return false;
 }
 
-static void left_work_free(struct attendant *attendant)
+static void left_work_free(struct service *service)
 {
-    struct left_work *left = (struct left_work *)attendant;
+    struct left_work *left = (struct left_work *)service;
 
     helper_free(left->helper);
     json_decref(left->used);
@@ -264,10 +265,10 @@ static void left_work_free(struct attendant *attendant)
     free(left);
 }
 
-struct attendant *left_work_new(const struct runner_services *services, const struct places *places,
-                                struct settings *settings, struct journal *journal)
+struct service *left_work_new(const struct runner_context *context, const struct slots *slots,
+                              struct settings *settings, struct event_log *event_log)
 {
-    static const struct attendant_type type = {
+    static const struct service_type type = {
         .adopt = left_work_adopt,
         .tick = left_work_tick,
         .describe = left_work_describe,
@@ -277,14 +278,14 @@ struct attendant *left_work_new(const struct runner_services *services, const st
     struct left_work *left = NEW(struct left_work);
 
     *left = (struct left_work){
-        .attendant.type = &type,
-        .services = services,
-        .places = places,
+        .service.type = &type,
+        .context = context,
+        .slots = slots,
         .settings = settings,
-        .journal = journal,
+        .event_log = event_log,
         .directories = copy_setting(settings, SETTING_JOB_DIRECTORIES),
         .notices = json_object(),
         .due_usec = USEC_NEVER,
     };
-    return &left->attendant;
+    return &left->service;
 }

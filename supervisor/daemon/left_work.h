@@ -19,5 +19,5 @@
 #include "supervisor/store/settings.h"
 
 /* The arguments are borrowed for good. */
-struct attendant *left_work_new(const struct runner_services *services, const struct places *places,
-                                struct settings *settings, struct journal *journal);
+struct service *left_work_new(const struct runner_context *context, const struct slots *slots,
+                              struct settings *settings, struct event_log *event_log);

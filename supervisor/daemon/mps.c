@@ -20,24 +20,24 @@ struct mps_server {
     bool is_planned;
     struct cpuset cpus; /* Its clients'. */
     char *obstacle;     /* Why it cannot be tried, or NULL. */
-    struct logbook *logbook;
-    struct tenant *tenant;
-    struct escort escort;
+    struct task_log *task_log;
+    struct instance *instance;
+    struct mps_state mps_state;
 };
 
 struct mps {
-    struct attendant attendant;
-    struct tenant_host host;
-    struct tenant_handlers handlers;
+    struct service service;
+    struct instance_host host;
+    struct instance_handlers handlers;
     const struct user *task_user;
-    const struct places *places;
+    const struct slots *slots;
     const struct cards *cards;
     struct mps_server **servers;
     size_t n_servers;
 };
 
 /* A server's failures say nothing of its card. */
-static void ignore_verdict(const struct tenant *tenant, bool is_good, void *userdata)
+static void ignore_verdict(const struct instance *instance, bool is_good, void *userdata)
 {
 }
 
@@ -99,16 +99,16 @@ static struct mps_server *add_server(struct mps *mps, struct pci_address gpu,
     struct mps_server *server = NEW(struct mps_server);
 
     server->gpu = gpu;
-    server->logbook = logbook_new(state_folder, gpu_target(gpu).text);
-    server->tenant = tenant_new(&mps->host, make_launch(server, state_folder), server->logbook);
+    server->task_log = task_log_new(state_folder, gpu_target(gpu).text);
+    server->instance =
+        instance_new(&mps->host, make_launch(server, state_folder), server->task_log);
     *ARRAY_APPEND(mps->servers, mps->n_servers) = server;
     return server;
 }
 
-static void mps_adopt(struct attendant *attendant, const struct plan *plan,
-                      const char *state_folder)
+static void mps_adopt(struct service *service, const struct plan *plan, const char *state_folder)
 {
-    struct mps *mps = (struct mps *)attendant;
+    struct mps *mps = (struct mps *)service;
 
     for (size_t i = 0; i < mps->n_servers; i++) {
         mps->servers[i]->is_planned = false;
@@ -126,9 +126,9 @@ static void mps_adopt(struct attendant *attendant, const struct plan *plan,
     for (size_t i = 0; i < mps->n_servers; i++) {
         struct mps_server *server = mps->servers[i];
 
-        tenant_update(server->tenant, make_launch(server, state_folder));
+        instance_update(server->instance, make_launch(server, state_folder));
         free(server->obstacle);
-        server->obstacle = prepare(mps, server->tenant->launch);
+        server->obstacle = prepare(mps, server->instance->launch);
     }
 }
 
@@ -137,18 +137,18 @@ static bool is_client(const struct mps_server *server, const struct launch *laun
     return launch->uses_mps && pci_equal(launch->gpu, server->gpu);
 }
 
-static struct escort_inputs look_at_clients(const struct mps_server *server,
-                                            const struct places *places)
+static struct mps_state_inputs look_at_clients(const struct mps_server *server,
+                                               const struct slots *slots)
 {
-    struct escort_inputs inputs = {0};
+    struct mps_state_inputs inputs = {0};
 
-    for (size_t i = 0; i < places->count; i++) {
-        PLACE_FOREACH_TENANT(tenant, places->items[i]) {
-            if (!is_client(server, tenant->launch))
+    for (size_t i = 0; i < slots->count; i++) {
+        SLOT_FOREACH_INSTANCE(instance, slots->items[i]) {
+            if (!is_client(server, instance->launch))
                 continue;
-            inputs.has_clients |= slot_has_task(&tenant->slot);
-            inputs.is_spoiled |= tenant->cut_off_usec > server->tenant->slot.started_usec;
-            inputs.is_needed |= tenant->slot.state != SLOT_DONE;
+            inputs.has_clients |= task_exists(&instance->state);
+            inputs.is_spoiled |= instance->cut_off_usec > server->instance->state.started_usec;
+            inputs.is_needed |= instance->state.phase != TASK_DONE;
         }
     }
     return inputs;
@@ -161,97 +161,97 @@ static bool card_takes_work(const struct cards *cards, struct pci_address gpu)
     return card && (card_state(card) == CARD_OK || card_state(card) == CARD_HOT);
 }
 
-static void steer(struct mps_server *server, struct escort_inputs inputs, uint64_t now_usec)
+static void steer(struct mps_server *server, struct mps_state_inputs inputs, uint64_t now_usec)
 {
-    const struct slot *slot = &server->tenant->slot;
+    const struct task_state *state = &server->instance->state;
 
     /* It shows no progress after its first, so nothing else would end a row of failures. */
-    if (slot->state == SLOT_RUNNING && slot->failures > 0 &&
-        now_usec - slot->started_usec >= PROVEN_USEC)
-        tenant_order(server->tenant, EVENT_RETRY, now_usec);
-    tenant_steer(server->tenant, escort_step(&server->escort, slot, inputs),
-                 "its card has no work for it", now_usec);
+    if (state->phase == TASK_RUNNING && state->failures > 0 &&
+        now_usec - state->started_usec >= PROVEN_USEC)
+        instance_order(server->instance, EVENT_RETRY, now_usec);
+    instance_steer(server->instance, mps_state_step(&server->mps_state, state, inputs),
+                   "its card has no work for it", now_usec);
 }
 
 /* Whether a server is on its way up or down. */
-static bool mps_is_changing(struct attendant *attendant)
+static bool mps_is_changing(struct service *service)
 {
-    const struct mps *mps = (const struct mps *)attendant;
+    const struct mps *mps = (const struct mps *)service;
 
     for (size_t i = 0; i < mps->n_servers; i++) {
-        const struct slot *slot = &mps->servers[i]->tenant->slot;
-        bool is_steady = slot->state == SLOT_RUNNING && slot->advanced;
+        const struct task_state *state = &mps->servers[i]->instance->state;
+        bool is_steady = state->phase == TASK_RUNNING && state->advanced;
 
-        if (slot_has_task(slot) && slot->state != SLOT_STUCK && !is_steady)
+        if (task_exists(state) && state->phase != TASK_STUCK && !is_steady)
             return true;
     }
     return false;
 }
 
-static bool mps_steer(struct attendant *attendant, bool is_stopping, uint64_t now_usec)
+static bool mps_steer(struct service *service, bool is_stopping, uint64_t now_usec)
 {
-    struct mps *mps = (struct mps *)attendant;
+    struct mps *mps = (struct mps *)service;
 
     for (size_t i = 0; i < mps->n_servers; i++) {
         struct mps_server *server = mps->servers[i];
-        struct escort_inputs inputs = look_at_clients(server, mps->places);
+        struct mps_state_inputs inputs = look_at_clients(server, mps->slots);
 
         inputs.is_needed &=
             server->is_planned && !is_stopping && card_takes_work(mps->cards, server->gpu);
         inputs.is_impossible = server->obstacle != NULL;
         steer(server, inputs, now_usec);
     }
-    return mps_is_changing(attendant);
+    return mps_is_changing(service);
 }
 
-static const char *mps_objection(const struct attendant *attendant, const struct launch *launch)
+static const char *mps_objection(const struct service *service, const struct launch *launch)
 {
-    const struct mps *mps = (const struct mps *)attendant;
+    const struct mps *mps = (const struct mps *)service;
     const struct mps_server *server = launch->uses_mps ? find(mps, launch->gpu) : NULL;
 
-    if (!server || escort_admits(&server->escort))
+    if (!server || mps_state_admits(&server->mps_state))
         return NULL;
-    if (server->escort.is_spoiled)
+    if (server->mps_state.is_spoiled)
         return "restarting with its card's MPS server, on which a task has failed";
-    if (!server->escort.has_strays)
+    if (!server->mps_state.has_strays)
         return "waiting for its card's MPS server";
-    return server->escort.is_up ? "restarting, to join its card's MPS server"
-                                : "restarting, because its card's MPS server has ended";
+    return server->mps_state.is_up ? "restarting, to join its card's MPS server"
+                                   : "restarting, because its card's MPS server has ended";
 }
 
-static void mps_tick(struct attendant *attendant)
+static void mps_tick(struct service *service)
 {
-    struct mps *mps = (struct mps *)attendant;
+    struct mps *mps = (struct mps *)service;
 
     for (size_t i = 0; i < mps->n_servers; i++) {
-        tenant_tick(mps->servers[i]->tenant, clock_now_usec());
+        instance_tick(mps->servers[i]->instance, clock_now_usec());
         /* The slots' logs lie beside it, and tell of a disk that is full. */
-        logbook_flush(mps->servers[i]->logbook);
+        task_log_flush(mps->servers[i]->task_log);
     }
 }
 
-static void mps_retry(struct attendant *attendant, uint64_t now_usec)
+static void mps_retry(struct service *service, uint64_t now_usec)
 {
-    struct mps *mps = (struct mps *)attendant;
+    struct mps *mps = (struct mps *)service;
 
     for (size_t i = 0; i < mps->n_servers; i++)
-        tenant_order(mps->servers[i]->tenant, EVENT_RETRY, now_usec);
+        instance_order(mps->servers[i]->instance, EVENT_RETRY, now_usec);
 }
 
 /* Allocates why its clients run without it, or returns NULL. */
 static char *word_absence(const struct mps_server *server, uint64_t now_usec)
 {
-    const struct tenant *tenant = server->tenant;
-    CLEANUP(freep) char *reason = wording_reason(tenant, now_usec);
+    const struct instance *instance = server->instance;
+    CLEANUP(freep) char *reason = reasons_reason(instance, now_usec);
 
-    if (!server->is_planned || !server->escort.is_given_up)
+    if (!server->is_planned || !server->mps_state.is_given_up)
         return NULL;
     if (server->obstacle)
         return xstrdup(server->obstacle);
-    if (text_after(tenant->last_failure ?: "", "the task could not start: " PROGRAM))
+    if (text_after(instance->last_failure ?: "", "the task could not start: " PROGRAM))
         return xstrdup(PROGRAM " cannot be run; install it from NVIDIA's driver packages");
     return xasprintf("its server failed: %s",
-                     slot_is_resting(&tenant->slot) ? reason : tenant->last_failure);
+                     task_is_resting(&instance->state) ? reason : instance->last_failure);
 }
 
 static void add_notices(const struct mps *mps, json_t *notices, uint64_t now_usec)
@@ -277,7 +277,7 @@ static json_t *make_description(const char *state, const char *reason, const jso
 static json_t *describe_card(const struct mps *mps, const struct card *card, uint64_t now_usec)
 {
     const struct mps_server *server = find(mps, card->plan.pci);
-    const struct gpu *gpu = rig_find_gpu(monitor_rig(mps->host.services.monitor), card->plan.pci);
+    const struct gpu *gpu = rig_find_gpu(monitor_rig(mps->host.context.monitor), card->plan.pci);
     CLEANUP(json_decrefp) json_t *task = json_object();
 
     if (!card->plan.mps)
@@ -286,16 +286,16 @@ static json_t *describe_card(const struct mps *mps, const struct card *card, uin
         return make_description("unavailable", "MPS is for NVIDIA's cards, and this is not one",
                                 NULL);
     if (server)
-        wording_describe(server->tenant, task, now_usec);
-    if (!server || !server->escort.is_wanted)
+        reasons_describe(server->instance, task, now_usec);
+    if (!server || !server->mps_state.is_wanted)
         return make_description("stopped", "the card has no work", task);
 
     CLEANUP(freep) char *absence = word_absence(server, now_usec);
     if (absence)
         return make_description("unavailable", absence, task);
-    if (server->escort.is_up)
+    if (server->mps_state.is_up)
         return make_description("running", NULL, task);
-    return make_description("starting", server->tenant->last_failure, task);
+    return make_description("starting", server->instance->last_failure, task);
 }
 
 static void add_hints(json_t *slots, const json_t *gpu, const json_t *description)
@@ -312,9 +312,9 @@ static void add_hints(json_t *slots, const json_t *gpu, const json_t *descriptio
     }
 }
 
-static void mps_describe(const struct attendant *attendant, json_t *status, uint64_t now_usec)
+static void mps_describe(const struct service *service, json_t *status, uint64_t now_usec)
 {
-    const struct mps *mps = (const struct mps *)attendant;
+    const struct mps *mps = (const struct mps *)service;
     json_t *gpu;
     size_t i;
 
@@ -328,13 +328,13 @@ static void mps_describe(const struct attendant *attendant, json_t *status, uint
     }
 }
 
-static void mps_free(struct attendant *attendant)
+static void mps_free(struct service *service)
 {
-    struct mps *mps = (struct mps *)attendant;
+    struct mps *mps = (struct mps *)service;
 
     for (size_t i = 0; i < mps->n_servers; i++) {
-        tenant_free(mps->servers[i]->tenant);
-        logbook_free(mps->servers[i]->logbook);
+        instance_free(mps->servers[i]->instance);
+        task_log_free(mps->servers[i]->task_log);
         free(mps->servers[i]->obstacle);
         free(mps->servers[i]);
     }
@@ -342,10 +342,10 @@ static void mps_free(struct attendant *attendant)
     free(mps);
 }
 
-struct attendant *mps_new(const struct tenant_host *host, const struct user *task_user,
-                          const struct places *places, const struct cards *cards)
+struct service *mps_new(const struct instance_host *host, const struct user *task_user,
+                        const struct slots *slots, const struct cards *cards)
 {
-    static const struct attendant_type type = {
+    static const struct service_type type = {
         .adopt = mps_adopt,
         .steer = mps_steer,
         .objection = mps_objection,
@@ -358,14 +358,14 @@ struct attendant *mps_new(const struct tenant_host *host, const struct user *tas
     struct mps *mps = NEW(struct mps);
 
     *mps = (struct mps){
-        .attendant.type = &type,
+        .service.type = &type,
         .host = *host,
         .handlers = *host->handlers,
         .task_user = task_user,
-        .places = places,
+        .slots = slots,
         .cards = cards,
     };
     mps->handlers.verdict = ignore_verdict;
     mps->host.handlers = &mps->handlers;
-    return &mps->attendant;
+    return &mps->service;
 }

@@ -10,7 +10,7 @@
 #include "supervisor/slots/task_state.h"
 
 /* Zero-initialise it. */
-struct escort {
+struct mps_state {
     bool is_wanted;
     bool is_up;
     bool is_given_up; /* Clients do not wait for it, though it may still be tried. */
@@ -18,7 +18,7 @@ struct escort {
     bool is_spoiled;
 };
 
-struct escort_inputs {
+struct mps_state_inputs {
     bool is_needed;   /* Some client may yet start. */
     bool has_clients; /* Some client has a task. */
     bool is_spoiled;  /* Some client has been cut off since the server started. */
@@ -26,8 +26,8 @@ struct escort_inputs {
 };
 
 /* What is wanted of the server, whose first progress says that it is up. */
-enum slot_want escort_step(struct escort *escort, const struct slot *server,
-                           struct escort_inputs inputs);
+enum want mps_state_step(struct mps_state *mps_state, const struct task_state *server,
+                         struct mps_state_inputs inputs);
 
 /* Whether clients may have tasks. */
-bool escort_admits(const struct escort *escort);
+bool mps_state_admits(const struct mps_state *mps_state);

@@ -13,9 +13,9 @@
 struct order {
     const char *told;
     bool is_kept; /* Whether `want` stands until another order. */
-    enum slot_want want;
+    enum want want;
     bool has_event;
-    enum slot_event event;
+    enum task_event event;
 };
 
 /* Allocates the target as orders.h spells it. */
@@ -41,19 +41,19 @@ static int resolve(const struct supervisor *supervisor, const json_t *given, cha
         return 0;
     }
 
-    const struct place *place = places_find(&supervisor->places, text);
+    const struct slot *slot = slots_find(&supervisor->slots, text);
     const struct job *job = profile ? profile_find_job(profile, text) : NULL;
-    if (!place && !job)
+    if (!slot && !job)
         return fail(
             error, -ENOENT,
             "there is no job or slot \"%s\"; \"crunchbox status\" lists them, and a card is "
             "named like gpu:0",
             text);
-    *ret = xstrdup(place ? place->id : job->name);
+    *ret = xstrdup(slot ? slot->id : job->name);
     return 0;
 }
 
-static void keep_order(struct settings *settings, enum slot_want want, const char *target)
+static void keep_order(struct settings *settings, enum want want, const char *target)
 {
     const json_t *known = settings_get(settings, SETTING_ORDERS);
     CLEANUP(json_decrefp) json_t *orders = known ? json_deep_copy(known) : json_array();
@@ -62,30 +62,30 @@ static void keep_order(struct settings *settings, enum slot_want want, const cha
     settings_set(settings, SETTING_ORDERS, orders);
 }
 
-static bool order_occupant(struct place *place, struct occupant *occupant,
-                           const struct order *order, const char *target)
+static bool order_slot_job(struct slot *slot, struct slot_job *job, const struct order *order,
+                           const char *target)
 {
     struct gpu_target gpu_name;
 
-    if (!occupant->main)
+    if (!job->main)
         return false;
 
-    struct order_names names = place_names(place, occupant, &gpu_name);
+    struct order_names names = slot_names(slot, job, &gpu_name);
     if (!order_names_match(&names, target))
         return false;
-    occupant->record.may_begin_afresh = order->has_event && order->event == EVENT_RESTART &&
-                                        *target && !text_same(target, names.gpu);
+    job->record.may_begin_afresh = order->has_event && order->event == EVENT_RESTART && *target &&
+                                   !text_same(target, names.gpu);
     if (order->has_event)
-        tenant_order(occupant->main, order->event, clock_now_usec());
-    if (order->has_event && occupant->companion)
-        tenant_order(occupant->companion, EVENT_RETRY, clock_now_usec());
+        instance_order(job->main, order->event, clock_now_usec());
+    if (order->has_event && job->companion)
+        instance_order(job->companion, EVENT_RETRY, clock_now_usec());
     return true;
 }
 
 /* Whoever asks for a slot to run again asks for its card to be tried too. */
-static void retry_card(struct cards *cards, const struct place *place)
+static void retry_card(struct cards *cards, const struct slot *slot)
 {
-    struct card *card = place->has_gpu ? cards_find(cards, place->gpu) : NULL;
+    struct card *card = slot->has_gpu ? cards_find(cards, slot->gpu) : NULL;
 
     if (card)
         trust_restore(&card->trust);
@@ -98,51 +98,51 @@ static json_t *obey(struct supervisor *supervisor, const json_t *request, const 
 
     if (resolve(supervisor, json_object_get(request, "target"), &target, &error) < 0)
         return control_failure("%s", error);
-    journal_add(&supervisor->journal, LOG_INFO, *target ? target : "rig", "%s on command",
-                order->told);
+    event_log_add(&supervisor->event_log, LOG_INFO, *target ? target : "rig", "%s on command",
+                  order->told);
     if (order->is_kept)
         keep_order(supervisor->settings, order->want, target);
 
     json_t *slots = json_array();
-    for (size_t i = 0; i < supervisor->places.count; i++) {
-        struct place *place = supervisor->places.items[i];
-        bool names_owner = order_occupant(place, &place->owner, order, target);
+    for (size_t i = 0; i < supervisor->slots.count; i++) {
+        struct slot *slot = supervisor->slots.items[i];
+        bool names_owner = order_slot_job(slot, &slot->owner, order, target);
 
-        if (!order_occupant(place, &place->borrower, order, target) && !names_owner)
+        if (!order_slot_job(slot, &slot->borrower, order, target) && !names_owner)
             continue;
         if (order->has_event) {
-            retry_card(&supervisor->cards, place);
-            quarantine_retry(&supervisor->quarantine, place);
+            retry_card(&supervisor->cards, slot);
+            quarantine_retry(&supervisor->quarantine, slot);
         }
-        if (names_owner || view_is_lent(place))
-            json_array_append_new(slots, json_string(place->id));
+        if (names_owner || slot_status_is_lent(slot))
+            json_array_append_new(slots, json_string(slot->id));
     }
     if (order->has_event)
-        attendants_retry(supervisor->attendants, clock_now_usec());
+        services_retry(supervisor->services, clock_now_usec());
     supervisor_steer(supervisor);
     return control_success(json_pack("{s:o}", "slots", slots));
 }
 
-json_t *obey_pause(struct supervisor *supervisor, const json_t *request)
+json_t *order_command_pause(struct supervisor *supervisor, const json_t *request)
 {
     return obey(supervisor, request,
                 &(struct order){"paused", .is_kept = true, .want = WANT_PAUSE});
 }
 
-json_t *obey_drain(struct supervisor *supervisor, const json_t *request)
+json_t *order_command_drain(struct supervisor *supervisor, const json_t *request)
 {
     return obey(supervisor, request,
                 &(struct order){"draining", .is_kept = true, .want = WANT_DRAIN});
 }
 
-json_t *obey_resume(struct supervisor *supervisor, const json_t *request)
+json_t *order_command_resume(struct supervisor *supervisor, const json_t *request)
 {
     return obey(supervisor, request,
                 &(struct order){"resumed", .is_kept = true, .want = WANT_RUN, .has_event = true,
                                 .event = EVENT_RETRY});
 }
 
-json_t *obey_restart(struct supervisor *supervisor, const json_t *request)
+json_t *order_command_restart(struct supervisor *supervisor, const json_t *request)
 {
     return obey(supervisor, request,
                 &(struct order){"restarted", .has_event = true, .event = EVENT_RESTART});

@@ -3,7 +3,7 @@
 
 #include "supervisor/daemon/supervisor.h"
 
-json_t *obey_pause(struct supervisor *supervisor, const json_t *request);
-json_t *obey_resume(struct supervisor *supervisor, const json_t *request);
-json_t *obey_drain(struct supervisor *supervisor, const json_t *request);
-json_t *obey_restart(struct supervisor *supervisor, const json_t *request);
+json_t *order_command_pause(struct supervisor *supervisor, const json_t *request);
+json_t *order_command_resume(struct supervisor *supervisor, const json_t *request);
+json_t *order_command_drain(struct supervisor *supervisor, const json_t *request);
+json_t *order_command_restart(struct supervisor *supervisor, const json_t *request);

@@ -35,7 +35,7 @@ json_t *profile_command_show(struct supervisor *supervisor, const json_t *reques
 {
     const struct config *config = &supervisor->config;
     const struct rig *rig = monitor_rig(supervisor->cards.monitor);
-    struct portal_listings listings = portal_listings(supervisor->portal);
+    struct web_access_listings listings = web_access_listings(supervisor->web_access);
     bool runs_another = config->state != CONFIG_OK && config->profile;
     json_t *view = config_to_json(config);
 
@@ -66,16 +66,16 @@ static json_t *make_draft(const struct supervisor *supervisor, const json_t *req
     CLEANUP(freep) char *error = NULL;
 
     if (!json_equal(json_object_get(request, "revision"), revision))
-        return portal_refusal("changed", "these edits are for another revision of the profile; "
-                                         "discard them and start again");
+        return web_access_refusal("changed", "these edits are for another revision of the profile; "
+                                             "discard them and start again");
     if (!file_is_as_read(config))
-        return portal_refusal("changed",
-                              "the file has changed since it was loaded; reload it first");
+        return web_access_refusal("changed",
+                                  "the file has changed since it was loaded; reload it first");
 
     int r = edit_profile(config->bytes, config->size, json_object_get(request, "edits"),
                          &draft->bytes, &draft->size, &error);
     if (r < 0)
-        return r == -EPERM ? portal_refusal("forbidden", error) : control_failure("%s", error);
+        return r == -EPERM ? web_access_refusal("forbidden", error) : control_failure("%s", error);
     config_try(config, draft->bytes, draft->size, monitor_rig(supervisor->cards.monitor), NULL,
                &draft->plan, &draft->problems);
     return NULL;
@@ -98,15 +98,15 @@ json_t *profile_command_preview(struct supervisor *supervisor, const json_t *req
     return make_draft(supervisor, request, &draft) ?: control_success(draft_to_json(&draft));
 }
 
-static void record_edits(struct journal *journal, const json_t *edits)
+static void record_edits(struct event_log *event_log, const json_t *edits)
 {
     for (size_t i = 0; i < json_array_size(edits); i++) {
         const json_t *edit = json_array_get(edits, i);
         const char *value = json_get_text(edit, "value");
 
-        journal_add(journal, LOG_INFO, "profile", "edited on command: [%s] %s %s%s",
-                    json_get_text(edit, "section"), json_get_text(edit, "key"),
-                    value ? "= " : "removed", value ?: "");
+        event_log_add(event_log, LOG_INFO, "profile", "edited on command: [%s] %s %s%s",
+                      json_get_text(edit, "section"), json_get_text(edit, "key"),
+                      value ? "= " : "removed", value ?: "");
     }
 }
 
@@ -130,7 +130,7 @@ json_t *profile_command_apply(struct supervisor *supervisor, const json_t *reque
     int r = file_rewrite(path, draft.bytes, draft.size);
     if (r < 0)
         return control_failure("cannot write %s: %s; edit the file itself", path, strerror(-r));
-    record_edits(&supervisor->journal, json_object_get(request, "edits"));
+    record_edits(&supervisor->event_log, json_object_get(request, "edits"));
     if (!supervisor_reload(supervisor))
         return control_failure("the profile was saved, but could not be loaded again");
     return control_success(draft_to_json(&draft));

@@ -9,16 +9,17 @@
 #include "supervisor/health/rations.h"
 
 /* When the first stuck task's wait ends, or USEC_NEVER if none is stuck. */
-static uint64_t due_usec(const struct places *places)
+static uint64_t due_usec(const struct slots *slots)
 {
     uint64_t due = USEC_NEVER;
 
-    for (size_t i = 0; i < places->count; i++) {
-        PLACE_FOREACH_TENANT(tenant, places->items[i]) {
-            if (tenant->is_haunted)
+    for (size_t i = 0; i < slots->count; i++) {
+        SLOT_FOREACH_INSTANCE(instance, slots->items[i]) {
+            if (instance->has_stuck_predecessor)
                 due = 0;
-            if (tenant->slot.state == SLOT_STUCK)
-                due = MIN(due, tenant->slot.since_usec + tenant->launch->rules.stop_timeout_usec);
+            if (instance->state.phase == TASK_STUCK)
+                due = MIN(due,
+                          instance->state.since_usec + instance->launch->rules.stop_timeout_usec);
         }
     }
     return due;
@@ -36,8 +37,8 @@ static void on_exited(int status, void *userdata)
     struct reboot *reboot = userdata;
 
     if (status != 0)
-        journal_add(reboot->journal, LOG_ERR, "rig", "\"systemctl reboot\" %s; reboot it by hand",
-                    exit_text(status).text);
+        event_log_add(reboot->event_log, LOG_ERR, "rig",
+                      "\"systemctl reboot\" %s; reboot it by hand", exit_text(status).text);
 }
 
 /* systemd then stops us as at any shutdown, so the other tasks get to save their work. */
@@ -57,23 +58,23 @@ static void ask_systemd(struct reboot *reboot)
     int error = posix_spawnp(&pid, argv[0], NULL, &attributes, argv, environment);
     posix_spawnattr_destroy(&attributes);
     if (error != 0)
-        journal_add(reboot->journal, LOG_ERR, "rig", "cannot run systemctl: %s; reboot it by hand",
-                    strerror(error));
+        event_log_add(reboot->event_log, LOG_ERR, "rig",
+                      "cannot run systemctl: %s; reboot it by hand", strerror(error));
     else
         loop_watch_child(reboot->loop, pid, on_exited, reboot);
 }
 
-void reboot_step(struct reboot *reboot, const struct places *places, bool errand_is_stuck,
+void reboot_step(struct reboot *reboot, const struct slots *slots, bool one_shot_is_stuck,
                  bool is_allowed, uint64_t now_usec)
 {
     unsigned stored = json_integer_value(settings_get(reboot->settings, SETTING_REBOOTS));
-    uint64_t due = errand_is_stuck ? 0 : due_usec(places);
+    uint64_t due = one_shot_is_stuck ? 0 : due_usec(slots);
 
     /* A slot tells of its own task. */
-    if (errand_is_stuck && !reboot->has_told_of_errand)
-        journal_add(reboot->journal, LOG_ERR, "rig",
-                    "a worker that tunes or tests a card has outlived SIGKILL; reboot needed");
-    reboot->has_told_of_errand = errand_is_stuck;
+    if (one_shot_is_stuck && !reboot->has_told_of_one_shot)
+        event_log_add(reboot->event_log, LOG_ERR, "rig",
+                      "a worker that tunes or tests a card has outlived SIGKILL; reboot needed");
+    reboot->has_told_of_one_shot = one_shot_is_stuck;
 
     reboot->is_needed = due != USEC_NEVER;
     if (!reboot->is_needed) {
@@ -86,17 +87,17 @@ void reboot_step(struct reboot *reboot, const struct places *places, bool errand
 
     reboot->has_acted = true;
     if (stored >= REBOOTS_MAX) {
-        journal_add(
-            reboot->journal, LOG_ERR, "rig",
+        event_log_add(
+            reboot->event_log, LOG_ERR, "rig",
             "not rebooting: %u reboots have not cured it; check the card, and reboot by hand",
             stored);
     } else if (remember(reboot, stored + 1) < 0) {
-        journal_add(reboot->journal, LOG_ERR, "rig",
-                    "not rebooting: the disk will not keep count of reboots; reboot by hand");
+        event_log_add(reboot->event_log, LOG_ERR, "rig",
+                      "not rebooting: the disk will not keep count of reboots; reboot by hand");
     } else {
-        journal_add(reboot->journal, LOG_ERR, "rig", "rebooting to free a stuck task (%u of %u)",
-                    stored + 1, REBOOTS_MAX);
-        journal_flush(reboot->journal);
+        event_log_add(reboot->event_log, LOG_ERR, "rig",
+                      "rebooting to free a stuck task (%u of %u)", stored + 1, REBOOTS_MAX);
+        event_log_flush(reboot->event_log);
         ask_systemd(reboot);
     }
 }

@@ -9,13 +9,13 @@
 struct reboot {
     struct loop *loop;
     struct settings *settings;
-    struct journal *journal;
+    struct event_log *event_log;
     uint64_t started_usec;
-    bool has_told_of_errand;
+    bool has_told_of_one_shot;
     bool is_needed;
     bool has_acted; /* On this need: asked for a reboot, or said why not. */
 };
 
 /* A task gets its stop_timeout once more, after it is found stuck, before the rig is rebooted. */
-void reboot_step(struct reboot *reboot, const struct places *places, bool errand_is_stuck,
+void reboot_step(struct reboot *reboot, const struct slots *slots, bool one_shot_is_stuck,
                  bool is_allowed, uint64_t now_usec);

@@ -193,8 +193,8 @@ static void take_answer(struct recovery *recovery, const json_t *answer)
         recovery->check_due_usec =
             now_usec + MIN(MAX(REST_PER_CHECK * took_usec, CHECK_MIN_USEC), CHECK_MAX_USEC);
         if (json_get_text(answer, "error"))
-            journal_add(recovery->parts.journal, LOG_WARNING, "rig", "cannot check %s: %s",
-                        STORE_FILE, json_get_text(answer, "error"));
+            event_log_add(recovery->parts.event_log, LOG_WARNING, "rig", "cannot check %s: %s",
+                          STORE_FILE, json_get_text(answer, "error"));
         else if (!json_get_text(answer, "damage"))
             recovery->salvage_delay_usec = 0;
     }
@@ -299,7 +299,7 @@ static void follow_state(struct recovery *recovery, uint64_t now_usec)
 static void tell_of_losses(struct recovery *recovery)
 {
     STRV_FOREACH(text, recovery->untold)
-        journal_add(recovery->parts.journal, LOG_ERR, "rig", "%s", *text);
+        event_log_add(recovery->parts.event_log, LOG_ERR, "rig", "%s", *text);
     strv_free(TAKE(recovery->untold));
 }
 

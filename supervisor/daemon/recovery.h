@@ -17,7 +17,7 @@ struct recovery_parts {
     struct store *store;
     struct settings *settings;
     struct ledgers *ledgers;
-    struct journal *journal;
+    struct event_log *event_log;
 };
 
 struct recovery;

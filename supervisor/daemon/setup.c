@@ -13,7 +13,7 @@
 #include "supervisor/kinds/boinc/hosted_client.h"
 #include "supervisor/kinds/kernel/tuning.h"
 
-static void on_tenant_changed(void *userdata)
+static void on_instance_changed(void *userdata)
 {
     struct supervisor *supervisor = userdata;
 
@@ -26,38 +26,39 @@ static int on_steer_soon(sd_event_source *source, void *userdata)
     return 0;
 }
 
-static void on_tenant_event(int priority, const char *subject, const char *message, void *userdata)
+static void on_instance_event(int priority, const char *subject, const char *message,
+                              void *userdata)
 {
     struct supervisor *supervisor = userdata;
 
-    journal_add(&supervisor->journal, priority, subject, "%s", message);
+    event_log_add(&supervisor->event_log, priority, subject, "%s", message);
 }
 
-static bool card_is_working(const struct places *places, struct pci_address pci, uint64_t now_usec)
+static bool card_is_working(const struct slots *slots, struct pci_address pci, uint64_t now_usec)
 {
-    for (size_t i = 0; i < places->count; i++) {
-        PLACE_FOREACH_TENANT(tenant, places->items[i]) {
-            if (tenant->launch->has_gpu && pci_equal(tenant->launch->gpu, pci) &&
-                tenant->slot.failures == 0 && tenant_is_advancing(tenant, now_usec))
+    for (size_t i = 0; i < slots->count; i++) {
+        SLOT_FOREACH_INSTANCE(instance, slots->items[i]) {
+            if (instance->launch->has_gpu && pci_equal(instance->launch->gpu, pci) &&
+                instance->state.failures == 0 && instance_is_advancing(instance, now_usec))
                 return true;
         }
     }
     return false;
 }
 
-static void on_verdict(const struct tenant *tenant, bool is_good, void *userdata)
+static void on_verdict(const struct instance *instance, bool is_good, void *userdata)
 {
     struct supervisor *supervisor = userdata;
-    const struct launch *launch = tenant->launch;
+    const struct launch *launch = instance->launch;
     struct card *card = launch->has_gpu ? cards_find(&supervisor->cards, launch->gpu) : NULL;
     uint64_t now_usec = clock_now_usec();
 
     if (!card || card->absence || card->trust.is_quarantined)
         return;
-    if (is_good || card_is_working(&supervisor->places, launch->gpu, now_usec))
+    if (is_good || card_is_working(&supervisor->slots, launch->gpu, now_usec))
         trust_restore(&card->trust);
     else if (!launch->kernel || !launch->kernel->manifest) /* A drop-in is no witness against it. */
-        cards_note_failure(&supervisor->cards, card, launch->job, &tenant->slot, now_usec);
+        cards_note_failure(&supervisor->cards, card, launch->job, &instance->state, now_usec);
 }
 
 static void on_rig_changed(void *userdata)
@@ -77,7 +78,7 @@ static void on_readings_changed(void *userdata)
 static void on_hardware_event(int priority, const struct pci_address *gpu, const char *message,
                               void *userdata)
 {
-    on_tenant_event(priority, gpu ? gpu_target(*gpu).text : "rig", message, userdata);
+    on_instance_event(priority, gpu ? gpu_target(*gpu).text : "rig", message, userdata);
 }
 
 static void on_remember(const json_t *memory, const struct card_moves *moves, void *userdata)
@@ -89,7 +90,7 @@ static void on_alert_failed(const char *how, void *userdata)
 {
     struct supervisor *supervisor = userdata;
 
-    journal_add(&supervisor->journal, LOG_WARNING, "rig", "the alert command %s", how);
+    event_log_add(&supervisor->event_log, LOG_WARNING, "rig", "the alert command %s", how);
 }
 
 static int on_signal(sd_event_source *source, const struct signalfd_siginfo *info, void *userdata)
@@ -101,8 +102,8 @@ static int on_signal(sd_event_source *source, const struct signalfd_siginfo *inf
     } else if (info->ssi_signo == SIGHUP) {
         supervisor_reload(supervisor);
     } else {
-        journal_add(&supervisor->journal, LOG_INFO, "rig", "stopping on SIG%s",
-                    sigabbrev_np((int)info->ssi_signo));
+        event_log_add(&supervisor->event_log, LOG_INFO, "rig", "stopping on SIG%s",
+                      sigabbrev_np((int)info->ssi_signo));
         supervisor_stop(supervisor, supervisor->options->until_done ? EXIT_FAILURE : EXIT_SUCCESS);
     }
     return 0;
@@ -137,7 +138,7 @@ static int open_loop(struct supervisor *supervisor, char **error)
 static int open_state(struct supervisor *supervisor, char **error)
 {
     int r = disk_open(&supervisor->disk, supervisor->loop, supervisor->options->state_folder,
-                      &supervisor->ledgers, &supervisor->journal, error);
+                      &supervisor->ledgers, &supervisor->event_log, error);
 
     supervisor->store = supervisor->disk.parts.store;
     supervisor->settings = supervisor->disk.parts.settings;
@@ -160,68 +161,68 @@ static int open_services(struct supervisor *supervisor, char **error)
 {
     static const struct monitor_handlers monitor_handlers = {on_rig_changed, on_readings_changed,
                                                              on_hardware_event, on_remember};
-    static const struct tenant_handlers tenant_handlers = {on_tenant_changed, on_tenant_event,
-                                                           on_verdict};
+    static const struct instance_handlers instance_handlers = {on_instance_changed,
+                                                               on_instance_event, on_verdict};
     const struct supervisor_options *options = supervisor->options;
-    struct runner_services *services = &supervisor->host.services;
+    struct runner_context *context = &supervisor->host.context;
 
-    supervisor->host.handlers = &tenant_handlers;
+    supervisor->host.handlers = &instance_handlers;
     supervisor->host.userdata = supervisor;
-    services->secrets = secrets_new();
-    given_add_inherited(services->secrets, environ);
-    supervisor->journal.secrets = services->secrets;
-    services->loop = supervisor->loop;
-    services->ledgers = &supervisor->ledgers;
-    services->selftests = &supervisor->selftests;
-    services->tunings = &supervisor->tunings;
-    selftests_init(services->selftests, supervisor->settings);
-    tunings_load(services->tunings, options->state_folder);
+    context->secrets = secrets_new();
+    given_add_inherited(context->secrets, environ);
+    supervisor->event_log.secrets = context->secrets;
+    context->loop = supervisor->loop;
+    context->ledgers = &supervisor->ledgers;
+    context->selftests = &supervisor->selftests;
+    context->tunings = &supervisor->tunings;
+    selftests_init(context->selftests, supervisor->settings);
+    tunings_load(context->tunings, options->state_folder);
     moves_resume(supervisor);
-    services->is_until_done = supervisor->options->until_done;
+    context->is_until_done = supervisor->options->until_done;
 
     int r = confinement_new(supervisor->loop, options->state_folder, supervisor->task_user,
-                            &services->confinement, error);
+                            &context->confinement, error);
     if (r < 0)
         return r;
     return monitor_new(supervisor->loop, options->hardware,
                        settings_get(supervisor->settings, SETTING_HARDWARE), &monitor_handlers,
-                       supervisor, &services->monitor, error);
+                       supervisor, &context->monitor, error);
 }
 
 static void join_parts(struct supervisor *supervisor)
 {
     const struct supervisor_options *options = supervisor->options;
-    struct journal *journal = &supervisor->journal;
+    struct event_log *event_log = &supervisor->event_log;
 
-    journal->alert = alert_new(supervisor->host.services.confinement, on_alert_failed, supervisor);
+    event_log->alert = alert_new(supervisor->host.context.confinement, on_alert_failed, supervisor);
     config_init(&supervisor->config, options->profile, supervisor->settings);
     supervisor->config.tunings = &supervisor->tunings;
     supervisor->cards =
-        (struct cards){.journal = journal, .monitor = supervisor->host.services.monitor};
+        (struct cards){.event_log = event_log, .monitor = supervisor->host.context.monitor};
     supervisor->continuity = (struct continuity){
         .runs.settings = supervisor->settings,
         .directories = {.settings = supervisor->settings, .state_folder = options->state_folder},
-        .journal = journal,
+        .event_log = event_log,
     };
     supervisor->reboot = (struct reboot){
         .loop = supervisor->loop,
         .settings = supervisor->settings,
-        .journal = journal,
+        .event_log = event_log,
         .started_usec = supervisor->started_usec,
     };
-    attendants_add(&supervisor->attendants,
-                   stations_new(&supervisor->host.services, &supervisor->name,
-                                &supervisor->cards.cpu_heat.is_hot, on_tenant_event, supervisor));
-    attendants_add(&supervisor->attendants, mps_new(&supervisor->host, supervisor->task_user,
-                                                    &supervisor->places, &supervisor->cards));
-    attendants_add(&supervisor->attendants,
-                   left_work_new(&supervisor->host.services, &supervisor->places,
-                                 supervisor->settings, journal));
-    supervisor->recorder = recorder_new(supervisor);
-    supervisor->portal = portal_new(supervisor);
-    supervisor->web = web_new(supervisor->loop, journal,
+    services_add(&supervisor->services,
+                 hosted_clients_new(&supervisor->host.context, &supervisor->name,
+                                    &supervisor->cards.cpu_heat.is_hot, on_instance_event,
+                                    supervisor));
+    services_add(&supervisor->services, mps_new(&supervisor->host, supervisor->task_user,
+                                                &supervisor->slots, &supervisor->cards));
+    services_add(&supervisor->services, left_work_new(&supervisor->host.context, &supervisor->slots,
+                                                      supervisor->settings, event_log));
+    supervisor->history_sampler = history_sampler_new(supervisor);
+    supervisor->web_access = web_access_new(supervisor);
+    supervisor->web = web_new(supervisor->loop, event_log,
                               options->web_user ?: user_name_for_web(supervisor->task_user),
-                              portal_answer, supervisor->portal);
+                              web_access_answer, supervisor->web_access);
 }
 
 static int set_up(struct supervisor *supervisor, char **error)
@@ -245,18 +246,18 @@ static int set_up(struct supervisor *supervisor, char **error)
 static void take_apart(struct supervisor *supervisor)
 {
     web_free(supervisor->web);
-    portal_free(supervisor->portal);
-    recorder_free(supervisor->recorder);
+    web_access_free(supervisor->web_access);
+    history_sampler_free(supervisor->history_sampler);
     control_free(supervisor->control);
-    booking_clear(&supervisor->booking);
+    reservation_clear(&supervisor->reservation);
     quarantine_clear(&supervisor->quarantine);
-    places_clear(&supervisor->places);
-    attendants_free(supervisor->attendants);
+    slots_clear(&supervisor->slots);
+    services_free(supervisor->services);
     cards_clear(&supervisor->cards);
     config_clear(&supervisor->config);
-    journal_clear(&supervisor->journal);
-    monitor_free(supervisor->host.services.monitor);
-    confinement_free(supervisor->host.services.confinement);
+    event_log_clear(&supervisor->event_log);
+    monitor_free(supervisor->host.context.monitor);
+    confinement_free(supervisor->host.context.confinement);
     ledgers_clear(&supervisor->ledgers);
     selftests_clear(&supervisor->selftests);
     tunings_clear(&supervisor->tunings);
@@ -267,7 +268,7 @@ static void take_apart(struct supervisor *supervisor)
     user_free(supervisor->task_user);
     system_notices_clear(&supervisor->system_notices);
     free(supervisor->name);
-    secrets_free(supervisor->host.services.secrets);
+    secrets_free(supervisor->host.context.secrets);
 }
 
 int supervisor_run(const struct supervisor_options *options)
@@ -284,8 +285,8 @@ int supervisor_run(const struct supervisor_options *options)
         log_error("%s", error);
         return EXIT_FAILURE;
     }
-    journal_add(&supervisor.journal, LOG_INFO, "rig", "started, with its state in %s",
-                options->state_folder);
+    event_log_add(&supervisor.event_log, LOG_INFO, "rig", "started, with its state in %s",
+                  options->state_folder);
     if (geteuid() == 0)
         log_info("tasks run as %s", supervisor.task_user ? supervisor.task_user->name : "root");
     supervisor_configure(&supervisor, PLAN_FOR_PROFILE);

@@ -26,7 +26,7 @@ static bool tasks_can_read_profile(const struct supervisor *supervisor)
 
     /* A named user may have other work on this machine, which crunchbox hides nothing from. */
     if (user && user->is_default &&
-        isolation_hides_files(confinement_isolation(supervisor->host.services.confinement)))
+        isolation_hides_files(confinement_isolation(supervisor->host.context.confinement)))
         return false;
     if (!user || stat(supervisor->config.path, &file) < 0)
         return false;
@@ -41,7 +41,7 @@ static json_t *notices_of(const struct supervisor *supervisor)
     if (supervisor->reboot.is_needed)
         add_notice(notices, "reboot needed: a task has outlived SIGKILL");
     system_notices_add(notices);
-    job_notices_add(&supervisor->places, notices);
+    job_notices_add(&supervisor->slots, notices);
     disk_add_notices(&supervisor->disk, notices);
     add_notice(notices, web_failure(supervisor->web));
     monitor_add_notices(supervisor->cards.monitor, notices);
@@ -83,21 +83,21 @@ static json_t *cores_of(const struct rig *rig)
     return cores;
 }
 
-static json_t *slots_of(const struct places *places,
-                        json_t *(*describe)(const struct place *, uint64_t), uint64_t now_usec)
+static json_t *slots_of(const struct slots *slots,
+                        json_t *(*describe)(const struct slot *, uint64_t), uint64_t now_usec)
 {
-    json_t *slots = json_array();
+    json_t *list = json_array();
 
-    for (size_t i = 0; i < places->count; i++)
-        json_array_append_new(slots, describe(places->items[i], now_usec));
-    return slots;
+    for (size_t i = 0; i < slots->count; i++)
+        json_array_append_new(list, describe(slots->items[i], now_usec));
+    return list;
 }
 
 static json_t *tuning_of(const struct supervisor *supervisor)
 {
     json_t *tuning = tunings_to_json(&supervisor->tunings);
 
-    json_object_set_new(tuning, "current", booking_to_json(&supervisor->booking));
+    json_object_set_new(tuning, "current", reservation_to_json(&supervisor->reservation));
     return tuning;
 }
 
@@ -105,8 +105,8 @@ static bool all_is_well(const struct supervisor *supervisor, uint64_t now_usec)
 {
     const struct cards *cards = &supervisor->cards;
 
-    for (size_t i = 0; i < supervisor->places.count; i++)
-        if (!view_is_healthy(supervisor->places.items[i], now_usec))
+    for (size_t i = 0; i < supervisor->slots.count; i++)
+        if (!slot_status_is_healthy(supervisor->slots.items[i], now_usec))
             return false;
     for (size_t i = 0; i < cards->count; i++) {
         enum card_state state = card_state(&cards->items[i]);
@@ -114,7 +114,7 @@ static bool all_is_well(const struct supervisor *supervisor, uint64_t now_usec)
         if (state != CARD_DISABLED && (state != CARD_OK || cards->items[i].heat.is_faulty))
             return false;
     }
-    return supervisor->places.count > 0 && supervisor->config.state == CONFIG_OK &&
+    return supervisor->slots.count > 0 && supervisor->config.state == CONFIG_OK &&
            monitor_settled(cards->monitor);
 }
 
@@ -128,16 +128,17 @@ json_t *status_build(const struct supervisor *supervisor)
     json_object_set_new(status, "notices", notices);
     json_object_set_new(status, "losses", json_integer(losses_count(supervisor->settings)));
     json_object_set_new(status, "confinement",
-                        confinement_to_json(supervisor->host.services.confinement));
+                        confinement_to_json(supervisor->host.context.confinement));
     json_object_set_new(status, "profile", config_to_json(&supervisor->config));
     json_object_set_new(status, "cores", cores_of(monitor_rig(supervisor->cards.monitor)));
     json_object_set_new(status, "gpus", cards_to_json(&supervisor->cards));
     json_object_set_new(status, "selftests", selftests_to_json(&supervisor->selftests));
     json_object_set_new(status, "tuning", tuning_of(supervisor));
-    json_object_set_new(status, "slots", slots_of(&supervisor->places, view_to_json, now_usec));
-    attendants_describe(supervisor->attendants, status, now_usec);
+    json_object_set_new(status, "slots",
+                        slots_of(&supervisor->slots, slot_status_to_json, now_usec));
+    services_describe(supervisor->services, status, now_usec);
 
-    bool has_idle_card = idleness_describe(&supervisor->cards, &supervisor->places,
+    bool has_idle_card = idleness_describe(&supervisor->cards, &supervisor->slots,
                                            json_object_get(status, "gpus"), now_usec);
     bool is_healthy =
         !has_idle_card && json_array_size(notices) == 0 && all_is_well(supervisor, now_usec);
@@ -151,5 +152,5 @@ json_t *status_build_readings(const struct supervisor *supervisor)
 
     return json_pack("{s:o, s:o, s:o}", "rig", rig_of(supervisor, now_usec), "gpus",
                      cards_to_json(&supervisor->cards), "slots",
-                     slots_of(&supervisor->places, view_to_readings, now_usec));
+                     slots_of(&supervisor->slots, slot_status_to_readings, now_usec));
 }

@@ -28,7 +28,7 @@
 
 static struct monitor *monitor_of(const struct supervisor *supervisor)
 {
-    return supervisor->host.services.monitor;
+    return supervisor->host.context.monitor;
 }
 
 static bool needs_cards(const struct profile *profile)
@@ -47,16 +47,16 @@ static void follow_plan(struct supervisor *supervisor, enum plan_cause cause)
                                    supervisor->options->state_folder, worker, &supervisor->tunings};
     struct cpuset cpus = {0};
 
-    given_add_profile(supervisor->host.services.secrets, config->profile);
-    dropin_events_tell(&supervisor->config, &supervisor->journal);
-    supervisor->host.services.expects_cards = needs_cards(config->profile);
-    places_adopt(&supervisor->places, config->plan, cause, &inputs, &supervisor->host);
-    hidden_directories_adopt(confinement_isolation(supervisor->host.services.confinement), config,
-                             &supervisor->places, inputs.state_folder);
-    attendants_adopt(supervisor->attendants, config->plan, inputs.state_folder);
+    given_add_profile(supervisor->host.context.secrets, config->profile);
+    dropin_events_tell(&supervisor->config, &supervisor->event_log);
+    supervisor->host.context.expects_cards = needs_cards(config->profile);
+    slots_adopt(&supervisor->slots, config->plan, cause, &inputs, &supervisor->host);
+    hidden_directories_adopt(confinement_isolation(supervisor->host.context.confinement), config,
+                             &supervisor->slots, inputs.state_folder);
+    services_adopt(supervisor->services, config->plan, inputs.state_folder);
     for (size_t i = 0; i < config->plan->n_slots; i++)
         cpuset_unite(&cpus, &config->plan->slots[i].cpus);
-    alert_configure(supervisor->journal.alert, config->profile, supervisor->name, &cpus);
+    alert_configure(supervisor->event_log.alert, config->profile, supervisor->name, &cpus);
 }
 
 static void take_name(struct supervisor *supervisor)
@@ -74,9 +74,10 @@ static void tell_of_problems(struct supervisor *supervisor)
 
     problems_print(config->problems, supervisor->options->profile, stderr);
     if (config->state != CONFIG_OK)
-        journal_add(&supervisor->journal, LOG_ERR, "profile", "%s %s; %s", config->path,
-                    config->is_missing ? "is missing" : "has errors",
-                    config->plan ? "the last good one runs" : "nothing runs until that is mended");
+        event_log_add(&supervisor->event_log, LOG_ERR, "profile", "%s %s; %s", config->path,
+                      config->is_missing ? "is missing" : "has errors",
+                      config->plan ? "the last good one runs"
+                                   : "nothing runs until that is mended");
 }
 
 /* The image sets the variable, so that its page is on the LAN whatever the profile lacks. */
@@ -123,7 +124,7 @@ void supervisor_configure(struct supervisor *supervisor, enum plan_cause cause)
         tell_of_problems(supervisor);
     cards_adopt(&supervisor->cards, config->profile, config->plan);
     cards_step(&supervisor->cards, now_usec);
-    steering_welcome_cards(&supervisor->places, &supervisor->cards, now_usec);
+    steering_welcome_cards(&supervisor->slots, &supervisor->cards, now_usec);
     supervisor_steer(supervisor);
     open_doors(supervisor);
 }
@@ -134,22 +135,23 @@ bool supervisor_reload(struct supervisor *supervisor)
     supervisor_configure(supervisor, PLAN_FOR_PROFILE);
     if (supervisor->config.state != CONFIG_OK)
         return false;
-    journal_add(&supervisor->journal, LOG_INFO, "profile", "loaded %s", supervisor->config.path);
+    event_log_add(&supervisor->event_log, LOG_INFO, "profile", "loaded %s",
+                  supervisor->config.path);
     return true;
 }
 
 /* When something next needs a look. A short stall_timeout is looked after more often. */
-static uint64_t next_tick_usec(const struct places *places, uint64_t now_usec)
+static uint64_t next_tick_usec(const struct slots *slots, uint64_t now_usec)
 {
     uint64_t due_usec = now_usec + TICK_USEC;
 
-    for (size_t i = 0; i < places->count; i++) {
-        PLACE_FOREACH_TENANT(tenant, places->items[i]) {
+    for (size_t i = 0; i < slots->count; i++) {
+        SLOT_FOREACH_INSTANCE(instance, slots->items[i]) {
             uint64_t interval_usec =
-                MAX(tenant->launch->rules.stall_timeout_usec / 8, TICK_MIN_USEC);
+                MAX(instance->launch->rules.stall_timeout_usec / 8, TICK_MIN_USEC);
 
-            due_usec = MIN(due_usec, tenant->slot.deadline_usec);
-            if (slot_has_task(&tenant->slot))
+            due_usec = MIN(due_usec, instance->state.deadline_usec);
+            if (task_exists(&instance->state))
                 due_usec = MIN(due_usec, now_usec + interval_usec);
         }
     }
@@ -165,11 +167,11 @@ static void tick_by(struct supervisor *supervisor, uint64_t due_usec)
     timer_set(supervisor->tick, due_usec);
 }
 
-static bool has_tasks_to_wait_for(const struct places *places)
+static bool has_tasks_to_wait_for(const struct slots *slots)
 {
-    for (size_t i = 0; i < places->count; i++) {
-        PLACE_FOREACH_TENANT(tenant, places->items[i]) {
-            if (slot_has_task(&tenant->slot) && tenant->slot.state != SLOT_STUCK)
+    for (size_t i = 0; i < slots->count; i++) {
+        SLOT_FOREACH_INSTANCE(instance, slots->items[i]) {
+            if (task_exists(&instance->state) && instance->state.phase != TASK_STUCK)
                 return true;
         }
     }
@@ -185,16 +187,16 @@ static void on_monitor_stopped(void *userdata)
 
 static void leave_when_quiet(struct supervisor *supervisor, uint64_t now_usec)
 {
-    if (supervisor->is_leaving || has_tasks_to_wait_for(&supervisor->places))
+    if (supervisor->is_leaving || has_tasks_to_wait_for(&supervisor->slots))
         return;
-    if (attendants_close(supervisor->attendants)) {
+    if (services_close(supervisor->services)) {
         tick_by(supervisor, now_usec + TICK_MIN_USEC);
         return;
     }
     if (supervisor->quiet_since_usec == 0)
         supervisor->quiet_since_usec = now_usec;
-    alert_tick(supervisor->journal.alert, now_usec);
-    if (alert_is_busy(supervisor->journal.alert) &&
+    alert_tick(supervisor->event_log.alert, now_usec);
+    if (alert_is_busy(supervisor->event_log.alert) &&
         now_usec < supervisor->quiet_since_usec + LAST_ALERT_USEC) {
         tick_by(supervisor, now_usec + TICK_MIN_USEC);
         return;
@@ -205,17 +207,17 @@ static void leave_when_quiet(struct supervisor *supervisor, uint64_t now_usec)
 
 static void stop_if_done(struct supervisor *supervisor)
 {
-    enum view_outlook outlook = supervisor->config.plan ? OUTLOOK_DONE : OUTLOOK_NO_WORK;
+    enum slot_status_outlook outlook = supervisor->config.plan ? OUTLOOK_DONE : OUTLOOK_NO_WORK;
 
     if (!monitor_rig(monitor_of(supervisor)) || !monitor_settled(monitor_of(supervisor)))
         return;
-    for (size_t i = 0; i < supervisor->places.count; i++)
-        outlook = MAX(outlook, view_outlook(supervisor->places.items[i]));
+    for (size_t i = 0; i < supervisor->slots.count; i++)
+        outlook = MAX(outlook, slot_status_outlook(supervisor->slots.items[i]));
     if (outlook == OUTLOOK_WORKING || recovery_is_busy(supervisor->disk.recovery))
         return;
-    journal_add(&supervisor->journal, LOG_INFO, "rig", "%s",
-                outlook == OUTLOOK_DONE ? "all work is done"
-                                        : "no slot has work left, and not all are done");
+    event_log_add(&supervisor->event_log, LOG_INFO, "rig", "%s",
+                  outlook == OUTLOOK_DONE ? "all work is done"
+                                          : "no slot has work left, and not all are done");
     supervisor_stop(supervisor, outlook == OUTLOOK_DONE ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
@@ -223,7 +225,7 @@ void supervisor_steer(struct supervisor *supervisor)
 {
     uint64_t now_usec = clock_now_usec();
 
-    booking_watch_loan(supervisor, now_usec);
+    reservation_watch_loan(supervisor, now_usec);
     tuning_steer(supervisor, now_usec);
     quarantine_steer(supervisor, now_usec);
     /* New settings make new launches, so no worker must start on the old. That steers too. */
@@ -234,21 +236,21 @@ void supervisor_steer(struct supervisor *supervisor)
     }
 
     struct steering steering = {
-        .places = &supervisor->places,
+        .slots = &supervisor->slots,
         .cards = &supervisor->cards,
-        .attendants = supervisor->attendants,
+        .services = supervisor->services,
         .continuity = &supervisor->continuity,
         .orders = settings_get(supervisor->settings, SETTING_ORDERS),
-        .journal = &supervisor->journal,
+        .event_log = &supervisor->event_log,
         .is_stopping = supervisor->is_stopping,
-        .booking = &supervisor->booking,
+        .reservation = &supervisor->reservation,
         .now_usec = now_usec,
     };
 
-    if (attendants_steer(supervisor->attendants, supervisor->is_stopping, now_usec))
+    if (services_steer(supervisor->services, supervisor->is_stopping, now_usec))
         tick_by(supervisor, now_usec + TICK_MIN_USEC);
     steering_run(&steering);
-    tick_by(supervisor, next_tick_usec(&supervisor->places, steering.now_usec));
+    tick_by(supervisor, next_tick_usec(&supervisor->slots, steering.now_usec));
     if (supervisor->is_stopping)
         leave_when_quiet(supervisor, steering.now_usec);
     else if (supervisor->options->until_done)
@@ -265,32 +267,32 @@ void supervisor_stop(struct supervisor *supervisor, int exit_status)
     supervisor_steer(supervisor);
 }
 
-static void tick_tenants(struct places *places)
+static void tick_instances(struct slots *slots)
 {
-    for (size_t i = 0; i < places->count; i++) {
-        PLACE_FOREACH_TENANT(tenant, places->items[i])
-            tenant_tick(tenant, clock_now_usec());
+    for (size_t i = 0; i < slots->count; i++) {
+        SLOT_FOREACH_INSTANCE(instance, slots->items[i])
+            instance_tick(instance, clock_now_usec());
     }
 }
 
 /* Heat is judged before tasks that the janitor has frozen may go on. */
 static void vouch_for_tasks(struct supervisor *supervisor, uint64_t now_usec)
 {
-    struct places *places = &supervisor->places;
+    struct slots *slots = &supervisor->slots;
 
     if (cards_step(&supervisor->cards, now_usec))
         supervisor_steer(supervisor);
 
-    uint64_t frozen_usec = confinement_keep_alive(supervisor->host.services.confinement, now_usec);
+    uint64_t frozen_usec = confinement_keep_alive(supervisor->host.context.confinement, now_usec);
     if (frozen_usec == 0)
         return;
-    for (size_t i = 0; i < places->count; i++) {
-        PLACE_FOREACH_TENANT(tenant, places->items[i])
-            tenant_skip(tenant, frozen_usec, now_usec);
+    for (size_t i = 0; i < slots->count; i++) {
+        SLOT_FOREACH_INSTANCE(instance, slots->items[i])
+            instance_skip(instance, frozen_usec, now_usec);
     }
-    journal_add(&supervisor->journal, LOG_INFO, "rig",
-                "crunchbox stood still for up to %s, so its tasks were frozen meanwhile",
-                duration_text(frozen_usec / USEC_PER_SEC * USEC_PER_SEC + USEC_PER_SEC).text);
+    event_log_add(&supervisor->event_log, LOG_INFO, "rig",
+                  "crunchbox stood still for up to %s, so its tasks were frozen meanwhile",
+                  duration_text(frozen_usec / USEC_PER_SEC * USEC_PER_SEC + USEC_PER_SEC).text);
 }
 
 static void replan_if_due(struct supervisor *supervisor, uint64_t now_usec)
@@ -302,7 +304,7 @@ static void replan_if_due(struct supervisor *supervisor, uint64_t now_usec)
     if (now_usec < supervisor->shares_due_usec)
         return;
     supervisor->shares_due_usec = now_usec + 2 * TICK_USEC;
-    if (shares_follow(&supervisor->places, supervisor->settings))
+    if (shares_follow(&supervisor->slots, supervisor->settings))
         supervisor_configure(supervisor, PLAN_FOR_MEASUREMENT);
 }
 
@@ -326,16 +328,16 @@ void supervisor_tick(void *userdata)
         sd_notifyf(0, "EXTEND_TIMEOUT_USEC=%" PRIu64, STOP_LEASE_USEC);
 
     vouch_for_tasks(supervisor, now_usec);
-    tick_tenants(&supervisor->places);
-    attendants_tick(supervisor->attendants);
-    reboot_step(&supervisor->reboot, &supervisor->places,
-                errand_is_stuck(supervisor->booking.errand) ||
+    tick_instances(&supervisor->slots);
+    services_tick(supervisor->services);
+    reboot_step(&supervisor->reboot, &supervisor->slots,
+                one_shot_is_stuck(supervisor->reservation.one_shot) ||
                     quarantine_is_stuck(&supervisor->quarantine),
                 profile && profile->reboot_when_stuck, now_usec);
-    recorder_tick(supervisor->recorder, now_usec);
-    disk_flush(&supervisor->disk, &supervisor->places, now_usec);
-    system_notices_tick(&supervisor->system_notices, &supervisor->journal, now_usec);
-    alert_tick(supervisor->journal.alert, now_usec);
+    history_sampler_tick(supervisor->history_sampler, now_usec);
+    disk_flush(&supervisor->disk, &supervisor->slots, now_usec);
+    system_notices_tick(&supervisor->system_notices, &supervisor->event_log, now_usec);
+    alert_tick(supervisor->event_log.alert, now_usec);
     replan_if_due(supervisor, now_usec);
     supervisor_steer(supervisor);
 }

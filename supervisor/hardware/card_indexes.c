@@ -15,12 +15,12 @@ static json_int_t index_of(const json_t *entry)
     return json_is_integer(index) ? json_integer_value(index) : -1;
 }
 
-static bool index_is_taken(json_t *roster, json_int_t index)
+static bool index_is_taken(json_t *card_indexes, json_int_t index)
 {
     const char *address;
     const json_t *entry;
 
-    json_object_foreach(roster, address, entry)
+    json_object_foreach(card_indexes, address, entry)
         if (index_of(entry) == index)
             return true;
     return false;
@@ -39,9 +39,9 @@ static struct rig *recall(const char *address, const json_t *entry)
     return rig_from_json(description, &rig, NULL) == 0 ? rig : NULL;
 }
 
-json_t *roster_load(const json_t *stored)
+json_t *card_indexes_load(const json_t *stored)
 {
-    json_t *roster = json_object();
+    json_t *card_indexes = json_object();
     const char *address;
     const json_t *entry;
 
@@ -49,10 +49,11 @@ json_t *roster_load(const json_t *stored)
         CLEANUP(rig_freep) struct rig *known = recall(address, entry);
         json_int_t index = index_of(entry);
 
-        if (known && index >= 0 && index <= INT32_MAX && !index_is_taken(roster, index))
-            json_object_set_new(roster, pci_text(known->gpus->pci).text, json_deep_copy(entry));
+        if (known && index >= 0 && index <= INT32_MAX && !index_is_taken(card_indexes, index))
+            json_object_set_new(card_indexes, pci_text(known->gpus->pci).text,
+                                json_deep_copy(entry));
     }
-    return roster;
+    return card_indexes;
 }
 
 static const char *uuid_of(const json_t *entry)
@@ -165,18 +166,19 @@ static int compare_known(const void *a, const void *b)
 }
 
 /* Allocates the roster's entries by the addresses that they have now. */
-static json_t *place_entries(json_t *roster, const struct rig *rig)
+static json_t *place_entries(json_t *card_indexes, const struct rig *rig)
 {
     static const match_rule rules[] = {is_its_first_card, is_its_card, may_have_stayed,
                                        may_have_made_way};
-    CLEANUP(freep) struct known_card *known = xcalloc(json_object_size(roster) + 1, sizeof(*known));
+    CLEANUP(freep) struct known_card *known =
+        xcalloc(json_object_size(card_indexes) + 1, sizeof(*known));
     CLEANUP(freep) struct known_card **found = xcalloc(rig->n_gpus + 1, sizeof(void *));
     struct matching matching = {rig, known, 0, found, rig->n_gpus};
     json_t *placed = json_object();
     const char *address;
     const json_t *entry;
 
-    json_object_foreach(roster, address, entry) {
+    json_object_foreach(card_indexes, address, entry) {
         known[matching.n_known].entry = entry;
         pci_parse(address, &known[matching.n_known++].pci, NULL);
     }
@@ -264,12 +266,12 @@ static void add_missing_cards(json_t *placed, struct rig *rig)
     rig_sort_gpus(rig);
 }
 
-void roster_apply(json_t *roster, struct rig *rig)
+void card_indexes_apply(json_t *card_indexes, struct rig *rig)
 {
-    CLEANUP(json_decrefp) json_t *placed = place_entries(roster, rig);
+    CLEANUP(json_decrefp) json_t *placed = place_entries(card_indexes, rig);
     unsigned free_index = 0;
 
-    json_object_clear(roster);
+    json_object_clear(card_indexes);
     add_missing_cards(placed, rig);
     for (size_t i = 0; i < rig->n_gpus; i++) {
         struct gpu *gpu = &rig->gpus[i];
@@ -280,11 +282,11 @@ void roster_apply(json_t *roster, struct rig *rig)
         gpu->index = entry ? index_of(entry) : free_index++;
         if (entry && gpu->absence)
             fill_in(rig, gpu, entry);
-        json_object_set_new(roster, pci_text(gpu->pci).text, new_entry(gpu, entry));
+        json_object_set_new(card_indexes, pci_text(gpu->pci).text, new_entry(gpu, entry));
     }
 }
 
-struct card_moves roster_moves(const json_t *earlier, const struct rig *rig)
+struct card_moves card_indexes_moves(const json_t *earlier, const struct rig *rig)
 {
     struct card_moves moves = {0};
     const char *address;
@@ -304,9 +306,9 @@ struct card_moves roster_moves(const json_t *earlier, const struct rig *rig)
     return moves;
 }
 
-void roster_renumber(json_t *roster, struct rig *rig)
+void card_indexes_renumber(json_t *card_indexes, struct rig *rig)
 {
     rig_drop_gone_gpus(rig);
-    json_object_clear(roster);
-    roster_apply(roster, rig);
+    json_object_clear(card_indexes);
+    card_indexes_apply(card_indexes, rig);
 }

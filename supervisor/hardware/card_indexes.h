@@ -12,16 +12,16 @@
 #include "supervisor/hardware/rig.h"
 
 /* Allocates a roster from the sound entries of `stored`, which may be anything. */
-json_t *roster_load(const json_t *stored);
+json_t *card_indexes_load(const json_t *stored);
 
 /*
  * Gives the rig's cards their indexes, enrolling new ones at the lowest that are free, and adds to
  * the rig, as absent, each card that it lacks.
  */
-void roster_apply(json_t *roster, struct rig *rig);
+void card_indexes_apply(json_t *card_indexes, struct rig *rig);
 
 /* What has changed since `earlier`, for a rig that this roster or a later one was applied to. */
-struct card_moves roster_moves(const json_t *earlier, const struct rig *rig);
+struct card_moves card_indexes_moves(const json_t *earlier, const struct rig *rig);
 
 /* Forgets the cards that are gone, in the rig too, and numbers the rest in PCI order. */
-void roster_renumber(json_t *roster, struct rig *rig);
+void card_indexes_renumber(json_t *card_indexes, struct rig *rig);

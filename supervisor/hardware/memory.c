@@ -26,9 +26,9 @@ void memory_load(struct memory *memory, const json_t *stored, bool simulated, co
     if (memory->is_foreign)
         stored = NULL;
 
-    json_t *real = roster_load(json_object_get(stored, "cards"));
-    json_t *simulation = roster_load(json_object_get(stored, "simulated_cards"));
-    memory->roster = simulated ? simulation : real;
+    json_t *real = card_indexes_load(json_object_get(stored, "cards"));
+    json_t *simulation = card_indexes_load(json_object_get(stored, "simulated_cards"));
+    memory->card_indexes = simulated ? simulation : real;
     memory->originals_w = load_originals(stored, boot_id);
     memory->document = json_pack("{s:i, s:o, s:o, s:o, s:o}", "version", MEMORY_VERSION, "cards",
                                  real, "simulated_cards", simulation, "boot_id", json_text(boot_id),
@@ -55,13 +55,13 @@ json_t *memory_for_command(const json_t *stored)
 
 void memory_take_status(json_t *stored, const json_t *gpus, bool simulated)
 {
-    json_t *roster = json_object();
+    json_t *card_indexes = json_object();
     json_t *gpu;
     size_t i;
 
     json_array_foreach(gpus, i, gpu)
-        json_object_set(roster, json_get_text(gpu, "pci"), gpu);
-    json_object_set_new(stored, simulated ? "simulated_cards" : "cards", roster);
+        json_object_set(card_indexes, json_get_text(gpu, "pci"), gpu);
+    json_object_set_new(stored, simulated ? "simulated_cards" : "cards", card_indexes);
 }
 
 struct card_moves memory_moves(const json_t *stored, const struct rig *rig)
@@ -69,7 +69,7 @@ struct card_moves memory_moves(const json_t *stored, const struct rig *rig)
     CLEANUP(memory_clear) struct memory memory = {0};
 
     memory_load(&memory, stored, rig->simulated, NULL);
-    return roster_moves(memory.roster, rig);
+    return card_indexes_moves(memory.card_indexes, rig);
 }
 
 void memory_clear(struct memory *memory)

@@ -10,7 +10,7 @@
 #include "supervisor/hardware/rig.h"
 
 struct memory {
-    json_t *roster;
+    json_t *card_indexes;
     json_t *originals_w; /* The power limit of each card from before we changed it. */
     bool is_foreign;     /* A later release stored it: it is neither read nor replaced. */
     json_t *document;    /* Owns the two above. */

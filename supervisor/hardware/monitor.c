@@ -115,16 +115,16 @@ static json_t *describe(struct monitor *monitor)
 
 static struct card_moves number_cards(struct monitor *monitor, struct rig *rig)
 {
-    CLEANUP(json_decrefp) json_t *earlier = json_copy(monitor->memory.roster);
+    CLEANUP(json_decrefp) json_t *earlier = json_copy(monitor->memory.card_indexes);
 
-    roster_apply(monitor->memory.roster, rig);
+    card_indexes_apply(monitor->memory.card_indexes, rig);
 
-    struct card_moves moves = roster_moves(earlier, rig);
+    struct card_moves moves = card_indexes_moves(earlier, rig);
     card_moves_follow_keys(&moves, FOLLOWS_CARD, monitor->limits_w);
     if (!rig->simulated)
         sensors_follow_moves(monitor->sensors, &moves);
     if (monitor->renumbering)
-        roster_renumber(monitor->memory.roster, rig);
+        card_indexes_renumber(monitor->memory.card_indexes, rig);
     monitor->renumbering = false;
     return moves;
 }

@@ -17,7 +17,7 @@ static struct heat_limits limits_of(const struct card *card)
 
 static void tell(struct cards *cards, const struct card *card, int priority, const char *message)
 {
-    journal_add(cards->journal, priority, gpu_target(card->plan.pci).text, "%s", message);
+    event_log_add(cards->event_log, priority, gpu_target(card->plan.pci).text, "%s", message);
 }
 
 static void tell_reason(struct cards *cards, const struct card *card, int priority)
@@ -135,8 +135,8 @@ static bool step_cpu(struct cards *cards, uint64_t now_usec)
         return before.is_critical != cards->cpu_heat.is_critical;
 
     CLEANUP(freep) char *reason = cards_cpu_reason(cards);
-    journal_add(cards->journal, reason ? LOG_ERR : LOG_INFO, "rig", "%s",
-                reason ?: "the CPU has cooled; its work goes on");
+    event_log_add(cards->event_log, reason ? LOG_ERR : LOG_INFO, "rig", "%s",
+                  reason ?: "the CPU has cooled; its work goes on");
     return true;
 }
 
@@ -150,11 +150,11 @@ bool cards_step(struct cards *cards, uint64_t now_usec)
 }
 
 void cards_note_failure(struct cards *cards, struct card *card, const char *job,
-                        const struct slot *slot, uint64_t now_usec)
+                        const struct task_state *state, uint64_t now_usec)
 {
     bool was_quarantined = card->trust.is_quarantined;
 
-    trust_note_failure(&card->trust, job, slot, now_usec);
+    trust_note_failure(&card->trust, job, state, now_usec);
     if (card->trust.is_quarantined && !was_quarantined)
         tell_reason(cards, card, LOG_ERR);
 }

@@ -30,7 +30,7 @@ struct card {
 
 /* Zero-initialise it but for `journal` and `monitor`. */
 struct cards {
-    struct journal *journal;
+    struct event_log *event_log;
     struct monitor *monitor;
     struct card *items; /* In the rig's order. */
     size_t count;
@@ -48,7 +48,7 @@ void cards_follow(struct cards *cards, const struct card_moves *moves);
 bool cards_step(struct cards *cards, uint64_t now_usec);
 
 void cards_note_failure(struct cards *cards, struct card *card, const char *job,
-                        const struct slot *slot, uint64_t now_usec);
+                        const struct task_state *state, uint64_t now_usec);
 
 /* NULL if there is no such card. */
 struct card *cards_find(const struct cards *cards, struct pci_address pci);

@@ -14,28 +14,29 @@ struct census {
 };
 
 /* Of the slots on `card`, or with NULL of all. */
-static struct census count_slots(const struct places *places, const struct card *card,
+static struct census count_slots(const struct slots *slots, const struct card *card,
                                  uint64_t now_usec)
 {
     struct census census = {0};
 
-    for (size_t i = 0; i < places->count; i++) {
-        const struct place *place = places->items[i];
+    for (size_t i = 0; i < slots->count; i++) {
+        const struct slot *slot = slots->items[i];
 
-        if (card && !(place->has_gpu && pci_equal(place->gpu, card->plan.pci)))
+        if (card && !(slot->has_gpu && pci_equal(slot->gpu, card->plan.pci)))
             continue;
-        census.has_gpu_slots |= place->has_gpu;
-        census.has_work |= view_outlook(place) != OUTLOOK_DONE;
-        PLACE_FOREACH_TENANT(tenant, place)
-            census.has_long_run |= tenant->launch->has_gpu && tenant->slot.state == SLOT_RUNNING &&
-                                   now_usec >= tenant->slot.since_usec + NO_LOAD_USEC;
+        census.has_gpu_slots |= slot->has_gpu;
+        census.has_work |= slot_status_outlook(slot) != OUTLOOK_DONE;
+        SLOT_FOREACH_INSTANCE(instance, slot)
+            census.has_long_run |= instance->launch->has_gpu &&
+                                   instance->state.phase == TASK_RUNNING &&
+                                   now_usec >= instance->state.since_usec + NO_LOAD_USEC;
     }
     return census;
 }
 
-static char *find_reason(const struct card *card, const struct places *places, uint64_t now_usec)
+static char *find_reason(const struct card *card, const struct slots *slots, uint64_t now_usec)
 {
-    struct census own = count_slots(places, card, now_usec);
+    struct census own = count_slots(slots, card, now_usec);
 
     if (!own.has_work)
         return xasprintf("%s; give it work, or set \"enabled = no\" in [gpu %u]",
@@ -47,10 +48,10 @@ static char *find_reason(const struct card *card, const struct places *places, u
     return NULL;
 }
 
-bool idleness_describe(const struct cards *cards, const struct places *places, json_t *gpus,
+bool idleness_describe(const struct cards *cards, const struct slots *slots, json_t *gpus,
                        uint64_t now_usec)
 {
-    struct census all = count_slots(places, NULL, now_usec);
+    struct census all = count_slots(slots, NULL, now_usec);
     bool is_any = false;
     json_t *gpu;
     size_t i;
@@ -58,7 +59,7 @@ bool idleness_describe(const struct cards *cards, const struct places *places, j
     json_array_foreach(gpus, i, gpu) {
         const struct card *card = cards_find_described(cards, gpu);
         bool should_work = all.has_gpu_slots && all.has_work && card_state(card) == CARD_OK;
-        CLEANUP(freep) char *reason = should_work ? find_reason(card, places, now_usec) : NULL;
+        CLEANUP(freep) char *reason = should_work ? find_reason(card, slots, now_usec) : NULL;
 
         json_object_set_new(gpu, "idle_reason", json_text(reason));
         is_any |= reason != NULL;

@@ -8,5 +8,5 @@
  * Sets "idle_reason" in each of the status document's cards, and returns whether any has one. A
  * profile that uses no card, or that has finished, leaves none idle.
  */
-bool idleness_describe(const struct cards *cards, const struct places *places, json_t *gpus,
+bool idleness_describe(const struct cards *cards, const struct slots *slots, json_t *gpus,
                        uint64_t now_usec);

@@ -16,15 +16,15 @@ static void add_once(json_t *notices, const char *job, const char *text)
     json_array_append(notices, notice);
 }
 
-void job_notices_add(const struct places *places, json_t *notices)
+void job_notices_add(const struct slots *slots, json_t *notices)
 {
-    for (size_t i = 0; i < places->count; i++) {
-        PLACE_FOREACH_TENANT(tenant, places->items[i]) {
-            struct runner *runner = tenant->runner;
+    for (size_t i = 0; i < slots->count; i++) {
+        SLOT_FOREACH_INSTANCE(instance, slots->items[i]) {
+            struct runner *runner = instance->runner;
             CLEANUP(freep) char *text = runner->type->notice ? runner->type->notice(runner) : NULL;
 
             if (text)
-                add_once(notices, tenant->launch->job, text);
+                add_once(notices, instance->launch->job, text);
         }
     }
 }

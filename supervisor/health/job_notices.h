@@ -4,4 +4,4 @@
 #include "supervisor/slots/slot.h"
 
 /* Appends each to the array once, however many slots have it. */
-void job_notices_add(const struct places *places, json_t *notices);
+void job_notices_add(const struct slots *slots, json_t *notices);

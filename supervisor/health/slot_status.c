@@ -6,191 +6,194 @@
 #include "supervisor/slots/reasons.h"
 
 struct view {
-    const struct tenant *tenant;
+    const struct instance *instance;
     const struct hold *hold; /* NULL for a task that is leaving. */
     bool is_lent;
 };
 
-bool view_is_lent(const struct place *place)
+bool slot_status_is_lent(const struct slot *slot)
 {
-    const struct tenant *borrower = place->borrower.main;
+    const struct instance *borrower = slot->borrower.main;
 
     /* It stands still while the slot's own job looks for work. */
-    if (borrower && borrower->slot.state == SLOT_FROZEN && slot_has_task(&place->owner.main->slot))
+    if (borrower && borrower->state.phase == TASK_FROZEN && task_exists(&slot->owner.main->state))
         return false;
     return borrower &&
-           (slot_has_task(&borrower->slot) ||
-            (slot_is_resting(&place->owner.main->slot) && !slot_is_resting(&borrower->slot)));
+           (task_exists(&borrower->state) ||
+            (task_is_resting(&slot->owner.main->state) && !task_is_resting(&borrower->state)));
 }
 
-static struct view view_of(const struct place *place)
+static struct view view_of(const struct slot *slot)
 {
-    for (size_t i = 0; i < place->n_leaving; i++) {
-        const struct launch *launch = place->leaving[i]->launch;
+    for (size_t i = 0; i < slot->n_leaving; i++) {
+        const struct launch *launch = slot->leaving[i]->launch;
 
-        if (!launch->is_companion && slot_has_task(&place->leaving[i]->slot))
-            return (struct view){place->leaving[i], NULL, !text_equal(launch->job, place->job)};
+        if (!launch->is_companion && task_exists(&slot->leaving[i]->state))
+            return (struct view){slot->leaving[i], NULL, !text_equal(launch->job, slot->job)};
     }
-    if (!place->owner.main)
-        return (struct view){place->leaving[0], NULL, false};
-    if (view_is_lent(place))
-        return (struct view){place->borrower.main, &place->borrower.hold, true};
-    return (struct view){place->owner.main, &place->owner.hold, false};
+    if (!slot->owner.main)
+        return (struct view){slot->leaving[0], NULL, false};
+    if (slot_status_is_lent(slot))
+        return (struct view){slot->borrower.main, &slot->borrower.hold, true};
+    return (struct view){slot->owner.main, &slot->owner.hold, false};
 }
 
 /* Whether what holds the slot back says more than its own state does. */
 static bool shows_hold(struct view view)
 {
-    const struct slot *slot = &view.tenant->slot;
+    const struct task_state *state = &view.instance->state;
 
     if (!view.hold || !view.hold->state)
         return false;
-    return slot->state == SLOT_FROZEN || (!slot_has_task(slot) && slot->state != SLOT_DONE);
+    return state->phase == TASK_FROZEN || (!task_exists(state) && state->phase != TASK_DONE);
 }
 
-static const char *state_name(enum slot_state state)
+static const char *state_name(enum task_phase state)
 {
     switch (state) {
-    case SLOT_READY:
-    case SLOT_STARTING:
+    case TASK_READY:
+    case TASK_STARTING:
         break;
-    case SLOT_BACKOFF:
+    case TASK_BACKOFF:
         return "backoff";
-    case SLOT_QUARANTINED:
+    case TASK_QUARANTINED:
         return "quarantined";
-    case SLOT_IDLE:
+    case TASK_IDLE:
         return "idle";
-    case SLOT_DONE:
+    case TASK_DONE:
         return "done";
-    case SLOT_RUNNING:
+    case TASK_RUNNING:
         return "running";
-    case SLOT_FROZEN:
+    case TASK_FROZEN:
         return "paused";
-    case SLOT_STOPPING:
-    case SLOT_KILLING:
+    case TASK_STOPPING:
+    case TASK_KILLING:
         return "stopping";
-    case SLOT_STUCK:
+    case TASK_STUCK:
         return "stuck";
     }
     return "starting";
 }
 
-static void add_aside(char **reason, const char *who, const struct tenant *tenant,
+static void add_aside(char **reason, const char *who, const struct instance *instance,
                       uint64_t now_usec)
 {
-    CLEANUP(freep) char *theirs = wording_reason(tenant, now_usec);
+    CLEANUP(freep) char *theirs = reasons_reason(instance, now_usec);
 
     if (theirs)
-        text_append(reason, "%s%s %s: %s", *reason ? ". " : "", who, tenant->launch->job, theirs);
+        text_append(reason, "%s%s %s: %s", *reason ? ". " : "", who, instance->launch->job, theirs);
 }
 
-static char *reason_of(const struct place *place, struct view view, uint64_t now_usec)
+static char *reason_of(const struct slot *slot, struct view view, uint64_t now_usec)
 {
-    const struct slot *slot = &view.tenant->slot;
-    bool is_draining = slot->state == SLOT_RUNNING && view.hold && view.hold->reason;
+    const struct task_state *state = &view.instance->state;
+    bool is_draining = state->phase == TASK_RUNNING && view.hold && view.hold->reason;
     char *reason = shows_hold(view) || is_draining ? xstrdup(view.hold->reason)
-                                                   : wording_reason(view.tenant, now_usec);
+                                                   : reasons_reason(view.instance, now_usec);
 
-    if (!reason && slot->state == SLOT_FROZEN)
+    if (!reason && state->phase == TASK_FROZEN)
         reason = xstrdup("making way for the slot's other job");
-    if (!reason && slot->state != SLOT_RUNNING)
+    if (!reason && state->phase != TASK_RUNNING)
         reason = xstrdup("its next task is about to start");
     if (!view.hold)
         return reason;
     if (view.is_lent)
-        add_aside(&reason, "Lent by", place->owner.main, now_usec);
-    else if (place->borrower.main && slot_is_resting(slot) && !shows_hold(view))
-        add_aside(&reason, "Its fallback", place->borrower.main, now_usec);
+        add_aside(&reason, "Lent by", slot->owner.main, now_usec);
+    else if (slot->borrower.main && task_is_resting(state) && !shows_hold(view))
+        add_aside(&reason, "Its fallback", slot->borrower.main, now_usec);
     return reason;
 }
 
-static json_t *companion_to_json(const struct tenant *companion, uint64_t now_usec)
+static json_t *companion_to_json(const struct instance *companion, uint64_t now_usec)
 {
     CLEANUP(json_decrefp) json_t *all = json_object();
-    CLEANUP(freep) char *reason = wording_reason(companion, now_usec);
-    bool is_held = companion->slot.state == SLOT_READY;
+    CLEANUP(freep) char *reason = reasons_reason(companion, now_usec);
+    bool is_held = companion->state.phase == TASK_READY;
 
-    wording_describe(companion, all, now_usec);
+    reasons_describe(companion, all, now_usec);
     return json_pack("{s:s, s:o, s:O, s:O}", "state",
-                     is_held ? "waiting" : state_name(companion->slot.state), "reason",
+                     is_held ? "waiting" : state_name(companion->state.phase), "reason",
                      json_text(reason), "pid", json_object_get(all, "pid"), "restarts",
                      json_object_get(all, "restarts"));
 }
 
-static const struct tenant *companion_of(const struct place *place, struct view view)
+static const struct instance *companion_of(const struct slot *slot, struct view view)
 {
-    return view.is_lent ? place->borrower.companion : place->owner.companion;
+    return view.is_lent ? slot->borrower.companion : slot->owner.companion;
 }
 
-json_t *view_to_json(const struct place *place, uint64_t now_usec)
+json_t *slot_status_to_json(const struct slot *slot, uint64_t now_usec)
 {
-    struct view view = view_of(place);
-    const struct tenant *companion = companion_of(place, view);
-    const struct launch *launch = view.tenant->launch;
-    const char *state = shows_hold(view) ? view.hold->state : state_name(view.tenant->slot.state);
-    CLEANUP(freep) char *reason = reason_of(place, view, now_usec);
-    json_t *slot = json_copy(place->planned);
+    struct view view = view_of(slot);
+    const struct instance *companion = companion_of(slot, view);
+    const struct launch *launch = view.instance->launch;
+    const char *state =
+        shows_hold(view) ? view.hold->state : state_name(view.instance->state.phase);
+    CLEANUP(freep) char *reason = reason_of(slot, view, now_usec);
+    json_t *status = json_copy(slot->planned);
 
-    json_object_set_new(slot, "state", json_string(view.tenant->is_haunted ? "stuck" : state));
-    json_object_set_new(slot, "reason", json_text(reason));
-    json_object_set_new(slot, "benching", json_boolean(place->is_benching));
-    json_object_set_new(slot, "lent_to", json_text(view.is_lent ? launch->job : NULL));
-    json_object_set_new(slot, "owner_state",
-                        json_text(view.is_lent && place->owner.main
-                                      ? state_name(place->owner.main->slot.state)
+    json_object_set_new(status, "state",
+                        json_string(view.instance->has_stuck_predecessor ? "stuck" : state));
+    json_object_set_new(status, "reason", json_text(reason));
+    json_object_set_new(status, "benching", json_boolean(slot->is_benching));
+    json_object_set_new(status, "lent_to", json_text(view.is_lent ? launch->job : NULL));
+    json_object_set_new(status, "owner_state",
+                        json_text(view.is_lent && slot->owner.main
+                                      ? state_name(slot->owner.main->state.phase)
                                       : NULL));
     json_object_set_new(
-        slot, "idle_by_fault",
-        json_boolean(place->owner.main && tenant_is_idle_by_fault(place->owner.main)));
+        status, "idle_by_fault",
+        json_boolean(slot->owner.main && instance_is_idle_by_fault(slot->owner.main)));
     /* A task that is leaving is still where the plan before put it. */
     if (!view.hold) {
-        json_object_set_new(slot, "gpu",
+        json_object_set_new(status, "gpu",
                             json_text(launch->has_gpu ? pci_text(launch->gpu).text : NULL));
-        json_object_set_new(slot, "cpus", json_cpus(&launch->limits.cpus));
+        json_object_set_new(status, "cpus", json_cpus(&launch->limits.cpus));
     }
-    wording_describe(view.tenant, slot, now_usec);
-    json_object_set_new(slot, "companion",
+    reasons_describe(view.instance, status, now_usec);
+    json_object_set_new(status, "companion",
                         companion ? companion_to_json(companion, now_usec) : json_null());
-    return slot;
+    return status;
 }
 
-json_t *view_to_readings(const struct place *place, uint64_t now_usec)
+json_t *slot_status_to_readings(const struct slot *slot, uint64_t now_usec)
 {
-    struct view view = view_of(place);
-    const struct launch *launch = view.tenant->launch;
-    json_t *slot = json_pack("{s:s, s:s, s:s*, s:s*}", "job", place->job, "state",
-                             state_name(view.tenant->slot.state), "gpu",
-                             launch->has_gpu ? pci_text(launch->gpu).text : NULL, "lent_to",
-                             view.is_lent ? launch->job : NULL);
+    struct view view = view_of(slot);
+    const struct launch *launch = view.instance->launch;
+    json_t *status = json_pack("{s:s, s:s, s:s*, s:s*}", "job", slot->job, "state",
+                               state_name(view.instance->state.phase), "gpu",
+                               launch->has_gpu ? pci_text(launch->gpu).text : NULL, "lent_to",
+                               view.is_lent ? launch->job : NULL);
 
-    if (tenant_is_advancing(view.tenant, now_usec))
-        wording_describe_pace(view.tenant, slot, now_usec);
-    return slot;
+    if (instance_is_advancing(view.instance, now_usec))
+        reasons_describe_pace(view.instance, status, now_usec);
+    return status;
 }
 
-bool view_is_healthy(const struct place *place, uint64_t now_usec)
+bool slot_status_is_healthy(const struct slot *slot, uint64_t now_usec)
 {
-    struct view view = view_of(place);
-    const struct tenant *companion = companion_of(place, view);
+    struct view view = view_of(slot);
+    const struct instance *companion = companion_of(slot, view);
 
-    if (!view.hold || place->owner.main->slot.state == SLOT_QUARANTINED)
+    if (!view.hold || slot->owner.main->state.phase == TASK_QUARANTINED)
         return false;
-    if (tenant_is_idle_by_fault(place->owner.main) ||
-        (companion && companion->slot.state == SLOT_BACKOFF))
+    if (instance_is_idle_by_fault(slot->owner.main) ||
+        (companion && companion->state.phase == TASK_BACKOFF))
         return false;
-    return view_outlook(place) == OUTLOOK_DONE || tenant_is_advancing(view.tenant, now_usec);
+    return slot_status_outlook(slot) == OUTLOOK_DONE ||
+           instance_is_advancing(view.instance, now_usec);
 }
 
-enum view_outlook view_outlook(const struct place *place)
+enum slot_status_outlook slot_status_outlook(const struct slot *slot)
 {
-    struct view view = view_of(place);
-    const struct slot *slot = &view.tenant->slot;
-    const struct tenant *borrower = place->borrower.main;
+    struct view view = view_of(slot);
+    const struct task_state *state = &view.instance->state;
+    const struct instance *borrower = slot->borrower.main;
 
-    if (slot->state == SLOT_DONE)
-        return borrower && borrower->slot.state == SLOT_QUARANTINED ? OUTLOOK_NO_WORK
-                                                                    : OUTLOOK_DONE;
-    if (slot_is_resting(slot) || slot->state == SLOT_STUCK)
+    if (state->phase == TASK_DONE)
+        return borrower && borrower->state.phase == TASK_QUARANTINED ? OUTLOOK_NO_WORK
+                                                                     : OUTLOOK_DONE;
+    if (task_is_resting(state) || state->phase == TASK_STUCK)
         return OUTLOOK_NO_WORK;
     if (shows_hold(view) &&
         (view.hold->want == WANT_STOP || text_equal(view.hold->state, "waiting")))

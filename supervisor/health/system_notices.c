@@ -41,7 +41,8 @@ static bool is_among(const json_t *notices, const json_t *notice)
     return false;
 }
 
-void system_notices_tick(struct system_notices *state, struct journal *journal, uint64_t now_usec)
+void system_notices_tick(struct system_notices *state, struct event_log *event_log,
+                         uint64_t now_usec)
 {
     if (now_usec < state->next_look_usec)
         return;
@@ -54,7 +55,7 @@ void system_notices_tick(struct system_notices *state, struct journal *journal, 
         const json_t *notice = json_array_get(notices, i);
 
         if (!is_among(state->announced, notice))
-            journal_add(journal, LOG_ERR, "rig", "%s", json_string_value(notice));
+            event_log_add(event_log, LOG_ERR, "rig", "%s", json_string_value(notice));
     }
     json_decref(state->announced);
     state->announced = notices;

@@ -14,6 +14,7 @@ struct system_notices {
 void system_notices_add(json_t *notices);
 
 /* Makes a serious event of each line that is new since the last look. */
-void system_notices_tick(struct system_notices *state, struct journal *journal, uint64_t now_usec);
+void system_notices_tick(struct system_notices *state, struct event_log *event_log,
+                         uint64_t now_usec);
 
 void system_notices_clear(struct system_notices *state);

@@ -3,10 +3,10 @@
 
 #include "lib/base/text.h"
 
-void trust_note_failure(struct trust *trust, const char *job, const struct slot *slot,
+void trust_note_failure(struct trust *trust, const char *job, const struct task_state *state,
                         uint64_t now_usec)
 {
-    bool keeps_failing = slot->failures >= 2 || slot->state == SLOT_QUARANTINED;
+    bool keeps_failing = state->failures >= 2 || state->phase == TASK_QUARANTINED;
 
     if (!keeps_failing || trust->is_quarantined)
         return;

@@ -15,7 +15,7 @@ struct trust {
 };
 
 /* Call after each failure of a task that ran on the card. */
-void trust_note_failure(struct trust *trust, const char *job, const struct slot *slot,
+void trust_note_failure(struct trust *trust, const char *job, const struct task_state *state,
                         uint64_t now_usec);
 
 /* Work has gone well on the card, or its owner has said to try it again. */

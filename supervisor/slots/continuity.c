@@ -7,9 +7,9 @@
 
 #define LOOK_INTERVAL_USEC (500 * USEC_PER_MSEC)
 
-static struct run_key key_of(const struct tenant *tenant)
+static struct run_key key_of(const struct instance *instance)
 {
-    return (struct run_key){tenant->launch->run_name, tenant->launch->identity};
+    return (struct run_key){instance->launch->run_name, instance->launch->identity};
 }
 
 static char *word_absence(const struct directories *directories, const struct launch *launch,
@@ -27,14 +27,14 @@ static char *word_absence(const struct directories *directories, const struct la
     return text;
 }
 
-static void look_at_directory(struct continuity *continuity, struct occupant *occupant,
+static void look_at_directory(struct continuity *continuity, struct slot_job *job,
                               uint64_t now_usec)
 {
     struct directories *directories = &continuity->directories;
-    struct occupant_record *record = &occupant->record;
-    const struct launch *launch = occupant->main->launch;
+    struct slot_job_record *record = &job->record;
+    const struct launch *launch = job->main->launch;
     CLEANUP(freep) char *told = TAKE(record->directory_absence);
-    bool has_task = slot_has_task(&occupant->main->slot);
+    bool has_task = task_exists(&job->main->state);
     enum directory_state state =
         directories_look(directories, launch->directory, &record->sighting);
 
@@ -46,69 +46,69 @@ static void look_at_directory(struct continuity *continuity, struct occupant *oc
     case DIRECTORY_UNMOUNTED:
         record->directory_absence = word_absence(directories, launch, state);
         if (!told)
-            journal_add(continuity->journal, LOG_ERR, launch->slot, "%s",
-                        record->directory_absence);
+            event_log_add(continuity->event_log, LOG_ERR, launch->slot, "%s",
+                          record->directory_absence);
         return;
     case DIRECTORY_LOST:
-        journal_add(continuity->journal, LOG_ERR, launch->slot,
-                    "its directory %s is gone, with any work that it held; it is made anew",
-                    launch->directory);
+        event_log_add(continuity->event_log, LOG_ERR, launch->slot,
+                      "its directory %s is gone, with any work that it held; it is made anew",
+                      launch->directory);
         break;
     case DIRECTORY_REPLACED:
-        journal_add(continuity->journal, LOG_WARNING, launch->slot,
-                    "its directory %s has been replaced; it goes on in the new one",
-                    launch->directory);
+        event_log_add(continuity->event_log, LOG_WARNING, launch->slot,
+                      "its directory %s has been replaced; it goes on in the new one",
+                      launch->directory);
         break;
     }
     if (has_task)
-        tenant_renew(occupant->main, "its directory has changed", now_usec);
-    if (occupant->companion)
-        tenant_renew(occupant->companion, "its directory has changed", now_usec);
+        instance_renew(job->main, "its directory has changed", now_usec);
+    if (job->companion)
+        instance_renew(job->companion, "its directory has changed", now_usec);
 }
 
 /* Before each start, as soon as a first task has made it, and otherwise now and then. */
-static bool is_due(const struct occupant *occupant, uint64_t now_usec)
+static bool is_due(const struct slot_job *job, uint64_t now_usec)
 {
-    const struct slot *slot = &occupant->main->slot;
+    const struct task_state *state = &job->main->state;
 
-    return slot->state == SLOT_READY || now_usec >= occupant->record.look_due_usec ||
-           (slot_has_task(slot) && occupant->record.sighting.inode == 0);
+    return state->phase == TASK_READY || now_usec >= job->record.look_due_usec ||
+           (task_exists(state) && job->record.sighting.inode == 0);
 }
 
-void continuity_prepare(struct continuity *continuity, struct occupant *occupant, uint64_t now_usec)
+void continuity_prepare(struct continuity *continuity, struct slot_job *job, uint64_t now_usec)
 {
-    struct occupant_record *record = &occupant->record;
-    struct tenant *tenant = occupant->main;
+    struct slot_job_record *record = &job->record;
+    struct instance *instance = job->main;
 
     if (!record->is_recalled) {
         record->is_recalled = true;
-        record->run = runs_find(&continuity->runs, key_of(tenant));
+        record->run = runs_find(&continuity->runs, key_of(instance));
         /* This forgets what another command did under the job's name. */
-        runs_note(&continuity->runs, key_of(tenant), record->run);
-        tenant_recall(tenant, record->run, now_usec);
+        runs_note(&continuity->runs, key_of(instance), record->run);
+        instance_recall(instance, record->run, now_usec);
     }
     if (record->may_begin_afresh && record->sighting.inode == 0)
-        directories_forget(&continuity->directories, tenant->launch->directory);
+        directories_forget(&continuity->directories, instance->launch->directory);
     record->may_begin_afresh = false;
     /* The owner may clear away what is done. */
-    if (tenant->slot.state == SLOT_DONE) {
+    if (instance->state.phase == TASK_DONE) {
         record->sighting = (struct directory_sighting){0};
         text_replace(&record->directory_absence, NULL);
-    } else if (is_due(occupant, now_usec)) {
-        look_at_directory(continuity, occupant, now_usec);
+    } else if (is_due(job, now_usec)) {
+        look_at_directory(continuity, job, now_usec);
     }
 }
 
-void continuity_note(struct continuity *continuity, struct occupant *occupant, bool is_under_orders)
+void continuity_note(struct continuity *continuity, struct slot_job *job, bool is_under_orders)
 {
-    enum run_state run = tenant_run_state(occupant->main);
+    enum run_state run = instance_run_state(job->main);
 
     /* Every task is unfinished at first, and its start should not wait for the disk. */
     if (run == RUN_UNFINISHED && !is_under_orders)
         run = RUN_NONE;
-    if (run != occupant->record.run)
-        runs_note(&continuity->runs, key_of(occupant->main), run);
-    occupant->record.run = run;
+    if (run != job->record.run)
+        runs_note(&continuity->runs, key_of(job->main), run);
+    job->record.run = run;
 }
 
 void continuity_save(struct continuity *continuity)

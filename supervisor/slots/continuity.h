@@ -10,16 +10,14 @@
 struct continuity {
     struct runs runs;
     struct directories directories;
-    struct journal *journal;
+    struct event_log *event_log;
 };
 
 /* Call before a job is steered. Tells a new one how it last ended, and looks at its directory. */
-void continuity_prepare(struct continuity *continuity, struct occupant *occupant,
-                        uint64_t now_usec);
+void continuity_prepare(struct continuity *continuity, struct slot_job *job, uint64_t now_usec);
 
 /* Call after it. `is_under_orders`: the owner has paused or drained it. */
-void continuity_note(struct continuity *continuity, struct occupant *occupant,
-                     bool is_under_orders);
+void continuity_note(struct continuity *continuity, struct slot_job *job, bool is_under_orders);
 
 /* Call once all have been steered. */
 void continuity_save(struct continuity *continuity);

@@ -15,7 +15,7 @@
 #define OPEN_LINE_FIRST_USEC (2 * USEC_PER_SEC)
 #define OPEN_LINE_AGAIN_USEC USEC_PER_MIN
 
-static void report(struct direct_runner *direct, enum slot_event event, const char *text)
+static void report(struct direct_runner *direct, enum task_event event, const char *text)
 {
     direct->runner.report(event, text, direct->runner.userdata);
 }
@@ -36,9 +36,9 @@ static void log_line(struct direct_runner *direct, const char *line, size_t size
     if (direct->runner.launch->is_companion) {
         CLEANUP(freep) char *marked = xasprintf("companion: %.*s", (int)size, line);
 
-        logbook_add(direct->runner.logbook, marked, strlen(marked));
+        task_log_add(direct->runner.task_log, marked, strlen(marked));
     } else {
-        logbook_add(direct->runner.logbook, line, size);
+        task_log_add(direct->runner.task_log, line, size);
     }
 }
 
@@ -94,7 +94,7 @@ static void on_exited(bool success, const char *how, void *userdata)
     const char *account = direct->hooks->exiting ? direct->hooks->exiting(direct) : NULL;
     CLEANUP(freep) char *text = xstrdup(account ?: how);
     if (!account && direct->last_line[0]) {
-        CLEANUP(freep) char *quote = quote_new(direct->runner.services->secrets, " after printing",
+        CLEANUP(freep) char *quote = quote_new(direct->runner.context->secrets, " after printing",
                                                direct->last_line, strlen(direct->last_line));
 
         text_append(&text, "%s", quote);
@@ -158,7 +158,7 @@ int direct_start(struct direct_runner *direct, const struct direct_hooks *hooks,
     direct->hooks = hooks;
     direct->stop_signal = launch->rules.stop_signal;
     direct->last_line[0] = '\0';
-    return spawn_task(direct->runner.services, &spawn, &direct->task, &direct->channel, error);
+    return spawn_task(direct->runner.context, &spawn, &direct->task, &direct->channel, error);
 }
 
 static struct task *task_of(struct runner *runner)

@@ -9,106 +9,107 @@
 #include "supervisor/slots/locks.h"
 #include "supervisor/slots/reasons.h"
 
-static void tell(struct tenant *tenant, int priority, const char *message)
+static void tell(struct instance *instance, int priority, const char *message)
 {
-    const struct launch *launch = tenant->launch;
+    const struct launch *launch = instance->launch;
     CLEANUP(freep) char *text = NULL;
 
     if (launch_is_borrowed(launch))
         text_append(&text, "%s: ", launch->job);
     text_append(&text, "%s%s", launch->is_companion ? "companion: " : "", message);
-    if (priority == LOG_INFO && text_same(tenant->last_event, text))
+    if (priority == LOG_INFO && text_same(instance->last_event, text))
         return;
-    text_replace(&tenant->last_event, text);
-    tenant->host->handlers->event(priority, launch->slot, text, tenant->host->userdata);
+    text_replace(&instance->last_event, text);
+    instance->host->handlers->event(priority, launch->slot, text, instance->host->userdata);
 }
 
-static void tell_state(struct tenant *tenant, int priority, uint64_t now_usec)
+static void tell_state(struct instance *instance, int priority, uint64_t now_usec)
 {
-    CLEANUP(freep) char *reason = wording_reason(tenant, now_usec);
+    CLEANUP(freep) char *reason = reasons_reason(instance, now_usec);
 
-    tell(tenant, priority, reason);
+    tell(instance, priority, reason);
 }
 
-static void give_verdict(struct tenant *tenant, bool is_good)
+static void give_verdict(struct instance *instance, bool is_good)
 {
-    if (tenant->has_run)
-        tenant->host->handlers->verdict(tenant, is_good, tenant->host->userdata);
+    if (instance->has_run)
+        instance->host->handlers->verdict(instance, is_good, instance->host->userdata);
 }
 
-static void set_cause(struct tenant *tenant, const char *text)
+static void set_cause(struct instance *instance, const char *text)
 {
-    bool is_stall = tenant->slot.outcome == OUTCOME_STALLED ||
-                    tenant->slot.outcome == OUTCOME_NO_FIRST_PROGRESS;
-    CLEANUP(freep) char *locks = is_stall ? locks_find(tenant->launch) : NULL;
+    bool is_stall = instance->state.outcome == OUTCOME_STALLED ||
+                    instance->state.outcome == OUTCOME_NO_FIRST_PROGRESS;
+    CLEANUP(freep) char *locks = is_stall ? locks_find(instance->launch) : NULL;
 
-    free(tenant->cause);
-    tenant->cause = wording_cause(tenant, text, locks);
-    tenant->suspects_locks = locks != NULL;
-    if (outcome_is_failure(tenant->slot.outcome))
-        text_replace(&tenant->last_failure, tenant->cause);
+    free(instance->cause);
+    instance->cause = reasons_cause(instance, text, locks);
+    instance->suspects_locks = locks != NULL;
+    if (outcome_is_failure(instance->state.outcome))
+        text_replace(&instance->last_failure, instance->cause);
 }
 
-static void note_end(struct tenant *tenant, uint64_t now_usec)
+static void note_end(struct instance *instance, uint64_t now_usec)
 {
-    const struct slot *slot = &tenant->slot;
+    const struct task_state *state = &instance->state;
 
-    if (outcome_is_failure(slot->outcome)) {
-        tell_state(tenant, slot->state == SLOT_QUARANTINED ? LOG_ERR : LOG_WARNING, now_usec);
-        give_verdict(tenant, false);
-    } else if (slot->outcome == OUTCOME_SUCCESS) {
-        give_verdict(tenant, true);
+    if (outcome_is_failure(state->outcome)) {
+        tell_state(instance, state->phase == TASK_QUARANTINED ? LOG_ERR : LOG_WARNING, now_usec);
+        give_verdict(instance, false);
+    } else if (state->outcome == OUTCOME_SUCCESS) {
+        give_verdict(instance, true);
     }
-    if (slot->state == SLOT_DONE || (slot->state == SLOT_IDLE && !tenant->runner->type->supply))
-        tell_state(tenant, LOG_INFO, now_usec);
+    if (state->phase == TASK_DONE || (state->phase == TASK_IDLE && !instance->runner->type->supply))
+        tell_state(instance, LOG_INFO, now_usec);
 }
 
-static bool is_alive(enum slot_state state)
+static bool is_alive(enum task_phase state)
 {
-    return state == SLOT_STARTING || state == SLOT_RUNNING || state == SLOT_FROZEN;
+    return state == TASK_STARTING || state == TASK_RUNNING || state == TASK_FROZEN;
 }
 
 /* Whether the move away from `before` ends a task that had no chance to finish what it was at. */
-static bool was_cut_off(const struct tenant *tenant, const struct slot *before)
+static bool was_cut_off(const struct instance *instance, const struct task_state *before)
 {
-    const struct slot *slot = &tenant->slot;
+    const struct task_state *state = &instance->state;
 
-    if (!tenant->has_run || !slot_has_task(before))
+    if (!instance->has_run || !task_exists(before))
         return false;
-    if (slot_has_task(slot))
-        return before->state == SLOT_STOPPING && slot->state == SLOT_KILLING;
-    return outcome_is_failure(slot->outcome) && slot->outcome != OUTCOME_TOO_SHORT;
+    if (task_exists(state))
+        return before->phase == TASK_STOPPING && state->phase == TASK_KILLING;
+    return outcome_is_failure(state->outcome) && state->outcome != OUTCOME_TOO_SHORT;
 }
 
-static void step(struct tenant *tenant, enum slot_event event, const char *text, uint64_t now_usec);
+static void step(struct instance *instance, enum task_event event, const char *text,
+                 uint64_t now_usec);
 
-static void start(struct tenant *tenant, uint64_t now_usec)
+static void start(struct instance *instance, uint64_t now_usec)
 {
     CLEANUP(freep) char *error = NULL;
 
-    tenant->has_run = false;
-    tenant->has_stale_words = false;
-    progress_reset(&tenant->runner->progress);
+    instance->has_run = false;
+    instance->has_stale_words = false;
+    progress_reset(&instance->runner->progress);
 
-    int r = tenant->runner->type->start(tenant->runner, &error);
-    tenant->is_haunted = r == -EBUSY;
+    int r = instance->runner->type->start(instance->runner, &error);
+    instance->has_stuck_predecessor = r == -EBUSY;
     if (r == 0)
         return;
 
     CLEANUP(freep) char *how = xasprintf("could not start: %s", error);
-    step(tenant, EVENT_GONE, how, now_usec);
+    step(instance, EVENT_GONE, how, now_usec);
 }
 
-static void act(struct tenant *tenant, enum slot_action action, const struct slot *before,
+static void act(struct instance *instance, enum task_action action, const struct task_state *before,
                 uint64_t now_usec)
 {
-    struct runner *runner = tenant->runner;
+    struct runner *runner = instance->runner;
 
     switch (action) {
     case ACTION_NONE:
         break;
     case ACTION_START:
-        start(tenant, now_usec);
+        start(instance, now_usec);
         break;
     case ACTION_SIGNAL:
         runner->type->stop(runner);
@@ -127,59 +128,62 @@ static void act(struct tenant *tenant, enum slot_action action, const struct slo
 }
 
 /* Everything that follows from the machine's move away from `before`. */
-static void follow(struct tenant *tenant, const struct slot *before, enum slot_action action,
-                   const char *text, uint64_t now_usec)
+static void follow(struct instance *instance, const struct task_state *before,
+                   enum task_action action, const char *text, uint64_t now_usec)
 {
-    enum slot_state state = tenant->slot.state;
+    enum task_phase state = instance->state.phase;
 
-    if (before->state == SLOT_RUNNING)
-        tenant->running_usec += now_usec - MIN(tenant->counted_usec, now_usec);
-    tenant->counted_usec = now_usec;
-    if (state == before->state)
+    if (before->phase == TASK_RUNNING)
+        instance->running_usec += now_usec - MIN(instance->counted_usec, now_usec);
+    instance->counted_usec = now_usec;
+    if (state == before->phase)
         return;
 
-    if (is_alive(before->state) && !is_alive(state))
-        set_cause(tenant, text);
-    if (was_cut_off(tenant, before))
-        tenant->cut_off_usec = now_usec;
-    if (slot_has_task(before) && !slot_has_task(&tenant->slot))
-        note_end(tenant, now_usec);
-    if (state == SLOT_STUCK)
-        tell_state(tenant, LOG_ERR, now_usec);
-    tenant->host->handlers->changed(tenant->host->userdata);
-    act(tenant, action, before, now_usec);
+    if (is_alive(before->phase) && !is_alive(state))
+        set_cause(instance, text);
+    if (was_cut_off(instance, before))
+        instance->cut_off_usec = now_usec;
+    if (task_exists(before) && !task_exists(&instance->state))
+        note_end(instance, now_usec);
+    if (state == TASK_STUCK)
+        tell_state(instance, LOG_ERR, now_usec);
+    instance->host->handlers->changed(instance->host->userdata);
+    act(instance, action, before, now_usec);
 }
 
-static void step(struct tenant *tenant, enum slot_event event, const char *text, uint64_t now_usec)
+static void step(struct instance *instance, enum task_event event, const char *text,
+                 uint64_t now_usec)
 {
-    struct slot before = tenant->slot;
-    enum slot_action action = slot_step(&tenant->slot, &tenant->launch->rules, event, now_usec);
+    struct task_state before = instance->state;
+    enum task_action action =
+        task_state_step(&instance->state, &instance->launch->rules, event, now_usec);
 
-    follow(tenant, &before, action, text, now_usec);
+    follow(instance, &before, action, text, now_usec);
 }
 
-static void on_report(enum slot_event event, const char *text, void *userdata)
+static void on_report(enum task_event event, const char *text, void *userdata)
 {
-    struct tenant *tenant = userdata;
+    struct instance *instance = userdata;
     uint64_t now_usec = clock_now_usec();
-    bool is_proven = event == EVENT_ADVANCED && now_usec - tenant->slot.started_usec >= PROVEN_USEC;
+    bool is_proven =
+        event == EVENT_ADVANCED && now_usec - instance->state.started_usec >= PROVEN_USEC;
 
-    tenant->has_run |= event == EVENT_STARTED;
-    tenant->has_told_fault &= event != EVENT_ADVANCED;
+    instance->has_run |= event == EVENT_STARTED;
+    instance->has_told_fault &= event != EVENT_ADVANCED;
     if (event == EVENT_WORK_DONE || is_proven) {
-        text_replace(&tenant->last_event, NULL);
-        give_verdict(tenant, true);
+        text_replace(&instance->last_event, NULL);
+        give_verdict(instance, true);
     }
-    if (event == EVENT_GONE && tenant->runner->blames_unit)
-        tenant->slot.failures = 0;
-    step(tenant, event, text, now_usec);
+    if (event == EVENT_GONE && instance->runner->blames_unit)
+        instance->state.failures = 0;
+    step(instance, event, text, now_usec);
 }
 
 static void on_supply_changed(void *userdata)
 {
-    struct tenant *tenant = userdata;
+    struct instance *instance = userdata;
 
-    tenant->host->handlers->changed(tenant->host->userdata);
+    instance->host->handlers->changed(instance->host->userdata);
 }
 
 static void on_warning(const char *message, void *userdata)
@@ -192,216 +196,219 @@ static void on_alert(const char *message, void *userdata)
     tell(userdata, LOG_ERR, message);
 }
 
-struct tenant *tenant_new(const struct tenant_host *host, struct launch *launch,
-                          struct logbook *logbook)
+struct instance *instance_new(const struct instance_host *host, struct launch *launch,
+                              struct task_log *task_log)
 {
     const struct runner_type *type = runner_type_of(launch->kind);
-    struct tenant *tenant = NEW(struct tenant);
+    struct instance *instance = NEW(struct instance);
 
-    logbook_set_secrets(logbook, host->services.secrets);
-    tenant->host = host;
-    tenant->launch = launch;
-    tenant->slot = SLOT_INITIAL;
-    tenant->slot.stops_what_is_left = type->stops_what_is_left;
-    tenant->runner = xcalloc(1, type->size);
-    *tenant->runner = (struct runner){
+    task_log_set_secrets(task_log, host->context.secrets);
+    instance->host = host;
+    instance->launch = launch;
+    instance->state = TASK_STATE_INITIAL;
+    instance->state.stops_what_is_left = type->stops_what_is_left;
+    instance->runner = xcalloc(1, type->size);
+    *instance->runner = (struct runner){
         .type = type,
-        .services = &host->services,
+        .context = &host->context,
         .launch = launch,
-        .logbook = logbook,
+        .task_log = task_log,
         .report = on_report,
         .supply_changed = on_supply_changed,
         .warn = on_warning,
         .alert = on_alert,
-        .userdata = tenant,
+        .userdata = instance,
     };
-    progress_reset(&tenant->runner->progress);
-    return tenant;
+    progress_reset(&instance->runner->progress);
+    return instance;
 }
 
-static void order(struct tenant *tenant, enum slot_event event, const char *why, uint64_t now_usec)
+static void order(struct instance *instance, enum task_event event, const char *why,
+                  uint64_t now_usec)
 {
-    text_replace(&tenant->last_event, NULL);
-    if (event == EVENT_RESTART && tenant->runner->type->renew)
-        tenant->runner->type->renew(tenant->runner);
-    step(tenant, event, why, now_usec);
+    text_replace(&instance->last_event, NULL);
+    if (event == EVENT_RESTART && instance->runner->type->renew)
+        instance->runner->type->renew(instance->runner);
+    step(instance, event, why, now_usec);
 }
 
-void tenant_update(struct tenant *tenant, struct launch *launch)
+void instance_update(struct instance *instance, struct launch *launch)
 {
-    CLEANUP(launch_freep) struct launch *old = tenant->launch;
+    CLEANUP(launch_freep) struct launch *old = instance->launch;
 
-    tenant->has_stale_words |= !launch_same_task(old, launch);
-    tenant->launch = launch;
-    tenant->runner->launch = launch;
-    tenant->runner->type->update(tenant->runner);
+    instance->has_stale_words |= !launch_same_task(old, launch);
+    instance->launch = launch;
+    instance->runner->launch = launch;
+    instance->runner->type->update(instance->runner);
 
     /* A job that is waiting out its old rules deserves a try under the new. */
-    if (!slot_has_task(&tenant->slot) && !launch_same_rules(old, launch))
-        order(tenant, launch->rules.restart == RESTART_ALWAYS ? EVENT_RESTART : EVENT_RETRY, NULL,
+    if (!task_exists(&instance->state) && !launch_same_rules(old, launch))
+        order(instance, launch->rules.restart == RESTART_ALWAYS ? EVENT_RESTART : EVENT_RETRY, NULL,
               clock_now_usec());
 }
 
-bool tenant_is_idle_by_fault(const struct tenant *tenant)
+bool instance_is_idle_by_fault(const struct instance *instance)
 {
-    return tenant->slot.state == SLOT_IDLE && tenant->runner->lacks_work_by_fault;
+    return instance->state.phase == TASK_IDLE && instance->runner->lacks_work_by_fault;
 }
 
-static void tell_shortage(struct tenant *tenant, uint64_t now_usec)
+static void tell_shortage(struct instance *instance, uint64_t now_usec)
 {
-    bool is_new_fault = tenant_is_idle_by_fault(tenant) && !tenant->has_told_fault;
+    bool is_new_fault = instance_is_idle_by_fault(instance) && !instance->has_told_fault;
 
-    tenant->has_told_fault |= is_new_fault;
-    if (!tenant->runner->awaits_work)
-        tell_state(tenant, is_new_fault ? LOG_ERR : LOG_INFO, now_usec);
+    instance->has_told_fault |= is_new_fault;
+    if (!instance->runner->awaits_work)
+        tell_state(instance, is_new_fault ? LOG_ERR : LOG_INFO, now_usec);
 }
 
-void tenant_steer(struct tenant *tenant, enum slot_want want, const char *why, uint64_t now_usec)
+void instance_steer(struct instance *instance, enum want want, const char *why, uint64_t now_usec)
 {
-    struct runner *runner = tenant->runner;
-    struct slot before = tenant->slot;
-    enum slot_supply supply = SUPPLY_UNKNOWN;
+    struct runner *runner = instance->runner;
+    struct task_state before = instance->state;
+    enum supply supply = SUPPLY_UNKNOWN;
     const char *shortage = NULL;
 
-    if (runner->type->supply && !slot_has_task(&before))
+    if (runner->type->supply && !task_exists(&before))
         supply = runner->type->supply(runner, &shortage);
 
-    enum slot_action action =
-        slot_steer(&tenant->slot, &tenant->launch->rules, want, supply, now_usec);
-    enum slot_state state = tenant->slot.state;
+    enum task_action action =
+        task_state_steer(&instance->state, &instance->launch->rules, want, supply, now_usec);
+    enum task_phase state = instance->state.phase;
 
-    if (shortage && (state == SLOT_IDLE || state == SLOT_DONE)) {
-        text_replace(&tenant->cause, shortage);
-        tell_shortage(tenant, now_usec);
+    if (shortage && (state == TASK_IDLE || state == TASK_DONE)) {
+        text_replace(&instance->cause, shortage);
+        tell_shortage(instance, now_usec);
     }
-    follow(tenant, &before, action, why, now_usec);
+    follow(instance, &before, action, why, now_usec);
 }
 
-enum slot_want tenant_heed(struct tenant *tenant, enum slot_want want)
+enum want instance_heed(struct instance *instance, enum want want)
 {
-    struct runner *runner = tenant->runner;
+    struct runner *runner = instance->runner;
 
-    return runner->type->heed ? runner->type->heed(runner, &tenant->slot, want) : want;
+    return runner->type->heed ? runner->type->heed(runner, &instance->state, want) : want;
 }
 
-void tenant_check_supply(struct tenant *tenant, uint64_t now_usec)
+void instance_check_supply(struct instance *instance, uint64_t now_usec)
 {
-    if (!slot_has_task(&tenant->slot))
-        tenant_steer(tenant, WANT_STOP, NULL, now_usec);
+    if (!task_exists(&instance->state))
+        instance_steer(instance, WANT_STOP, NULL, now_usec);
 }
 
-void tenant_order(struct tenant *tenant, enum slot_event event, uint64_t now_usec)
+void instance_order(struct instance *instance, enum task_event event, uint64_t now_usec)
 {
 
-    order(tenant, event, "restarting on command", now_usec);
+    order(instance, event, "restarting on command", now_usec);
 }
 
-void tenant_renew(struct tenant *tenant, const char *why, uint64_t now_usec)
+void instance_renew(struct instance *instance, const char *why, uint64_t now_usec)
 {
-    if (slot_has_task(&tenant->slot))
-        order(tenant, EVENT_RESTART, why, now_usec);
+    if (task_exists(&instance->state))
+        order(instance, EVENT_RESTART, why, now_usec);
 }
 
-void tenant_follow_heat(struct tenant *tenant, bool is_hot, uint64_t patience_usec,
-                        uint64_t now_usec)
+void instance_follow_heat(struct instance *instance, bool is_hot, uint64_t patience_usec,
+                          uint64_t now_usec)
 {
-    enum slot_action action = slot_follow_heat(&tenant->slot, is_hot, patience_usec, now_usec);
+    enum task_action action =
+        task_state_follow_heat(&instance->state, is_hot, patience_usec, now_usec);
 
     if (action != ACTION_NONE)
-        tenant->runner->type->set_frozen(tenant->runner, action == ACTION_FREEZE);
+        instance->runner->type->set_frozen(instance->runner, action == ACTION_FREEZE);
 }
 
-void tenant_skip(struct tenant *tenant, uint64_t frozen_usec, uint64_t now_usec)
+void instance_skip(struct instance *instance, uint64_t frozen_usec, uint64_t now_usec)
 {
-    slot_skip(&tenant->slot, frozen_usec, now_usec);
-    if (tenant->slot.state != SLOT_RUNNING)
+    task_state_skip(&instance->state, frozen_usec, now_usec);
+    if (instance->state.phase != TASK_RUNNING)
         return;
-    progress_skip(&tenant->runner->progress, frozen_usec, now_usec);
-    tenant->counted_usec = MIN(tenant->counted_usec + frozen_usec, now_usec);
+    progress_skip(&instance->runner->progress, frozen_usec, now_usec);
+    instance->counted_usec = MIN(instance->counted_usec + frozen_usec, now_usec);
 }
 
-enum run_state tenant_run_state(const struct tenant *tenant)
+enum run_state instance_run_state(const struct instance *instance)
 {
-    const struct slot *slot = &tenant->slot;
+    const struct task_state *state = &instance->state;
 
     /* Where the supply is known, that says when a job is done. */
-    if (slot->state == SLOT_DONE)
-        return tenant->runner->type->supply ? RUN_NONE : RUN_DONE;
-    if (slot->state == SLOT_QUARANTINED && slot->deadline_usec == USEC_NEVER && tenant->has_run)
+    if (state->phase == TASK_DONE)
+        return instance->runner->type->supply ? RUN_NONE : RUN_DONE;
+    if (state->phase == TASK_QUARANTINED && state->deadline_usec == USEC_NEVER && instance->has_run)
         return RUN_FAILED;
     /* Its main process has ended well, and only what that left behind is still stopping. */
-    if (slot->state >= SLOT_STOPPING && slot->outcome == OUTCOME_SUCCESS &&
-        tenant->launch->rules.restart != RESTART_ALWAYS)
+    if (state->phase >= TASK_STOPPING && state->outcome == OUTCOME_SUCCESS &&
+        instance->launch->rules.restart != RESTART_ALWAYS)
         return RUN_DONE;
-    return slot->is_unfinished ? RUN_UNFINISHED : RUN_NONE;
+    return state->is_unfinished ? RUN_UNFINISHED : RUN_NONE;
 }
 
-void tenant_recall(struct tenant *tenant, enum run_state run, uint64_t now_usec)
+void instance_recall(struct instance *instance, enum run_state run, uint64_t now_usec)
 {
-    enum restart_rule restart = tenant->launch->rules.restart;
+    enum restart_rule restart = instance->launch->rules.restart;
 
-    tenant->slot.is_unfinished = run == RUN_UNFINISHED;
+    instance->state.is_unfinished = run == RUN_UNFINISHED;
     if (run == RUN_DONE && restart != RESTART_ALWAYS) {
-        slot_recall(&tenant->slot, OUTCOME_SUCCESS, &tenant->launch->rules, now_usec);
-        tenant->cause =
+        task_state_recall(&instance->state, OUTCOME_SUCCESS, &instance->launch->rules, now_usec);
+        instance->cause =
             xasprintf("the task has finished before; \"crunchbox restart %s\" runs it again",
-                      tenant->launch->slot);
+                      instance->launch->slot);
     } else if (run == RUN_FAILED && restart == RESTART_NEVER) {
-        slot_recall(&tenant->slot, OUTCOME_CRASHED, &tenant->launch->rules, now_usec);
-        tenant->cause = xstrdup("the task has failed before");
-        tenant->has_run = true;
+        task_state_recall(&instance->state, OUTCOME_CRASHED, &instance->launch->rules, now_usec);
+        instance->cause = xstrdup("the task has failed before");
+        instance->has_run = true;
     }
 }
 
-void tenant_abandon(struct tenant *tenant)
+void instance_abandon(struct instance *instance)
 {
-    tenant->slot.is_unfinished = false;
+    instance->state.is_unfinished = false;
 }
 
-void tenant_tick(struct tenant *tenant, uint64_t now_usec)
+void instance_tick(struct instance *instance, uint64_t now_usec)
 {
-    struct runner *runner = tenant->runner;
+    struct runner *runner = instance->runner;
 
-    if (tenant->slot.state == SLOT_RUNNING && runner->type->poll)
+    if (instance->state.phase == TASK_RUNNING && runner->type->poll)
         runner->type->poll(runner, now_usec);
     /* What that reported has read the clock again. */
-    step(tenant, EVENT_DEADLINE, NULL, MAX(now_usec, tenant->counted_usec));
+    step(instance, EVENT_DEADLINE, NULL, MAX(now_usec, instance->counted_usec));
 
-    if (tenant->slot.state == SLOT_RUNNING && usage_is_due(&tenant->usage, tenant->running_usec)) {
-        struct usage_totals totals = {.running_usec = tenant->running_usec};
+    if (instance->state.phase == TASK_RUNNING &&
+        usage_is_due(&instance->usage, instance->running_usec)) {
+        struct usage_totals totals = {.running_usec = instance->running_usec};
 
         runner->type->measure(runner, &totals);
-        usage_add(&tenant->usage, totals);
+        usage_add(&instance->usage, totals);
     }
 }
 
-void tenant_clear_locks(struct tenant *tenant, bool may_be_held)
+void instance_clear_locks(struct instance *instance, bool may_be_held)
 {
-    CLEANUP(freep) char *names = may_be_held ? NULL : locks_remove(tenant->launch);
+    CLEANUP(freep) char *names = may_be_held ? NULL : locks_remove(instance->launch);
 
-    tenant->suspects_locks = false;
+    instance->suspects_locks = false;
     if (names) {
         CLEANUP(freep) char *message = xasprintf("removed the stale lock %s", names);
 
-        tell(tenant, LOG_INFO, message);
+        tell(instance, LOG_INFO, message);
     }
 }
 
-bool tenant_is_advancing(const struct tenant *tenant, uint64_t now_usec)
+bool instance_is_advancing(const struct instance *instance, uint64_t now_usec)
 {
-    return tenant->slot.state == SLOT_RUNNING && tenant->slot.advanced &&
-           progress_is_fresh(&tenant->runner->progress, now_usec);
+    return instance->state.phase == TASK_RUNNING && instance->state.advanced &&
+           progress_is_fresh(&instance->runner->progress, now_usec);
 }
 
-void tenant_free(struct tenant *tenant)
+void instance_free(struct instance *instance)
 {
-    if (!tenant)
+    if (!instance)
         return;
-    tenant->runner->type->clear(tenant->runner);
-    free(tenant->runner);
-    launch_free(tenant->launch);
-    free(tenant->cause);
-    free(tenant->last_failure);
-    free(tenant->last_event);
-    free(tenant);
+    instance->runner->type->clear(instance->runner);
+    free(instance->runner);
+    launch_free(instance->launch);
+    free(instance->cause);
+    free(instance->last_failure);
+    free(instance->last_event);
+    free(instance);
 }

@@ -5,29 +5,29 @@
 #include "supervisor/slots/runner.h"
 #include "supervisor/store/runs.h"
 
-struct tenant;
+struct instance;
 
-/* None may free the tenant. */
-struct tenant_handlers {
+/* None may free the instance. */
+struct instance_handlers {
     /* It should be steered again soon, and so perhaps should others. */
     void (*changed)(void *userdata);
     void (*event)(int priority, const char *subject, const char *message, void *userdata);
     /* A task that really ran has failed, or work has gone well. */
-    void (*verdict)(const struct tenant *tenant, bool is_good, void *userdata);
+    void (*verdict)(const struct instance *instance, bool is_good, void *userdata);
 };
 
-/* It outlives its tenants. */
-struct tenant_host {
-    struct runner_services services;
-    const struct tenant_handlers *handlers;
+/* It outlives its instances. */
+struct instance_host {
+    struct runner_context context;
+    const struct instance_handlers *handlers;
     void *userdata;
 };
 
-/* Others read it. Only tenant.c changes it. */
-struct tenant {
-    const struct tenant_host *host;
+/* Others read it. Only instance.c changes it. */
+struct instance {
+    const struct instance_host *host;
     struct launch *launch;
-    struct slot slot;
+    struct task_state state;
     struct runner *runner;
     struct usage usage;
     uint64_t running_usec;
@@ -41,53 +41,54 @@ struct tenant {
     bool suspects_locks;
     bool has_stale_words; /* Its task was told of other cpus than it has now. */
 
-    bool is_haunted; /* A task of an earlier supervisor has outlived SIGKILL in this slot. */
+    bool has_stuck_predecessor; /* A task of an earlier supervisor has outlived SIGKILL in this
+                                   slot. */
 };
 
-/* Takes `launch`, whose companion is not its concern. `logbook` is borrowed for good. */
-struct tenant *tenant_new(const struct tenant_host *host, struct launch *launch,
-                          struct logbook *logbook);
+/* Takes `launch`, whose companion is not its concern. `log` is borrowed for good. */
+struct instance *instance_new(const struct instance_host *host, struct launch *launch,
+                              struct task_log *task_log);
 
 /* Takes a launch for the same task. */
-void tenant_update(struct tenant *tenant, struct launch *launch);
+void instance_update(struct instance *instance, struct launch *launch);
 
 /* Tells the runner what is wanted, and returns what to steer by: a drain may first need to run. */
-enum slot_want tenant_heed(struct tenant *tenant, enum slot_want want);
+enum want instance_heed(struct instance *instance, enum want want);
 
-/* Brings a tenant with no task in line with the work that there is, and starts nothing. */
-void tenant_check_supply(struct tenant *tenant, uint64_t now_usec);
+/* Brings an instance with no task in line with the work that there is, and starts nothing. */
+void instance_check_supply(struct instance *instance, uint64_t now_usec);
 
 /* `why` explains a stop that this brings about. */
-void tenant_steer(struct tenant *tenant, enum slot_want want, const char *why, uint64_t now_usec);
+void instance_steer(struct instance *instance, enum want want, const char *why, uint64_t now_usec);
 
 /* EVENT_RETRY or EVENT_RESTART. */
-void tenant_order(struct tenant *tenant, enum slot_event event, uint64_t now_usec);
+void instance_order(struct instance *instance, enum task_event event, uint64_t now_usec);
 
 /* Replaces its task, if it has one, for a reason of our own. */
-void tenant_renew(struct tenant *tenant, const char *why, uint64_t now_usec);
+void instance_renew(struct instance *instance, const char *why, uint64_t now_usec);
 
-/* As slot_follow_heat() and slot_skip(). */
-void tenant_follow_heat(struct tenant *tenant, bool is_hot, uint64_t patience_usec,
-                        uint64_t now_usec);
-void tenant_skip(struct tenant *tenant, uint64_t frozen_usec, uint64_t now_usec);
+/* As task_state_follow_heat() and task_state_skip(). */
+void instance_follow_heat(struct instance *instance, bool is_hot, uint64_t patience_usec,
+                          uint64_t now_usec);
+void instance_skip(struct instance *instance, uint64_t frozen_usec, uint64_t now_usec);
 
-/* What a later supervisor would need to know of it, and telling that to a new tenant. */
-enum run_state tenant_run_state(const struct tenant *tenant);
-void tenant_recall(struct tenant *tenant, enum run_state run, uint64_t now_usec);
+/* What a later supervisor would need to know of it, and telling that to a new instance. */
+enum run_state instance_run_state(const struct instance *instance);
+void instance_recall(struct instance *instance, enum run_state run, uint64_t now_usec);
 
 /* Its unfinished work is no longer for a drain to finish. */
-void tenant_abandon(struct tenant *tenant);
+void instance_abandon(struct instance *instance);
 
 /* Looks for progress, measures, and then acts on a deadline that has passed. */
-void tenant_tick(struct tenant *tenant, uint64_t now_usec);
+void instance_tick(struct instance *instance, uint64_t now_usec);
 
 /* Call before a start. Removes lock files, unless some live process may hold them. */
-void tenant_clear_locks(struct tenant *tenant, bool may_be_held);
+void instance_clear_locks(struct instance *instance, bool may_be_held);
 
-bool tenant_is_advancing(const struct tenant *tenant, uint64_t now_usec);
+bool instance_is_advancing(const struct instance *instance, uint64_t now_usec);
 
 /* Whether it is out of work for a reason that only the owner can mend. */
-bool tenant_is_idle_by_fault(const struct tenant *tenant);
+bool instance_is_idle_by_fault(const struct instance *instance);
 
 /* Kills any task. */
-void tenant_free(struct tenant *tenant);
+void instance_free(struct instance *instance);

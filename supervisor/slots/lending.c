@@ -3,35 +3,35 @@
 
 #include "lib/base/macros.h"
 
-enum slot_want lending_owner_want(const struct loan *loan)
+enum want lending_owner_want(const struct loan *loan)
 {
-    const struct slot *borrower = loan->borrower;
+    const struct task_state *borrower = loan->borrower;
 
-    if (!slot_has_task(borrower) || (loan->owner->is_looking && borrower->state == SLOT_FROZEN))
+    if (!task_exists(borrower) || (loan->owner->is_looking && borrower->phase == TASK_FROZEN))
         return loan->owner_want;
 
     /* Not a stop: the owner's companion must go on, to fetch the work that will end the loan. */
-    return MAX(loan->owner_want, slot_has_task(loan->owner) ? WANT_PAUSE : WANT_DRAIN);
+    return MAX(loan->owner_want, task_exists(loan->owner) ? WANT_PAUSE : WANT_DRAIN);
 }
 
-enum slot_want lending_borrower_want(const struct loan *loan)
+enum want lending_borrower_want(const struct loan *loan)
 {
-    const struct slot *owner = loan->owner;
-    enum slot_want want = loan->borrower_want;
+    const struct task_state *owner = loan->owner;
+    enum want want = loan->borrower_want;
 
-    if (slot_is_resting(owner))
+    if (task_is_resting(owner))
         return want;
 
     /* An owner that could not start anyway does not evict: the borrower only may not begin anew. */
-    if (!slot_has_task(owner) && loan->owner_want != WANT_RUN)
+    if (!task_exists(owner) && loan->owner_want != WANT_RUN)
         return MAX(want, WANT_DRAIN);
 
     /* On a card, the look may have failed for want of the memory that the borrower holds. */
-    if (owner->is_looking && owner->state == SLOT_BACKOFF)
+    if (owner->is_looking && owner->phase == TASK_BACKOFF)
         return loan->has_gpu ? WANT_STOP : MAX(want, WANT_DRAIN);
 
     /* One that is still starting has nothing to lose, and cannot be frozen. */
-    if (owner->is_looking && loan->borrower->state != SLOT_STARTING)
+    if (owner->is_looking && loan->borrower->phase != TASK_STARTING)
         return MAX(want, WANT_PAUSE);
     return WANT_STOP;
 }

@@ -9,13 +9,13 @@
 #include "supervisor/slots/task_state.h"
 
 struct loan {
-    const struct slot *owner;
-    const struct slot *borrower;
-    enum slot_want owner_want; /* Both apart from the loan. */
-    enum slot_want borrower_want;
+    const struct task_state *owner;
+    const struct task_state *borrower;
+    enum want owner_want; /* Both apart from the loan. */
+    enum want borrower_want;
     bool has_gpu;
 };
 
 /* Steer the owner first, and then ask for the borrower. */
-enum slot_want lending_owner_want(const struct loan *loan);
-enum slot_want lending_borrower_want(const struct loan *loan);
+enum want lending_owner_want(const struct loan *loan);
+enum want lending_borrower_want(const struct loan *loan);

@@ -9,7 +9,7 @@ static const char *const words[] = {
     [WANT_PAUSE] = "pause",
 };
 
-static enum slot_want want_of(const json_t *order)
+static enum want want_of(const json_t *order)
 {
     for (size_t want = 0; want < ARRAY_SIZE(words); want++)
         if (text_same(json_get_text(order, "order"), words[want]))
@@ -17,7 +17,7 @@ static enum slot_want want_of(const json_t *order)
     return WANT_RUN;
 }
 
-void orders_add(json_t *orders, enum slot_want want, const char *target)
+void orders_add(json_t *orders, enum want want, const char *target)
 {
     for (size_t i = json_array_size(orders); i-- > 0;)
         if (!*target || text_same(json_get_text(json_array_get(orders, i), "target"), target))
@@ -34,7 +34,7 @@ void orders_follow(json_t *orders, const struct card_moves *moves)
     card_moves_follow_items(moves, FOLLOWS_INDEX, orders, "target", "gpu:");
 }
 
-enum slot_want orders_want(const json_t *orders, const struct order_names *names)
+enum want orders_want(const json_t *orders, const struct order_names *names)
 {
     for (size_t i = json_array_size(orders); i-- > 0;) {
         const json_t *order = json_array_get(orders, i);

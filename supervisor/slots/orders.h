@@ -18,11 +18,11 @@ struct order_names {
 };
 
 /* `want` is WANT_PAUSE, WANT_DRAIN, or WANT_RUN to resume. */
-void orders_add(json_t *orders, enum slot_want want, const char *target);
+void orders_add(json_t *orders, enum want want, const char *target);
 
 /* `orders` may be NULL. */
 void orders_follow(json_t *orders, const struct card_moves *moves);
 
-enum slot_want orders_want(const json_t *orders, const struct order_names *names);
+enum want orders_want(const json_t *orders, const struct order_names *names);
 
 bool order_names_match(const struct order_names *names, const char *target);

@@ -6,15 +6,15 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-static char *word_stall(const struct tenant *tenant)
+static char *word_stall(const struct instance *instance)
 {
-    const struct launch *launch = tenant->launch;
+    const struct launch *launch = instance->launch;
     const struct watch_rules *rules = &launch->rules;
-    bool is_first = tenant->slot.outcome == OUTCOME_NO_FIRST_PROGRESS;
+    bool is_first = instance->state.outcome == OUTCOME_NO_FIRST_PROGRESS;
     struct duration_text limit =
         duration_text(is_first ? rules->start_timeout_usec : rules->stall_timeout_usec);
 
-    if (progress_is_slow(&tenant->runner->progress))
+    if (progress_is_slow(&instance->runner->progress))
         return xasprintf("stalled: slower than min_rate = %g for %s", rules->min_rate, limit.text);
     if (launch->kind == JOB_COMMAND && !rules->progress && !rules->progress_file)
         return xasprintf("stalled: no output, no file written and no %s for %s",
@@ -24,9 +24,9 @@ static char *word_stall(const struct tenant *tenant)
     return xasprintf("stalled: no progress for %s", limit.text);
 }
 
-char *wording_cause(const struct tenant *tenant, const char *text, const char *locks)
+char *reasons_cause(const struct instance *instance, const char *text, const char *locks)
 {
-    switch (tenant->slot.outcome) {
+    switch (instance->state.outcome) {
     case OUTCOME_ASKED:
         return xstrdup(text ?: "its unit is done, and it is draining");
     case OUTCOME_SUCCESS:
@@ -37,16 +37,16 @@ char *wording_cause(const struct tenant *tenant, const char *text, const char *l
         return xasprintf("the task %s", text ?: "vanished");
     case OUTCOME_TOO_SHORT:
         return xasprintf("the task %s, sooner than min_runtime (%s)", text ?: "ended",
-                         duration_text(tenant->launch->rules.min_runtime_usec).text);
+                         duration_text(instance->launch->rules.min_runtime_usec).text);
     case OUTCOME_NO_FIRST_PROGRESS:
     case OUTCOME_STALLED:
         break;
     }
 
-    struct runner *runner = tenant->runner;
+    struct runner *runner = instance->runner;
     CLEANUP(freep) char *obstacle =
         runner->type->explain_stall ? runner->type->explain_stall(runner) : NULL;
-    char *cause = word_stall(tenant);
+    char *cause = word_stall(instance);
 
     if (obstacle)
         text_append(&cause, ", and %s", obstacle);
@@ -55,72 +55,72 @@ char *wording_cause(const struct tenant *tenant, const char *text, const char *l
     return cause;
 }
 
-static struct duration_text time_left(const struct slot *slot, uint64_t now_usec)
+static struct duration_text time_left(const struct task_state *state, uint64_t now_usec)
 {
-    uint64_t left_usec = slot->deadline_usec - MIN(now_usec, slot->deadline_usec);
+    uint64_t left_usec = state->deadline_usec - MIN(now_usec, state->deadline_usec);
     uint64_t step_usec = left_usec > 2 * USEC_PER_MIN ? USEC_PER_MIN : USEC_PER_SEC;
 
     return duration_text(MAX((left_usec + step_usec - 1) / step_usec, 1) * step_usec);
 }
 
-char *wording_reason(const struct tenant *tenant, uint64_t now_usec)
+char *reasons_reason(const struct instance *instance, uint64_t now_usec)
 {
-    const struct slot *slot = &tenant->slot;
-    const char *cause = tenant->cause ?: "";
-    bool is_timed = slot->deadline_usec != USEC_NEVER;
-    CLEANUP(freep) char *log = tenant->has_run
-                                   ? xasprintf("; see \"crunchbox logs %s\"", tenant->launch->slot)
-                                   : xstrdup("");
+    const struct task_state *state = &instance->state;
+    const char *cause = instance->cause ?: "";
+    bool is_timed = state->deadline_usec != USEC_NEVER;
+    CLEANUP(freep) char *log =
+        instance->has_run ? xasprintf("; see \"crunchbox logs %s\"", instance->launch->slot)
+                          : xstrdup("");
 
-    switch (slot->state) {
-    case SLOT_READY:
-    case SLOT_RUNNING:
-    case SLOT_FROZEN:
+    switch (state->phase) {
+    case TASK_READY:
+    case TASK_RUNNING:
+    case TASK_FROZEN:
         return NULL;
-    case SLOT_STARTING:
-        if (tenant->runner->awaiting)
-            return xstrdup(tenant->runner->awaiting);
-        return xasprintf("executing %s", tenant->launch->argv ? tenant->launch->argv[0] : "it");
-    case SLOT_BACKOFF:
-        return xasprintf("%s%s; trying again in %s", cause, log, time_left(slot, now_usec).text);
-    case SLOT_QUARANTINED:
+    case TASK_STARTING:
+        if (instance->runner->awaiting)
+            return xstrdup(instance->runner->awaiting);
+        return xasprintf("executing %s", instance->launch->argv ? instance->launch->argv[0] : "it");
+    case TASK_BACKOFF:
+        return xasprintf("%s%s; trying again in %s", cause, log, time_left(state, now_usec).text);
+    case TASK_QUARANTINED:
         if (!is_timed)
             return xasprintf("%s, and restart = never%s; \"crunchbox resume %s\" tries it again",
-                             cause, log, tenant->launch->slot);
+                             cause, log, instance->launch->slot);
         return xasprintf("%s%s; after %u failure%s in a row it is tried again in %s, or on "
                          "\"crunchbox resume %s\"",
-                         cause, log, slot->failures, slot->failures == 1 ? "" : "s",
-                         time_left(slot, now_usec).text, tenant->launch->slot);
-    case SLOT_IDLE:
+                         cause, log, state->failures, state->failures == 1 ? "" : "s",
+                         time_left(state, now_usec).text, instance->launch->slot);
+    case TASK_IDLE:
         if (!is_timed)
             break;
-        return xasprintf("%s; looking again in %s", cause, time_left(slot, now_usec).text);
-    case SLOT_STUCK:
+        return xasprintf("%s; looking again in %s", cause, time_left(state, now_usec).text);
+    case TASK_STUCK:
         return xasprintf("%s, but it outlived SIGKILL, most likely in a driver; reboot needed",
                          cause);
-    case SLOT_STOPPING:
-        if (slot->cooling_since_usec == 0)
+    case TASK_STOPPING:
+        if (state->cooling_since_usec == 0)
             break;
         return xasprintf("%s; it is frozen for the heat, and then saves its work", cause);
-    case SLOT_DONE:
-    case SLOT_KILLING:
+    case TASK_DONE:
+    case TASK_KILLING:
         break;
     }
     return xstrdup(cause);
 }
 
-char *wording_hint(const struct tenant *tenant)
+char *reasons_hint(const struct instance *instance)
 {
-    const struct launch *launch = tenant->launch;
+    const struct launch *launch = instance->launch;
     CLEANUP(freep) char *key = xasprintf("\"%s\"", launch->has_gpu ? "cores_per_task" : "cores");
 
-    if (tenant->has_stale_words)
+    if (instance->has_stale_words)
         return xasprintf("its cpus have changed since it was told of them; it learns of that at "
                          "its next start, or on \"crunchbox restart %s\"",
                          launch->slot);
     if (launch_is_borrowed(launch))
         text_append(&key, " in [job %.*s]", (int)strcspn(launch->slot, "/"), launch->slot);
-    switch (usage_hint(&tenant->usage, launch->cores_planned)) {
+    switch (usage_hint(&instance->usage, launch->cores_planned)) {
     case HINT_NONE:
         break;
     case HINT_STARVED:
@@ -129,11 +129,11 @@ char *wording_hint(const struct tenant *tenant)
             break;
         return xasprintf("starved: it would use %.2f cores and gets %.2f; raise %s, or see what "
                          "else runs on its cpus",
-                         usage_demand(&tenant->usage), usage_cores(&tenant->usage), key);
+                         usage_demand(&instance->usage), usage_cores(&instance->usage), key);
     case HINT_UNUSED:
         return xasprintf("it holds %g core%s and uses %.2f; lower %s to free the rest",
                          launch->cores_planned, launch->cores_planned == 1 ? "" : "s",
-                         usage_demand(&tenant->usage), key);
+                         usage_demand(&instance->usage), key);
     }
     return NULL;
 }
@@ -143,30 +143,31 @@ static void set_reading(json_t *slot, const char *key, bool is_known, double val
     json_object_set_new(slot, key, json_reading(is_known ? value : NAN));
 }
 
-void wording_describe_pace(const struct tenant *tenant, json_t *slot, uint64_t now_usec)
+void reasons_describe_pace(const struct instance *instance, json_t *slot, uint64_t now_usec)
 {
-    bool is_advancing = tenant_is_advancing(tenant, now_usec);
+    bool is_advancing = instance_is_advancing(instance, now_usec);
 
     json_object_set_new(slot, "advancing", json_boolean(is_advancing));
-    set_reading(slot, "rate", is_advancing, tenant->runner->progress.rate);
-    tenant->runner->type->describe(tenant->runner, slot);
+    set_reading(slot, "rate", is_advancing, instance->runner->progress.rate);
+    instance->runner->type->describe(instance->runner, slot);
 }
 
-void wording_describe(const struct tenant *tenant, json_t *slot, uint64_t now_usec)
+void reasons_describe(const struct instance *instance, json_t *slot, uint64_t now_usec)
 {
     static const char *const from_runner[] = {"pid", "watch", "task", "rate_unit"};
-    const struct progress *progress = &tenant->runner->progress;
-    bool is_running = tenant->slot.state == SLOT_RUNNING;
-    bool is_advancing = tenant_is_advancing(tenant, now_usec);
-    CLEANUP(freep) char *hint = is_running ? wording_hint(tenant) : NULL;
+    const struct progress *progress = &instance->runner->progress;
+    bool is_running = instance->state.phase == TASK_RUNNING;
+    bool is_advancing = instance_is_advancing(instance, now_usec);
+    CLEANUP(freep) char *hint = is_running ? reasons_hint(instance) : NULL;
 
-    set_reading(slot, "progress", slot_has_task(&tenant->slot), progress->last.fraction);
+    set_reading(slot, "progress", task_exists(&instance->state), progress->last.fraction);
     set_reading(slot, "seconds_left", is_advancing, round(progress_seconds_left(progress)));
-    set_reading(slot, "cores_measured", is_running, round(usage_cores(&tenant->usage) * 1e3) / 1e3);
-    set_reading(slot, "restarts", true, MAX(tenant->slot.starts, 1) - 1);
-    json_object_set_new(slot, "last_failure", json_text(tenant->last_failure));
+    set_reading(slot, "cores_measured", is_running,
+                round(usage_cores(&instance->usage) * 1e3) / 1e3);
+    set_reading(slot, "restarts", true, MAX(instance->state.starts, 1) - 1);
+    json_object_set_new(slot, "last_failure", json_text(instance->last_failure));
     json_object_set_new(slot, "hint", json_text(hint));
     for (size_t i = 0; i < ARRAY_SIZE(from_runner); i++)
         json_object_set_new(slot, from_runner[i], json_null());
-    wording_describe_pace(tenant, slot, now_usec);
+    reasons_describe_pace(instance, slot, now_usec);
 }

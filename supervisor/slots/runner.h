@@ -14,7 +14,7 @@
 #include "supervisor/store/logs/task_log.h"
 
 /* What all of a rig's runners work with. It outlives them. */
-struct runner_services {
+struct runner_context {
     struct loop *loop;
     struct confinement *confinement;
     struct monitor *monitor;
@@ -24,15 +24,15 @@ struct runner_services {
     struct secrets *secrets;
     bool is_until_done; /* No more work is expected than there is now. */
     bool expects_cards; /* Some job needs one, whether or not any is known yet. */
-    struct stations *stations;
+    struct hosted_clients *hosted_clients;
 };
 
 /* The first member of each kind's own struct. Its owner fills it in, and the rest starts zeroed. */
 struct runner {
     const struct runner_type *type;
-    const struct runner_services *services;
+    const struct runner_context *context;
     const struct launch *launch;
-    struct logbook *logbook;
+    struct task_log *task_log;
     struct progress progress;
     char *untuned_version; /* A worker's "version", if it runs on defaults. The runner owns it. */
     const char *awaiting;  /* The runner may say here what a task that is starting waits for. */
@@ -45,7 +45,7 @@ struct runner {
      * the runner. `text` completes "the task ..." for a failure or fault, and is the reason for
      * being out of work. Never call it from within one of the type's functions, except `poll`.
      */
-    void (*report)(enum slot_event event, const char *text, void *userdata);
+    void (*report)(enum task_event event, const char *text, void *userdata);
     /* `supply` has changed, for this runner or another, with no event to show for it. */
     void (*supply_changed)(void *userdata);
     /* Adds to the rig's events, and changes nothing. */
@@ -77,9 +77,9 @@ struct runner_type {
      * May be NULL. Hears what is wanted of the slot, a loan aside, before each steering, and
      * returns what to steer by. `slot` lives as long as the runner.
      */
-    enum slot_want (*heed)(struct runner *runner, const struct slot *slot, enum slot_want want);
+    enum want (*heed)(struct runner *runner, const struct task_state *state, enum want want);
     /* May be NULL. `*reason` is borrowed, and set for SUPPLY_NONE and SUPPLY_FINISHED. */
-    enum slot_supply (*supply)(struct runner *runner, const char **reason);
+    enum supply (*supply)(struct runner *runner, const char **reason);
     /* May be NULL. Looks for progress that does not announce itself, at least every second. */
     void (*poll)(struct runner *runner, uint64_t now_usec);
     /* May be NULL. Allocates what may be hiding the progress of a stalled task, or returns NULL. */

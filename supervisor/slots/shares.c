@@ -4,26 +4,26 @@
 #include <math.h>
 
 /* A job's share is that of its neediest task. */
-static json_t *demands_by_job(const struct places *places)
+static json_t *demands_by_job(const struct slots *slots)
 {
     json_t *demands = json_object();
 
-    for (size_t i = 0; i < places->count; i++) {
-        const struct place *place = places->items[i];
+    for (size_t i = 0; i < slots->count; i++) {
+        const struct slot *slot = slots->items[i];
 
-        if (!place->share_is_auto || !place->owner.main)
+        if (!slot->share_is_auto || !slot->owner.main)
             continue;
 
         double demand =
-            fmax(usage_demand(&place->owner.main->usage), json_get_reading(demands, place->job));
-        json_object_set_new(demands, place->job, json_reading(demand));
+            fmax(usage_demand(&slot->owner.main->usage), json_get_reading(demands, slot->job));
+        json_object_set_new(demands, slot->job, json_reading(demand));
     }
     return demands;
 }
 
-bool shares_follow(const struct places *places, struct settings *settings)
+bool shares_follow(const struct slots *slots, struct settings *settings)
 {
-    CLEANUP(json_decrefp) json_t *demands = demands_by_job(places);
+    CLEANUP(json_decrefp) json_t *demands = demands_by_job(slots);
     const json_t *known = settings_get(settings, SETTING_SHARES);
     CLEANUP(json_decrefp) json_t *shares = NULL;
     const char *job;

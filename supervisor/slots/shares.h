@@ -5,4 +5,4 @@
 #include "supervisor/store/settings.h"
 
 /* Returns whether a remembered share has changed, so that the plan is out of date. */
-bool shares_follow(const struct places *places, struct settings *settings);
+bool shares_follow(const struct slots *slots, struct settings *settings);

@@ -6,193 +6,193 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-static void dismiss(struct place *place, struct tenant **tenant)
+static void dismiss(struct slot *slot, struct instance **instance)
 {
-    if (*tenant)
-        *ARRAY_APPEND(place->leaving, place->n_leaving) = TAKE(*tenant);
+    if (*instance)
+        *ARRAY_APPEND(slot->leaving, slot->n_leaving) = TAKE(*instance);
 }
 
 /* Whether a running command that is told its cpus must start again to learn of new ones. */
-static bool must_resize(const struct tenant *tenant, const struct launch *launch,
+static bool must_resize(const struct instance *instance, const struct launch *launch,
                         enum plan_cause cause)
 {
-    struct cpuset kept = tenant->launch->limits.cpus;
+    struct cpuset kept = instance->launch->limits.cpus;
 
-    if (!slot_has_task(&tenant->slot) || launch->rules.restart == RESTART_NEVER)
+    if (!task_exists(&instance->state) || launch->rules.restart == RESTART_NEVER)
         return false;
     cpuset_intersect(&kept, &launch->limits.cpus);
     return cause == PLAN_FOR_PROFILE ||
-           (cause == PLAN_FOR_RIG && !cpuset_equal(&kept, &tenant->launch->limits.cpus));
+           (cause == PLAN_FOR_RIG && !cpuset_equal(&kept, &instance->launch->limits.cpus));
 }
 
 /* Cpus come and go with other jobs' needs, which is no reason to forget how a command ended. */
-static bool may_stay(const struct tenant *tenant, const struct launch *launch,
+static bool may_stay(const struct instance *instance, const struct launch *launch,
                      enum plan_cause cause)
 {
-    return launch_same_task(tenant->launch, launch) ||
-           (launch_same_command(tenant->launch, launch) && !must_resize(tenant, launch, cause));
+    return launch_same_task(instance->launch, launch) ||
+           (launch_same_command(instance->launch, launch) && !must_resize(instance, launch, cause));
 }
 
-/* Takes `launch`, which may be NULL. Returns whether the tenant stays. */
-static bool seat(struct place *place, struct tenant **tenant, struct launch *launch,
-                 enum plan_cause cause, const struct tenant_host *host)
+/* Takes `launch`, which may be NULL. Returns whether the instance stays. */
+static bool seat(struct slot *slot, struct instance **instance, struct launch *launch,
+                 enum plan_cause cause, const struct instance_host *host)
 {
-    if (*tenant && launch && may_stay(*tenant, launch, cause)) {
-        place->has_new_terms |= !launch_same_rules((*tenant)->launch, launch);
-        tenant_update(*tenant, launch);
+    if (*instance && launch && may_stay(*instance, launch, cause)) {
+        slot->has_new_terms |= !launch_same_rules((*instance)->launch, launch);
+        instance_update(*instance, launch);
         return true;
     }
-    dismiss(place, tenant);
+    dismiss(slot, instance);
     if (!launch)
         return false;
-    *tenant = tenant_new(host, launch, place->logbook);
-    place->has_new_terms = true;
+    *instance = instance_new(host, launch, slot->task_log);
+    slot->has_new_terms = true;
     return false;
 }
 
-static void occupy(struct place *place, struct occupant *occupant, struct launch *launch,
-                   enum plan_cause cause, const struct tenant_host *host)
+static void occupy(struct slot *slot, struct slot_job *job, struct launch *launch,
+                   enum plan_cause cause, const struct instance_host *host)
 {
-    seat(place, &occupant->companion, launch ? TAKE(launch->companion) : NULL, cause, host);
-    if (seat(place, &occupant->main, launch, cause, host))
+    seat(slot, &job->companion, launch ? TAKE(launch->companion) : NULL, cause, host);
+    if (seat(slot, &job->main, launch, cause, host))
         return;
-    free(occupant->record.directory_absence);
-    occupant->record = (struct occupant_record){0};
+    free(job->record.directory_absence);
+    job->record = (struct slot_job_record){0};
 }
 
-static void adopt_slot(struct place *place, const struct slot_plan *slot, enum plan_cause cause,
-                       const struct launch_inputs *inputs, const struct tenant_host *host)
+static void adopt_slot(struct slot *slot, const struct slot_plan *slot_plan, enum plan_cause cause,
+                       const struct launch_inputs *inputs, const struct instance_host *host)
 {
-    const struct job *job = profile_find_job(inputs->profile, slot->job);
+    const struct job *job = profile_find_job(inputs->profile, slot_plan->job);
     const struct job *fallback = job->fallback && job->fallback->enabled ? job->fallback : NULL;
 
-    json_decref(place->planned);
-    place->planned = slot_plan_to_json(slot);
-    place->is_squeezed_out = slot->waiting && !slot->has_gpu &&
-                             (place->waiting ? place->is_squeezed_out && cause != PLAN_FOR_PROFILE
-                                             : cause == PLAN_FOR_MEASUREMENT);
-    text_replace(&place->waiting, slot->waiting);
-    place->has_gpu = slot->has_gpu;
-    place->gpu = slot->gpu;
-    place->share_is_auto = slot->share_is_auto;
-    occupy(place, &place->owner, launch_new(inputs, job, slot), cause, host);
-    occupy(place, &place->borrower, fallback ? launch_new(inputs, fallback, slot) : NULL, cause,
+    json_decref(slot->planned);
+    slot->planned = slot_plan_to_json(slot_plan);
+    slot->is_squeezed_out = slot_plan->waiting && !slot_plan->has_gpu &&
+                            (slot->waiting ? slot->is_squeezed_out && cause != PLAN_FOR_PROFILE
+                                           : cause == PLAN_FOR_MEASUREMENT);
+    text_replace(&slot->waiting, slot_plan->waiting);
+    slot->has_gpu = slot_plan->has_gpu;
+    slot->gpu = slot_plan->gpu;
+    slot->share_is_auto = slot_plan->share_is_auto;
+    occupy(slot, &slot->owner, launch_new(inputs, job, slot_plan), cause, host);
+    occupy(slot, &slot->borrower, fallback ? launch_new(inputs, fallback, slot_plan) : NULL, cause,
            host);
 }
 
-static struct place *place_new(const struct slot_plan *slot, const char *state_folder)
+static struct slot *slot_new(const struct slot_plan *slot_plan, const char *state_folder)
 {
-    struct place *place = NEW(struct place);
+    struct slot *slot = NEW(struct slot);
 
-    place->id = xstrdup(slot->id);
-    place->job = xstrdup(slot->job);
-    place->logbook = logbook_new(state_folder, slot->id);
-    return place;
+    slot->id = xstrdup(slot_plan->id);
+    slot->job = xstrdup(slot_plan->job);
+    slot->task_log = task_log_new(state_folder, slot_plan->id);
+    return slot;
 }
 
-static void place_free(struct place *place)
+static void slot_free(struct slot *slot)
 {
-    PLACE_FOREACH_TENANT(tenant, place)
-        tenant_free(tenant);
-    logbook_free(place->logbook);
-    json_decref(place->planned);
-    free(place->owner.hold.reason);
-    free(place->borrower.hold.reason);
-    free(place->owner.record.directory_absence);
-    free(place->borrower.record.directory_absence);
-    free(place->leaving);
-    free(place->waiting);
-    free(place->job);
-    free(place->id);
-    free(place);
+    SLOT_FOREACH_INSTANCE(instance, slot)
+        instance_free(instance);
+    task_log_free(slot->task_log);
+    json_decref(slot->planned);
+    free(slot->owner.hold.reason);
+    free(slot->borrower.hold.reason);
+    free(slot->owner.record.directory_absence);
+    free(slot->borrower.record.directory_absence);
+    free(slot->leaving);
+    free(slot->waiting);
+    free(slot->job);
+    free(slot->id);
+    free(slot);
 }
 
-void places_adopt(struct places *places, const struct plan *plan, enum plan_cause cause,
-                  const struct launch_inputs *inputs, const struct tenant_host *host)
+void slots_adopt(struct slots *slots, const struct plan *plan, enum plan_cause cause,
+                 const struct launch_inputs *inputs, const struct instance_host *host)
 {
     CLEANUP(json_decrefp) json_t *numbers = json_object();
-    struct places old = *places;
+    struct slots old = *slots;
 
-    *places = (struct places){0};
+    *slots = (struct slots){0};
     for (size_t i = 0; i < old.count; i++)
         json_object_set_new(numbers, old.items[i]->id, json_integer((json_int_t)i));
 
     for (size_t i = 0; i < plan->n_slots; i++) {
-        const struct slot_plan *slot = &plan->slots[i];
-        const json_t *number = json_object_get(numbers, slot->id);
-        struct place *place = number ? TAKE(old.items[json_integer_value(number)])
-                                     : place_new(slot, inputs->state_folder);
+        const struct slot_plan *slot_plan = &plan->slots[i];
+        const json_t *number = json_object_get(numbers, slot_plan->id);
+        struct slot *slot = number ? TAKE(old.items[json_integer_value(number)])
+                                   : slot_new(slot_plan, inputs->state_folder);
 
-        adopt_slot(place, slot, cause, inputs, host);
-        *ARRAY_APPEND(places->items, places->count) = place;
+        adopt_slot(slot, slot_plan, cause, inputs, host);
+        *ARRAY_APPEND(slots->items, slots->count) = slot;
     }
 
     for (size_t i = 0; i < old.count; i++) {
-        struct place *dropped = old.items[i];
+        struct slot *dropped = old.items[i];
 
         if (!dropped)
             continue;
         occupy(dropped, &dropped->owner, NULL, cause, host);
         occupy(dropped, &dropped->borrower, NULL, cause, host);
-        *ARRAY_APPEND(places->items, places->count) = dropped;
+        *ARRAY_APPEND(slots->items, slots->count) = dropped;
     }
     free(old.items);
 }
 
-static void sweep_tenants(struct place *place)
+static void sweep_instances(struct slot *slot)
 {
     size_t kept = 0;
 
-    for (size_t i = 0; i < place->n_leaving; i++) {
-        if (slot_has_task(&place->leaving[i]->slot))
-            place->leaving[kept++] = place->leaving[i];
+    for (size_t i = 0; i < slot->n_leaving; i++) {
+        if (task_exists(&slot->leaving[i]->state))
+            slot->leaving[kept++] = slot->leaving[i];
         else
-            tenant_free(place->leaving[i]);
+            instance_free(slot->leaving[i]);
     }
-    place->n_leaving = kept;
+    slot->n_leaving = kept;
 }
 
-void places_sweep(struct places *places)
+void slots_sweep(struct slots *slots)
 {
     size_t kept = 0;
 
-    for (size_t i = 0; i < places->count; i++) {
-        struct place *place = places->items[i];
+    for (size_t i = 0; i < slots->count; i++) {
+        struct slot *slot = slots->items[i];
 
-        sweep_tenants(place);
-        if (place->owner.main || place->n_leaving > 0)
-            places->items[kept++] = place;
+        sweep_instances(slot);
+        if (slot->owner.main || slot->n_leaving > 0)
+            slots->items[kept++] = slot;
         else
-            place_free(place);
+            slot_free(slot);
     }
-    places->count = kept;
+    slots->count = kept;
 }
 
-struct place *places_find(const struct places *places, const char *id)
+struct slot *slots_find(const struct slots *slots, const char *id)
 {
-    for (size_t i = 0; i < places->count; i++)
-        if (strcasecmp(places->items[i]->id, id) == 0)
-            return places->items[i];
+    for (size_t i = 0; i < slots->count; i++)
+        if (strcasecmp(slots->items[i]->id, id) == 0)
+            return slots->items[i];
     return NULL;
 }
 
-void places_clear(struct places *places)
+void slots_clear(struct slots *slots)
 {
-    for (size_t i = 0; i < places->count; i++)
-        place_free(places->items[i]);
-    free(places->items);
-    *places = (struct places){0};
+    for (size_t i = 0; i < slots->count; i++)
+        slot_free(slots->items[i]);
+    free(slots->items);
+    *slots = (struct slots){0};
 }
 
-struct tenant *place_tenant(const struct place *place, size_t number)
+struct instance *slot_instance(const struct slot *slot, size_t number)
 {
-    struct tenant *seated[] = {place->owner.main, place->owner.companion, place->borrower.main,
-                               place->borrower.companion};
+    struct instance *seated[] = {slot->owner.main, slot->owner.companion, slot->borrower.main,
+                                 slot->borrower.companion};
 
     for (size_t i = 0; i < ARRAY_SIZE(seated); i++)
         if (seated[i] && number-- == 0)
             return seated[i];
-    return number < place->n_leaving ? place->leaving[number] : NULL;
+    return number < slot->n_leaving ? slot->leaving[number] : NULL;
 }
 
 struct gpu_target gpu_target(struct pci_address pci)
@@ -203,14 +203,14 @@ struct gpu_target gpu_target(struct pci_address pci)
     return target;
 }
 
-struct order_names place_names(const struct place *place, const struct occupant *occupant,
-                               struct gpu_target *gpu_name)
+struct order_names slot_names(const struct slot *slot, const struct slot_job *job,
+                              struct gpu_target *gpu_name)
 {
-    *gpu_name = gpu_target(place->gpu);
+    *gpu_name = gpu_target(slot->gpu);
     return (struct order_names){
-        .slot = place->id,
-        .job = place->job,
-        .borrower = occupant == &place->borrower ? occupant->main->launch->job : NULL,
-        .gpu = place->has_gpu ? gpu_name->text : NULL,
+        .slot = slot->id,
+        .job = slot->job,
+        .borrower = job == &slot->borrower ? job->main->launch->job : NULL,
+        .gpu = slot->has_gpu ? gpu_name->text : NULL,
     };
 }

@@ -7,13 +7,13 @@
 
 /* What keeps a job from simply running. */
 struct hold {
-    enum slot_want want;
+    enum want want;
     const char *state; /* The slot's, while it has no task. NULL for WANT_RUN. */
     char *reason;
 };
 
 /* What continuity.h keeps for a job in a slot. */
-struct occupant_record {
+struct slot_job_record {
     bool is_recalled;
     enum run_state run;    /* As stored. */
     bool may_begin_afresh; /* In a new directory: the owner has restarted this very job or slot. */
@@ -22,16 +22,16 @@ struct occupant_record {
     char *directory_absence; /* Why it must not start, or NULL. */
 };
 
-/* A job in the slot. Either tenant may be NULL. */
-struct occupant {
-    struct tenant *main;
-    struct tenant *companion;
+/* A job in the slot. Either instance may be NULL. */
+struct slot_job {
+    struct instance *main;
+    struct instance *companion;
     struct hold hold;
-    enum slot_want ordered;
-    struct occupant_record record;
+    enum want ordered;
+    struct slot_job_record record;
 };
 
-struct place {
+struct slot {
     char *id;
     char *job;
     json_t *planned; /* As slot_plan_to_json() gives it. */
@@ -40,12 +40,12 @@ struct place {
     struct pci_address gpu;
     bool share_is_auto;
     bool is_squeezed_out; /* It waits only because a measured share has taken its cores. */
-    struct logbook *logbook;
+    struct task_log *task_log;
     const char *wrong_answer; /* Why it is in quarantine.h's hands, or NULL. */
 
-    struct occupant owner; /* Empty once the plan has dropped the slot. */
-    struct occupant borrower;
-    struct tenant **leaving; /* Those that a new plan has replaced, until their tasks are gone. */
+    struct slot_job owner; /* Empty once the plan has dropped the slot. */
+    struct slot_job borrower;
+    struct instance **leaving; /* Those that a new plan has replaced, until their tasks are gone. */
     size_t n_leaving;
     bool is_lent;
     bool is_benching;   /* The bench has its device, and no order holds it. */
@@ -53,8 +53,8 @@ struct place {
 };
 
 /* Zero-initialise it. */
-struct places {
-    struct place **items; /* In the plan's order, then the dropped ones. */
+struct slots {
+    struct slot **items; /* In the plan's order, then the dropped ones. */
     size_t count;
 };
 
@@ -65,28 +65,29 @@ enum plan_cause {
 };
 
 /* Follows a new plan. A task whose launch is the same goes on, and the others are set to leave. */
-void places_adopt(struct places *places, const struct plan *plan, enum plan_cause cause,
-                  const struct launch_inputs *inputs, const struct tenant_host *host);
+void slots_adopt(struct slots *slots, const struct plan *plan, enum plan_cause cause,
+                 const struct launch_inputs *inputs, const struct instance_host *host);
 
-/* Frees the tenants that have left, and dropped places that are then empty. */
-void places_sweep(struct places *places);
+/* Frees the instances that have left, and dropped slots that are then empty. */
+void slots_sweep(struct slots *slots);
 
 /* NULL if there is none. */
-struct place *places_find(const struct places *places, const char *id);
+struct slot *slots_find(const struct slots *slots, const char *id);
 
-void places_clear(struct places *places);
+void slots_clear(struct slots *slots);
 
-/* The place's tenants by number from 0, then NULL. */
-struct tenant *place_tenant(const struct place *place, size_t number);
+/* The slot's instances by number from 0, then NULL. */
+struct instance *slot_instance(const struct slot *slot, size_t number);
 
-#define PLACE_FOREACH_TENANT(tenant, place)             \
-    for (size_t number_ = 0, more_ = 1; more_; more_--) \
-        for (struct tenant * tenant; (tenant = place_tenant(place, number_++));) /* NOLINT */
+#define SLOT_FOREACH_INSTANCE(instance, slot)                                                    \
+    for (size_t number_ = 0, more_ = 1; more_; more_--)                                          \
+        for (struct instance * instance; (instance = slot_instance(slot, number_++));) /* NOLINT \
+                                                                                        */
 
 /* The targets that one of its jobs answers to. `gpu_name` is room for the card's. */
 struct gpu_target {
     char text[24];
 };
 struct gpu_target gpu_target(struct pci_address pci);
-struct order_names place_names(const struct place *place, const struct occupant *occupant,
-                               struct gpu_target *gpu_name);
+struct order_names slot_names(const struct slot *slot, const struct slot_job *job,
+                              struct gpu_target *gpu_name);

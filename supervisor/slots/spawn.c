@@ -29,11 +29,11 @@ static void deny_every_card(char ***denied)
 }
 
 /* Only our own programs, and the driver's, may see all of the supervisor's environment. */
-static char **inherit_environment(const struct runner_services *services, const struct spawn *spawn)
+static char **inherit_environment(const struct runner_context *context, const struct spawn *spawn)
 {
     const struct launch *launch = spawn->launch;
     CLEANUP(strv_freep) char **all =
-        confinement_environment(services->confinement, launch->directory);
+        confinement_environment(context->confinement, launch->directory);
 
     if (launch->is_server || (launch->kernel && !launch->kernel->manifest))
         return TAKE(all);
@@ -78,7 +78,7 @@ static char **folders_written(const struct launch *launch)
     return folders;
 }
 
-static int open_channel(const struct runner_services *services, const struct spawn *spawn,
+static int open_channel(const struct runner_context *context, const struct spawn *spawn,
                         struct channel **ret, int *ret_task_fd, char **error)
 {
     int pair[2];
@@ -87,7 +87,7 @@ static int open_channel(const struct runner_services *services, const struct spa
         return fail(error, -EIO, "cannot make a socket: %s", strerror(errno));
 
     CLEANUP(closep) int theirs = pair[1];
-    int r = channel_new(services->loop, pair[0], spawn->message_size_max, spawn->channel_handlers,
+    int r = channel_new(context->loop, pair[0], spawn->message_size_max, spawn->channel_handlers,
                         spawn->userdata, ret);
     if (r < 0)
         return fail(error, r, "cannot watch a socket: %s", strerror(-r));
@@ -95,25 +95,25 @@ static int open_channel(const struct runner_services *services, const struct spa
     return 0;
 }
 
-int spawn_task(const struct runner_services *services, const struct spawn *spawn,
+int spawn_task(const struct runner_context *context, const struct spawn *spawn,
                struct task **ret_task, struct channel **ret_channel, char **error)
 {
-    const struct rig *rig = monitor_rig(services->monitor);
+    const struct rig *rig = monitor_rig(context->monitor);
     CLEANUP(strv_freep) char **denied = visibility_foreign_nodes(rig, spawn->cards, spawn->n_cards);
-    CLEANUP(strv_freep) char **environment = inherit_environment(services, spawn);
+    CLEANUP(strv_freep) char **environment = inherit_environment(context, spawn);
     CLEANUP(strv_freep) char **read = paths_read(spawn);
     CLEANUP(strv_freep) char **written = folders_written(spawn->launch);
     CLEANUP(channel_freep) struct channel *channel = NULL;
     CLEANUP(closep) int channel_fd = -1;
 
-    if (spawn->n_cards == 0 && services->expects_cards && !rig->simulated)
+    if (spawn->n_cards == 0 && context->expects_cards && !rig->simulated)
         deny_every_card(&denied);
     STRV_FOREACH(assignment, spawn->environment)
         strv_put(&environment, *assignment);
     visibility_set_environment(rig, spawn->cards, spawn->n_cards, &environment);
 
     int r =
-        spawn->channel_handlers ? open_channel(services, spawn, &channel, &channel_fd, error) : 0;
+        spawn->channel_handlers ? open_channel(context, spawn, &channel, &channel_fd, error) : 0;
     if (r < 0)
         return r;
 
@@ -127,7 +127,7 @@ int spawn_task(const struct runner_services *services, const struct spawn *spawn
         .limits = spawn->limits,
         .needs = {spawn->launch->is_server ? NULL : spawn->launch->job, read, written},
     };
-    r = task_start(services->confinement, &spec, spawn->handlers, spawn->userdata, ret_task, error);
+    r = task_start(context->confinement, &spec, spawn->handlers, spawn->userdata, ret_task, error);
     if (r < 0)
         return r;
     *ret_channel = TAKE(channel);

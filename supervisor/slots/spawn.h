@@ -1,4 +1,5 @@
-/* Starting a task that sees its own cards and no other: a slot's, an errand, or a BOINC host. */
+/* Starting a task that sees its own cards and no other: a slot's, a one-shot worker, or a BOINC
+ * host. */
 #pragma once
 
 #include "lib/loop/channel.h"
@@ -22,5 +23,5 @@ struct spawn {
 };
 
 /* As task_start(). `*ret_channel` is NULL if it has none. */
-int spawn_task(const struct runner_services *services, const struct spawn *spawn,
+int spawn_task(const struct runner_context *context, const struct spawn *spawn,
                struct task **ret_task, struct channel **ret_channel, char **error);

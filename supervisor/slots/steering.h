@@ -8,13 +8,13 @@
 #include "supervisor/slots/slot.h"
 
 struct steering {
-    struct places *places;
+    struct slots *slots;
     const struct cards *cards;
-    const struct attendant *attendants;
-    const struct booking *booking;
+    const struct service *services;
+    const struct reservation *reservation;
     struct continuity *continuity;
     const json_t *orders;
-    struct journal *journal;
+    struct event_log *event_log;
     bool is_stopping;
     uint64_t now_usec;
 };
@@ -26,4 +26,4 @@ void steering_run(const struct steering *steering);
  * Tries again now whatever waits on a card that has come back, and a quarantined card whose work
  * has changed: the fault may have been the profile's.
  */
-void steering_welcome_cards(struct places *places, struct cards *cards, uint64_t now_usec);
+void steering_welcome_cards(struct slots *slots, struct cards *cards, uint64_t now_usec);

@@ -1,6 +1,6 @@
 /*
  * The life of one job's tasks in one slot. Pure: it takes events and the time, and names the one
- * thing to do. What is wanted of the slot is kept apart, and is put to it with slot_steer().
+ * thing to do. What is wanted of the slot is kept apart, and is put to it with task_state_steer().
  */
 #pragma once
 
@@ -20,24 +20,24 @@
 /* Progress this long after a start ends a row of failures. */
 #define PROVEN_USEC (10 * USEC_PER_MIN)
 
-enum slot_state {
+enum task_phase {
     /* With no task. */
-    SLOT_READY,
-    SLOT_BACKOFF,
-    SLOT_QUARANTINED,
-    SLOT_IDLE,
-    SLOT_DONE,
+    TASK_READY,
+    TASK_BACKOFF,
+    TASK_QUARANTINED,
+    TASK_IDLE,
+    TASK_DONE,
     /* With one. */
-    SLOT_STARTING,
-    SLOT_RUNNING,
-    SLOT_FROZEN,
-    SLOT_STOPPING,
-    SLOT_KILLING,
-    SLOT_STUCK,
+    TASK_STARTING,
+    TASK_RUNNING,
+    TASK_FROZEN,
+    TASK_STOPPING,
+    TASK_KILLING,
+    TASK_STUCK,
 };
 
 /* Why the task is ending, or the last one did. The first cause wins. */
-enum slot_outcome {
+enum task_outcome {
     OUTCOME_ASKED,
     OUTCOME_SUCCESS,
     OUTCOME_OUT_OF_WORK,
@@ -48,7 +48,7 @@ enum slot_outcome {
     OUTCOME_STALLED,
 };
 
-enum slot_event {
+enum task_event {
     EVENT_STARTED,
     EVENT_ADVANCED,
     EVENT_WORK_DONE, /* One piece of work, by a task that goes on to the next. */
@@ -65,7 +65,7 @@ enum slot_event {
 };
 
 /* In rising order of force. */
-enum slot_want {
+enum want {
     WANT_RUN,
     WANT_DRAIN, /* Let the current work end, and start no more. */
     WANT_PAUSE, /* Freeze the task, and start none. */
@@ -73,14 +73,14 @@ enum slot_want {
 };
 
 /* What is known, without starting a task, of the work that it would find. */
-enum slot_supply {
+enum supply {
     SUPPLY_UNKNOWN,
     SUPPLY_READY,
     SUPPLY_NONE,
     SUPPLY_FINISHED,
 };
 
-enum slot_action {
+enum task_action {
     ACTION_NONE,
     ACTION_START,
     ACTION_SIGNAL,
@@ -89,9 +89,9 @@ enum slot_action {
     ACTION_THAW,
 };
 
-struct slot {
-    enum slot_state state;
-    enum slot_outcome outcome;
+struct task_state {
+    enum task_phase phase;
+    enum task_outcome outcome;
     uint64_t deadline_usec; /* When EVENT_DEADLINE is due. */
     uint64_t since_usec;    /* When the state was entered. */
     uint64_t started_usec;
@@ -107,37 +107,37 @@ struct slot {
     bool stops_what_is_left;     /* Set it once. Else what outlives the main process is killed. */
 };
 
-#define SLOT_INITIAL \
-    ((struct slot){.state = SLOT_READY, .is_looking = true, .deadline_usec = USEC_NEVER})
+#define TASK_STATE_INITIAL \
+    ((struct task_state){.phase = TASK_READY, .is_looking = true, .deadline_usec = USEC_NEVER})
 
-enum slot_action slot_step(struct slot *slot, const struct watch_rules *rules,
-                           enum slot_event event, uint64_t now_usec);
+enum task_action task_state_step(struct task_state *state, const struct watch_rules *rules,
+                                 enum task_event event, uint64_t now_usec);
 
 /* Moves towards `want`. The only way to ACTION_START, so that the caller can always forbid one. */
-enum slot_action slot_steer(struct slot *slot, const struct watch_rules *rules, enum slot_want want,
-                            enum slot_supply supply, uint64_t now_usec);
+enum task_action task_state_steer(struct task_state *state, const struct watch_rules *rules,
+                                  enum want want, enum supply supply, uint64_t now_usec);
 
 /*
  * A task must run in order to stop, but not through heat. It waits for the part to cool, and its
  * stop_timeout with it, for up to `patience_usec`.
  */
-enum slot_action slot_follow_heat(struct slot *slot, bool is_hot, uint64_t patience_usec,
-                                  uint64_t now_usec);
+enum task_action task_state_follow_heat(struct task_state *state, bool is_hot,
+                                        uint64_t patience_usec, uint64_t now_usec);
 
 /* For a new slot: takes up the state after a task that ended so. */
-void slot_recall(struct slot *slot, enum slot_outcome outcome, const struct watch_rules *rules,
-                 uint64_t now_usec);
+void task_state_recall(struct task_state *state, enum task_outcome outcome,
+                       const struct watch_rules *rules, uint64_t now_usec);
 
 /* Leaves out a time in which its task was frozen from outside. */
-void slot_skip(struct slot *slot, uint64_t frozen_usec, uint64_t now_usec);
+void task_state_skip(struct task_state *state, uint64_t frozen_usec, uint64_t now_usec);
 
 /* Whether a process may still exist, and so hold the slot's card. */
-bool slot_has_task(const struct slot *slot);
+bool task_exists(const struct task_state *state);
 
 /* Whether the job has no use for the slot for now, so that it may be lent. */
-bool slot_is_resting(const struct slot *slot);
+bool task_is_resting(const struct task_state *state);
 
-static inline bool outcome_is_failure(enum slot_outcome outcome)
+static inline bool outcome_is_failure(enum task_outcome outcome)
 {
     return outcome >= OUTCOME_CRASHED;
 }

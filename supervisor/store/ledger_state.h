@@ -12,7 +12,7 @@ struct ledger {
     u128 next;           /* Each number from `start` up to this has been dealt, by it or a peer. */
     struct unit **units; /* The open ones. */
     size_t n_units;
-    struct crew crew;
+    struct split_workers split_workers;
     struct listing listing;
     bool shares;
     bool repeats;    /* Release 0.1 dealt some of its numbers to a peer as well. */

@@ -24,14 +24,14 @@ static const struct subfolder {
 };
 
 int state_entry_set_aside(const char *folder, const char *name, const char *fault,
-                          struct journal *journal)
+                          struct event_log *event_log)
 {
     CLEANUP(freep) char *aside = NULL;
     int r = aside_move(folder, name, &aside);
 
     if (r == 0)
-        journal_add(journal, LOG_WARNING, "rig", "%s %s, and has been moved to %s", name, fault,
-                    aside);
+        event_log_add(event_log, LOG_WARNING, "rig", "%s %s, and has been moved to %s", name, fault,
+                      aside);
     return r;
 }
 
@@ -50,7 +50,7 @@ static bool is_bad_json(const char *folder, const char *name)
 }
 
 static void check_files(const char *folder, const struct subfolder *entry, const char *path,
-                        bool reads, struct journal *journal)
+                        bool reads, struct event_log *event_log)
 {
     DIR *listing = opendir(path);
 
@@ -60,15 +60,15 @@ static void check_files(const char *folder, const struct subfolder *entry, const
 
         CLEANUP(freep) char *name = path_resolve(entry->name, found->d_name);
         if (found->d_type != DT_REG && found->d_type != DT_UNKNOWN)
-            state_entry_set_aside(folder, name, "is not a file", journal);
+            state_entry_set_aside(folder, name, "is not a file", event_log);
         else if (reads && entry->files_are_json && is_bad_json(folder, name))
-            state_entry_set_aside(folder, name, "is damaged", journal);
+            state_entry_set_aside(folder, name, "is damaged", event_log);
     }
     if (listing)
         closedir(listing);
 }
 
-void state_entries_check(const char *folder, bool reads, struct journal *journal)
+void state_entries_check(const char *folder, bool reads, struct event_log *event_log)
 {
     for (const struct subfolder *entry = subfolders; entry < subfolders + ARRAY_SIZE(subfolders);
          entry++) {
@@ -77,8 +77,8 @@ void state_entries_check(const char *folder, bool reads, struct journal *journal
         int r = stat(path, &status) < 0 ? -errno : S_ISDIR(status.st_mode) ? 0 : -ENOTDIR;
 
         if (r == -ENOTDIR || r == -ELOOP || (r == -ENOENT && !entry->may_be_unmounted))
-            state_entry_set_aside(folder, entry->name, "is not a folder", journal);
+            state_entry_set_aside(folder, entry->name, "is not a folder", event_log);
         else if (r == 0 && entry->files)
-            check_files(folder, entry, path, reads, journal);
+            check_files(folder, entry, path, reads, event_log);
     }
 }

@@ -5,8 +5,8 @@
 
 /* Sets `name`, a path within the folder, aside and says so. `fault` completes "it ...". */
 int state_entry_set_aside(const char *folder, const char *name, const char *fault,
-                          struct journal *journal);
+                          struct event_log *event_log);
 
 /* Sets aside what stands in the way of our folders and of the files in them. With `reads`, also
  * files whose contents are damaged. */
-void state_entries_check(const char *folder, bool reads, struct journal *journal);
+void state_entries_check(const char *folder, bool reads, struct event_log *event_log);

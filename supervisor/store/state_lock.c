@@ -22,7 +22,7 @@ struct own_file {
 
 struct state_lock {
     const char *folder;
-    struct journal *journal;
+    struct event_log *event_log;
     struct control *control;
     struct own_file file;
     struct own_file socket;
@@ -42,8 +42,8 @@ static bool is_in_place(const struct own_file *entry)
 static void put_in_place(struct state_lock *lock, struct own_file *entry, int fd)
 {
     if (entry->fd >= 0)
-        journal_add(lock->journal, LOG_WARNING, "rig", "%s was lost, and has been made again",
-                    entry->path);
+        event_log_add(lock->event_log, LOG_WARNING, "rig", "%s was lost, and has been made again",
+                      entry->path);
     closep(&entry->fd);
     entry->fd = fd;
     lstat(entry->path, &entry->status);
@@ -98,7 +98,7 @@ static int take_file(struct state_lock *lock)
     struct stat status;
 
     if (lstat(file->path, &status) == 0 && !S_ISREG(status.st_mode))
-        state_entry_set_aside(lock->folder, LOCK_FILE, "is not a file", lock->journal);
+        state_entry_set_aside(lock->folder, LOCK_FILE, "is not a file", lock->event_log);
     /* With only its mode changed it is still ours, and opening it again would cost the lock. */
     else if (file->fd >= 0 && lstat(file->path, &status) == 0 &&
              status.st_ino == file->status.st_ino && status.st_dev == file->status.st_dev)
@@ -112,7 +112,7 @@ static int take_file(struct state_lock *lock)
         if (look_for_holder(lock, fd) < 0)
             return -EBUSY;
         if (r == -EACCES && state_folder_find_supervisor(lock->folder, ADDRESS_FILE) < 0)
-            state_entry_set_aside(lock->folder, LOCK_FILE, "cannot be opened", lock->journal);
+            state_entry_set_aside(lock->folder, LOCK_FILE, "cannot be opened", lock->event_log);
         return complain(lock, lock->folder, r);
     }
     if (fcntl(fd, F_SETLK, &request) < 0) {
@@ -129,7 +129,7 @@ static int take_socket(struct state_lock *lock)
     struct stat status;
 
     if (lstat(socket->path, &status) == 0 && !S_ISSOCK(status.st_mode))
-        state_entry_set_aside(lock->folder, STATE_SOCKET, "is not a socket", lock->journal);
+        state_entry_set_aside(lock->folder, STATE_SOCKET, "is not a socket", lock->event_log);
 
     /* One in another network namespace, whose lock file has just been removed, shows only here. */
     pid_t pid = state_folder_find_supervisor(lock->folder, ADDRESS_FILE);
@@ -155,14 +155,14 @@ bool state_lock_renew(struct state_lock *lock)
            (is_in_place(&lock->socket) || take_socket(lock) != -EBUSY);
 }
 
-int state_lock_new(const char *folder, struct journal *journal, struct state_lock **ret,
+int state_lock_new(const char *folder, struct event_log *event_log, struct state_lock **ret,
                    char **error)
 {
     struct state_lock *lock = NEW(struct state_lock);
 
     *lock = (struct state_lock){
         .folder = folder,
-        .journal = journal,
+        .event_log = event_log,
         .file = {.path = path_resolve(folder, LOCK_FILE), .fd = -1},
         .socket = {.path = path_resolve(folder, STATE_SOCKET), .fd = -1},
         .name_fd = -1,
@@ -181,7 +181,7 @@ void state_lock_serve(struct state_lock *lock, struct control *control)
     lock->control = control;
     if (control_serve(control, ADDRESS_FILE, lock->socket.fd) < 0 ||
         control_serve(control, ADDRESS_NAME, lock->name_fd) < 0)
-        journal_add(lock->journal, LOG_ERR, "rig", "cannot serve the control socket");
+        event_log_add(lock->event_log, LOG_ERR, "rig", "cannot serve the control socket");
 }
 
 int state_lock_fd(const struct state_lock *lock)

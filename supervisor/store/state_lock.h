@@ -10,7 +10,7 @@
 struct state_lock;
 
 /* Takes what it can. Fails only if another supervisor runs there. All arguments are borrowed. */
-int state_lock_new(const char *folder, struct journal *journal, struct state_lock **ret,
+int state_lock_new(const char *folder, struct event_log *event_log, struct state_lock **ret,
                    char **error);
 void state_lock_free(struct state_lock *lock);
 

@@ -108,7 +108,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     CLEANUP(json_decrefp) json_t *stored = fuzz_json(rest);
     CLEANUP(memory_clear) struct memory memory = {0};
     memory_load(&memory, stored, false, "boot");
-    roster_apply(memory.roster, rig);
+    card_indexes_apply(memory.card_indexes, rig);
     if (rig->n_gpus > 0)
         check_cards(rig);
     if (rig->n_cores > 0)

@@ -16,7 +16,7 @@
 
 struct reader {
     struct pattern *pattern; /* May be NULL. */
-    struct logbook *logbook;
+    struct task_log *task_log;
     struct progress progress;
     size_t n_lines;
     size_t n_bytes;
@@ -57,7 +57,7 @@ static void on_line(const char *line, size_t size, void *userdata)
     check_line(line, size, NULL);
     reader->n_lines++;
     reader->n_bytes += size;
-    logbook_add(reader->logbook, line, size);
+    task_log_add(reader->task_log, line, size);
     if (reader->pattern)
         seek_progress(reader, line, size);
 }
@@ -69,7 +69,7 @@ static void read_terminal(struct reader *reader, struct piece output)
 
     progress_reset(&reader->progress);
     lines_feed(&lines, output.bytes, output.size / 2, on_line, reader);
-    CHECK(logbook_flush(reader->logbook) == 0);
+    CHECK(task_log_flush(reader->task_log) == 0);
     lines_feed(&lines, output.bytes + output.size / 2, output.size - output.size / 2, on_line,
                reader);
     lines_finish(&lines, on_line, reader);
@@ -82,7 +82,7 @@ static void read_terminal(struct reader *reader, struct piece output)
 
 static void check_log(const struct reader *reader, bool is_flood)
 {
-    CLEANUP(json_decrefp) json_t *tail = logbook_tail(reader->logbook, SIZE_MAX);
+    CLEANUP(json_decrefp) json_t *tail = task_log_tail(reader->task_log, SIZE_MAX);
     const json_t *line;
     size_t i;
 
@@ -113,12 +113,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     CLEANUP(freep) char *text = xstrndup(first.bytes, first.size);
     CLEANUP(freep) char *error = NULL;
     char *folder = fuzz_folder_new();
-    struct reader reader = {.logbook = logbook_new(folder, "job/0")};
+    struct reader reader = {.task_log = task_log_new(folder, "job/0")};
     CHECK(pattern_new(text, &reader.pattern, &error) == 0 || error);
     read_terminal(&reader, output);
     check_log(&reader, size > 8192);
     read_progress_file(folder, output);
-    logbook_free(reader.logbook);
+    task_log_free(reader.task_log);
     pattern_free(reader.pattern);
     fuzz_folder_free(folder);
     return 0;

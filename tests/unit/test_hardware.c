@@ -244,7 +244,7 @@ TEST(rusticl_drives_a_card_only_if_nothing_else_does)
 
 TEST(no_index_ever_slides_as_cards_come_and_go_over_reboots)
 {
-    CLEANUP(json_decrefp) json_t *roster = roster_load(NULL);
+    CLEANUP(json_decrefp) json_t *card_indexes = card_indexes_load(NULL);
     int indexes[12];
     int n_known = 0;
     uint64_t seed = 1;
@@ -253,10 +253,10 @@ TEST(no_index_ever_slides_as_cards_come_and_go_over_reboots)
     for (unsigned boot = 0; boot < 200; boot++) {
         unsigned buses = unit_random(&seed, 1 << 12);
         CLEANUP(rig_freep) struct rig *rig = rig_with_cards(buses);
-        CLEANUP(json_decrefp) json_t *stored = roster;
+        CLEANUP(json_decrefp) json_t *stored = card_indexes;
 
-        roster = roster_load(stored);
-        roster_apply(roster, rig);
+        card_indexes = card_indexes_load(stored);
+        card_indexes_apply(card_indexes, rig);
         for (unsigned bus = 0; bus < 12; bus++) {
             const struct gpu *gpu = rig_find_gpu(rig, on_bus(bus));
             CLEANUP(freep) char *uuid = xasprintf("GPU-%u", bus);
@@ -270,16 +270,16 @@ TEST(no_index_ever_slides_as_cards_come_and_go_over_reboots)
     }
 }
 
-TEST(a_damaged_roster_keeps_its_sound_entries)
+TEST(a_damaged_card_indexes_keeps_its_sound_entries)
 {
     CLEANUP(json_decrefp) json_t *stored = NULL;
 
     stored = parse("{'0000:01:00.0': {'index': 3}, '0000:02:00.0': {'index': 3}, 'x': {'index': 1},"
                    " '0000:03:00.0': 7, '0000:04:00.0': {'index': 4, 'vendor': []}}");
 
-    CLEANUP(json_decrefp) json_t *roster = roster_load(stored);
+    CLEANUP(json_decrefp) json_t *card_indexes = card_indexes_load(stored);
     CLEANUP(rig_freep) struct rig *rig = rig_with_cards(1 << 2);
-    roster_apply(roster, rig);
+    card_indexes_apply(card_indexes, rig);
     assert_int_equal(rig->n_gpus, 2);
     assert_int_equal(rig_find_gpu(rig, on_bus(1))->index, 3);
     assert_int_equal(rig_find_gpu(rig, on_bus(2))->index, 0);
@@ -298,7 +298,7 @@ TEST(memory_is_stored_again_only_when_it_changes)
     CLEANUP(rig_freep) struct rig *rig = rig_with_cards(1 << 5);
 
     memory_load(&memory, stored, false, "a");
-    roster_apply(memory.roster, rig);
+    card_indexes_apply(memory.card_indexes, rig);
     assert_int_equal(rig->gpus[0].index, 2);
     assert_true(json_get_reading(memory.originals_w, "0000:05:00.0") == 250);
     assert_null(memory_take_change(&memory));
@@ -314,7 +314,7 @@ TEST(a_reboot_forgets_power_limits_and_keeps_indexes)
 
     memory_load(&memory, stored, false, "b");
     assert_int_equal(json_object_size(memory.originals_w), 0);
-    assert_int_equal(json_object_size(memory.roster), 1);
+    assert_int_equal(json_object_size(memory.card_indexes), 1);
 }
 
 TEST(a_simulation_leaves_what_is_known_of_real_cards_alone)
@@ -324,7 +324,7 @@ TEST(a_simulation_leaves_what_is_known_of_real_cards_alone)
     CLEANUP(rig_freep) struct rig *rig = rig_with_cards(1 << 1);
 
     memory_load(&memory, stored, true, "a");
-    roster_apply(memory.roster, rig);
+    card_indexes_apply(memory.card_indexes, rig);
     assert_int_equal(rig->n_gpus, 1);
 
     const json_t *next = memory_take_change(&memory);
@@ -339,7 +339,7 @@ TEST(a_later_releases_memory_is_not_overwritten)
     CLEANUP(rig_freep) struct rig *rig = rig_with_cards(1 << 1);
 
     memory_load(&memory, stored, false, "a");
-    roster_apply(memory.roster, rig);
+    card_indexes_apply(memory.card_indexes, rig);
     assert_true(memory.is_foreign);
     assert_null(memory_take_change(&memory));
 }

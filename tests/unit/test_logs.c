@@ -54,9 +54,9 @@ TEST(long_line_arrives_in_pieces)
     assert_string_equal(joined, expected);
 }
 
-static void add(struct logbook *logbook, const char *line)
+static void add(struct task_log *task_log, const char *line)
 {
-    logbook_add(logbook, line, strlen(line));
+    task_log_add(task_log, line, strlen(line));
 }
 
 static const char *line_at(const json_t *lines, size_t index)
@@ -67,9 +67,9 @@ static const char *line_at(const json_t *lines, size_t index)
     return line + STAMP_LENGTH;
 }
 
-static void assert_tail(struct logbook *logbook, size_t max_lines, const char *expected)
+static void assert_tail(struct task_log *task_log, size_t max_lines, const char *expected)
 {
-    CLEANUP(json_decrefp) json_t *lines = logbook_tail(logbook, max_lines);
+    CLEANUP(json_decrefp) json_t *lines = task_log_tail(task_log, max_lines);
     CLEANUP(freep) char *joined = xstrdup("");
 
     for (size_t i = 0; i < json_array_size(lines); i++)
@@ -91,28 +91,28 @@ static off_t size_of(const char *name)
 
 TEST(tail_joins_written_and_waiting_lines_and_outlasts_the_writer)
 {
-    struct logbook *logbook = logbook_new(unit_folder(), "fold/0");
+    struct task_log *task_log = task_log_new(unit_folder(), "fold/0");
 
-    add(logbook, "one");
-    add(logbook, "two");
-    assert_int_equal(logbook_flush(logbook), 0);
-    logbook_add(logbook, "\033[31mred\0\n\xff", 11);
-    assert_tail(logbook, 2, "two|red  \xef\xbf\xbd|");
-    assert_tail(logbook, 0, "");
-    logbook_free(logbook);
+    add(task_log, "one");
+    add(task_log, "two");
+    assert_int_equal(task_log_flush(task_log), 0);
+    task_log_add(task_log, "\033[31mred\0\n\xff", 11);
+    assert_tail(task_log, 2, "two|red  \xef\xbf\xbd|");
+    assert_tail(task_log, 0, "");
+    task_log_free(task_log);
 
-    logbook = logbook_new(unit_folder(), "fold/0");
-    assert_tail(logbook, 100, "one|two|red  \xef\xbf\xbd|");
-    logbook_free(logbook);
+    task_log = task_log_new(unit_folder(), "fold/0");
+    assert_tail(task_log, 100, "one|two|red  \xef\xbf\xbd|");
+    task_log_free(task_log);
     assert_true(size_of("logs") >= 0 && size_of("logs/fold.0.log") > 0);
 }
 
 TEST(reading_creates_nothing)
 {
-    struct logbook *logbook = logbook_new(unit_folder(), "fold/0");
+    struct task_log *task_log = task_log_new(unit_folder(), "fold/0");
 
-    assert_tail(logbook, 10, "");
-    logbook_free(logbook);
+    assert_tail(task_log, 10, "");
+    task_log_free(task_log);
     assert_int_equal(size_of("logs"), -1);
 }
 
@@ -121,92 +121,92 @@ TEST(no_slot_id_shares_a_file_or_leaves_the_folder)
     const char *ids[] = {"a/0", "a.0", "a%2E0", "../a"};
 
     for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
-        struct logbook *logbook = logbook_new(unit_folder(), ids[i]);
+        struct task_log *task_log = task_log_new(unit_folder(), ids[i]);
 
-        add(logbook, "mine");
-        assert_int_equal(logbook_flush(logbook), 0);
-        assert_tail(logbook, 10, "mine|");
-        logbook_free(logbook);
+        add(task_log, "mine");
+        assert_int_equal(task_log_flush(task_log), 0);
+        assert_tail(task_log, 10, "mine|");
+        task_log_free(task_log);
     }
     assert_int_equal(size_of("a.log"), -1);
 }
 
-static void add_numbers(struct logbook *logbook, long first, long count)
+static void add_numbers(struct task_log *task_log, long first, long count)
 {
     for (long number = first; number < first + count; number++) {
         char line[128];
 
         snprintf(line, sizeof(line), "%100ld", number);
-        add(logbook, line);
+        add(task_log, line);
     }
 }
 
 TEST(flood_keeps_the_newest_lines_and_counts_the_rest)
 {
-    struct logbook *logbook = logbook_new(unit_folder(), "fold/0");
+    struct task_log *task_log = task_log_new(unit_folder(), "fold/0");
 
-    add_numbers(logbook, 0, 50000);
-    assert_int_equal(logbook_flush(logbook), 0);
+    add_numbers(task_log, 0, 50000);
+    assert_int_equal(task_log_flush(task_log), 0);
 
-    CLEANUP(json_decrefp) json_t *lines = logbook_tail(logbook, SIZE_MAX);
+    CLEANUP(json_decrefp) json_t *lines = task_log_tail(task_log, SIZE_MAX);
     long dropped = strtol(line_at(lines, 0) + 1, NULL, 10);
     assert_contains(line_at(lines, 0), "lines were dropped]");
     assert_int_equal(strtol(line_at(lines, 1), NULL, 10), dropped);
     assert_int_equal(dropped + json_array_size(lines) - 1, 50000);
-    logbook_free(logbook);
+    task_log_free(task_log);
 }
 
 TEST(files_are_capped_and_the_tail_spans_both)
 {
-    struct logbook *logbook = logbook_new(unit_folder(), "fold/0");
+    struct task_log *task_log = task_log_new(unit_folder(), "fold/0");
 
     for (long first = 0; first < 30000; first += 500) {
-        add_numbers(logbook, first, 500);
-        assert_int_equal(logbook_flush(logbook), 0);
-        assert_in_range(size_of("logs/fold.0.log"), 1, LOGBOOK_FILE_SIZE_MAX);
+        add_numbers(task_log, first, 500);
+        assert_int_equal(task_log_flush(task_log), 0);
+        assert_in_range(size_of("logs/fold.0.log"), 1, TASK_LOG_FILE_SIZE_MAX);
     }
-    assert_in_range(size_of("logs/fold.0.log.1"), 1, LOGBOOK_FILE_SIZE_MAX);
+    assert_in_range(size_of("logs/fold.0.log.1"), 1, TASK_LOG_FILE_SIZE_MAX);
 
-    CLEANUP(json_decrefp) json_t *lines = logbook_tail(logbook, 10000);
+    CLEANUP(json_decrefp) json_t *lines = task_log_tail(task_log, 10000);
     assert_int_equal(json_array_size(lines), 10000);
     for (size_t i = 0; i < 10000; i++)
         assert_int_equal(strtol(line_at(lines, i), NULL, 10), 20000 + i);
-    logbook_free(logbook);
+    task_log_free(task_log);
 }
 
 TEST(full_disk_loses_and_repeats_nothing)
 {
-    struct logbook *logbook = logbook_new(unit_folder(), "fold/0");
+    struct task_log *task_log = task_log_new(unit_folder(), "fold/0");
     struct rlimit before;
 
-    add(logbook, "old");
-    assert_int_equal(logbook_flush(logbook), 0);
-    add(logbook, "fits");
-    add(logbook, "does not");
+    add(task_log, "old");
+    assert_int_equal(task_log_flush(task_log), 0);
+    add(task_log, "fits");
+    add(task_log, "does not");
 
     signal(SIGXFSZ, SIG_IGN);
     getrlimit(RLIMIT_FSIZE, &before);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){3 * STAMP_LENGTH, before.rlim_max});
 
-    int r = logbook_flush(logbook);
+    int r = task_log_flush(task_log);
     setrlimit(RLIMIT_FSIZE, &before);
     assert_int_equal(r, -EFBIG);
-    assert_tail(logbook, 10, "old|fits|does not|");
-    assert_int_equal(logbook_flush(logbook), 0);
-    assert_tail(logbook, 10, "old|fits|does not|");
-    logbook_free(logbook);
+    assert_tail(task_log, 10, "old|fits|does not|");
+    assert_int_equal(task_log_flush(task_log), 0);
+    assert_tail(task_log, 10, "old|fits|does not|");
+    task_log_free(task_log);
 }
 
 TEST(line_torn_by_a_power_cut_does_not_swallow_the_next)
 {
     CLEANUP(freep) char *path = path_resolve(unit_folder(), "logs/fold.0.log");
-    struct logbook *logbook = logbook_new(unit_folder(), "fold/0");
+    struct task_log *task_log = task_log_new(unit_folder(), "fold/0");
 
-    add(logbook, "torn");
-    assert_int_equal(logbook_flush(logbook), 0);
+    add(task_log, "torn");
+    assert_int_equal(task_log_flush(task_log), 0);
     assert_int_equal(truncate(path, STAMP_LENGTH + 2), 0);
-    add(logbook, "next");
-    assert_int_equal(logbook_flush(logbook), 0);
-    assert_tail(logbook, 10, "to|next|");
-    logbook_free(logbook);
+    add(task_log, "next");
+    assert_int_equal(task_log_flush(task_log), 0);
+    assert_tail(task_log, 10, "to|next|");
+    task_log_free(task_log);
 }

@@ -8,7 +8,7 @@
 #define SEC USEC_PER_SEC
 
 struct bench {
-    struct slot slot;
+    struct task_state state;
     struct watch_rules rules;
     uint64_t now_usec;
 };
@@ -16,7 +16,7 @@ struct bench {
 static struct bench fresh(void)
 {
     return (struct bench){
-        .slot = SLOT_INITIAL,
+        .state = TASK_STATE_INITIAL,
         .rules = {.stall_timeout_usec = 600 * SEC,
                   .start_timeout_usec = 900 * SEC,
                   .stop_timeout_usec = 60 * SEC,
@@ -27,17 +27,17 @@ static struct bench fresh(void)
     };
 }
 
-static enum slot_action send(struct bench *bench, enum slot_event event)
+static enum task_action send(struct bench *bench, enum task_event event)
 {
-    return slot_step(&bench->slot, &bench->rules, event, bench->now_usec);
+    return task_state_step(&bench->state, &bench->rules, event, bench->now_usec);
 }
 
-static enum slot_action want(struct bench *bench, enum slot_want wanted)
+static enum task_action want(struct bench *bench, enum want wanted)
 {
-    return slot_steer(&bench->slot, &bench->rules, wanted, SUPPLY_UNKNOWN, bench->now_usec);
+    return task_state_steer(&bench->state, &bench->rules, wanted, SUPPLY_UNKNOWN, bench->now_usec);
 }
 
-static enum slot_action wait_for(struct bench *bench, uint64_t usec)
+static enum task_action wait_for(struct bench *bench, uint64_t usec)
 {
     bench->now_usec += usec;
     return send(bench, EVENT_DEADLINE);
@@ -45,14 +45,14 @@ static enum slot_action wait_for(struct bench *bench, uint64_t usec)
 
 static uint64_t time_left(const struct bench *bench)
 {
-    return bench->slot.deadline_usec - bench->now_usec;
+    return bench->state.deadline_usec - bench->now_usec;
 }
 
 static void start(struct bench *bench)
 {
     assert_int_equal(want(bench, WANT_RUN), ACTION_START);
     send(bench, EVENT_STARTED);
-    assert_int_equal(bench->slot.state, SLOT_RUNNING);
+    assert_int_equal(bench->state.phase, TASK_RUNNING);
 }
 
 static struct bench running(void)
@@ -64,7 +64,7 @@ static struct bench running(void)
     return bench;
 }
 
-static void end_with(struct bench *bench, enum slot_event event)
+static void end_with(struct bench *bench, enum task_event event)
 {
     send(bench, event);
     send(bench, EVENT_GONE);
@@ -79,7 +79,7 @@ TEST(a_stall_is_stopped_then_killed_then_restarted)
     assert_int_equal(wait_for(&bench, 60 * SEC - 1), ACTION_NONE);
     assert_int_equal(wait_for(&bench, 1), ACTION_KILL);
     end_with(&bench, EVENT_FAILED);
-    assert_int_equal(bench.slot.outcome, OUTCOME_STALLED);
+    assert_int_equal(bench.state.outcome, OUTCOME_STALLED);
     wait_for(&bench, SEC);
     start(&bench);
 }
@@ -91,7 +91,7 @@ TEST(a_stalled_task_that_exits_with_zero_has_still_failed)
     bench.rules.restart = RESTART_ON_FAILURE;
     wait_for(&bench, 600 * SEC);
     end_with(&bench, EVENT_SUCCEEDED);
-    assert_int_equal(bench.slot.state, SLOT_BACKOFF);
+    assert_int_equal(bench.state.phase, TASK_BACKOFF);
 }
 
 TEST(the_first_progress_has_its_own_limit)
@@ -101,7 +101,7 @@ TEST(the_first_progress_has_its_own_limit)
     start(&bench);
     assert_int_equal(wait_for(&bench, 899 * SEC), ACTION_NONE);
     assert_int_equal(wait_for(&bench, SEC), ACTION_SIGNAL);
-    assert_int_equal(bench.slot.outcome, OUTCOME_NO_FIRST_PROGRESS);
+    assert_int_equal(bench.state.outcome, OUTCOME_NO_FIRST_PROGRESS);
 }
 
 TEST(a_slow_task_is_left_alone_for_a_month)
@@ -112,7 +112,7 @@ TEST(a_slow_task_is_left_alone_for_a_month)
         assert_int_equal(wait_for(&bench, 599 * SEC), ACTION_NONE);
         send(&bench, EVENT_ADVANCED);
     }
-    assert_int_equal(bench.slot.starts, 1);
+    assert_int_equal(bench.state.starts, 1);
 }
 
 TEST(a_pause_holds_the_watchdog_and_gives_no_extra_time)
@@ -162,19 +162,20 @@ TEST(a_program_that_always_exits_at_once_is_tried_hourly)
     while (bench.now_usec < end_usec) {
         start(&bench);
         end_with(&bench, EVENT_SUCCEEDED);
-        assert_int_equal(bench.slot.state, bench.slot.starts < 5 ? SLOT_BACKOFF : SLOT_QUARANTINED);
+        assert_int_equal(bench.state.phase,
+                         bench.state.starts < 5 ? TASK_BACKOFF : TASK_QUARANTINED);
         wait_for(&bench, time_left(&bench));
     }
-    assert_int_equal(bench.slot.starts, 4 + 7 * 24);
+    assert_int_equal(bench.state.starts, 4 + 7 * 24);
 }
 
 TEST(resume_ends_a_quarantine_and_forgets_its_failures)
 {
     struct bench bench = running();
 
-    bench.slot.failures = 4;
+    bench.state.failures = 4;
     end_with(&bench, EVENT_FAILED);
-    assert_int_equal(bench.slot.state, SLOT_QUARANTINED);
+    assert_int_equal(bench.state.phase, TASK_QUARANTINED);
     send(&bench, EVENT_RETRY);
     start(&bench);
     end_with(&bench, EVENT_FAILED);
@@ -190,7 +191,7 @@ TEST(a_crash_a_day_never_adds_up_to_quarantine)
         bench.now_usec += 24 * USEC_PER_HOUR;
         send(&bench, EVENT_ADVANCED);
         end_with(&bench, EVENT_FAILED);
-        assert_int_equal(bench.slot.failures, 1);
+        assert_int_equal(bench.state.failures, 1);
         wait_for(&bench, SEC);
     }
 }
@@ -199,17 +200,17 @@ TEST(each_restart_rule_answers_each_exit)
 {
     const struct {
         enum restart_rule rule;
-        enum slot_event exit;
+        enum task_event exit;
         unsigned seconds;
-        enum slot_state state;
+        enum task_phase state;
     } cases[] = {
-        {RESTART_ALWAYS, EVENT_SUCCEEDED, 10, SLOT_READY},
-        {RESTART_ALWAYS, EVENT_SUCCEEDED, 9, SLOT_BACKOFF},
-        {RESTART_ALWAYS, EVENT_FAILED, 99, SLOT_BACKOFF},
-        {RESTART_ON_FAILURE, EVENT_SUCCEEDED, 0, SLOT_DONE},
-        {RESTART_ON_FAILURE, EVENT_FAILED, 99, SLOT_BACKOFF},
-        {RESTART_NEVER, EVENT_SUCCEEDED, 0, SLOT_DONE},
-        {RESTART_NEVER, EVENT_FAILED, 99, SLOT_QUARANTINED},
+        {RESTART_ALWAYS, EVENT_SUCCEEDED, 10, TASK_READY},
+        {RESTART_ALWAYS, EVENT_SUCCEEDED, 9, TASK_BACKOFF},
+        {RESTART_ALWAYS, EVENT_FAILED, 99, TASK_BACKOFF},
+        {RESTART_ON_FAILURE, EVENT_SUCCEEDED, 0, TASK_DONE},
+        {RESTART_ON_FAILURE, EVENT_FAILED, 99, TASK_BACKOFF},
+        {RESTART_NEVER, EVENT_SUCCEEDED, 0, TASK_DONE},
+        {RESTART_NEVER, EVENT_FAILED, 99, TASK_QUARANTINED},
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -218,9 +219,9 @@ TEST(each_restart_rule_answers_each_exit)
         bench.rules.restart = cases[i].rule;
         wait_for(&bench, cases[i].seconds * SEC);
         end_with(&bench, cases[i].exit);
-        assert_int_equal(bench.slot.state, cases[i].state);
+        assert_int_equal(bench.state.phase, cases[i].state);
         if (cases[i].rule == RESTART_NEVER)
-            assert_true(bench.slot.deadline_usec == USEC_NEVER);
+            assert_true(bench.state.deadline_usec == USEC_NEVER);
     }
 }
 
@@ -231,7 +232,7 @@ TEST(a_task_that_we_stopped_is_neither_done_nor_failed)
     bench.rules.restart = RESTART_NEVER;
     assert_int_equal(want(&bench, WANT_STOP), ACTION_SIGNAL);
     end_with(&bench, EVENT_SUCCEEDED);
-    assert_int_equal(bench.slot.failures, 0);
+    assert_int_equal(bench.state.failures, 0);
     start(&bench);
 }
 
@@ -241,8 +242,8 @@ TEST(being_out_of_work_is_no_failure_whatever_the_exit)
 
     send(&bench, EVENT_OUT_OF_WORK);
     end_with(&bench, EVENT_FAILED);
-    assert_int_equal(bench.slot.state, SLOT_IDLE);
-    assert_int_equal(bench.slot.failures, 0);
+    assert_int_equal(bench.state.phase, TASK_IDLE);
+    assert_int_equal(bench.state.failures, 0);
     assert_int_equal(time_left(&bench), 300 * SEC);
 }
 
@@ -253,13 +254,13 @@ TEST(an_unkillable_task_keeps_its_slot)
     wait_for(&bench, 600 * SEC);
     wait_for(&bench, 60 * SEC);
     wait_for(&bench, KILL_WAIT_USEC);
-    assert_int_equal(bench.slot.state, SLOT_STUCK);
+    assert_int_equal(bench.state.phase, TASK_STUCK);
 
     send(&bench, EVENT_RESTART);
     wait_for(&bench, 1000 * USEC_PER_HOUR);
     assert_int_equal(want(&bench, WANT_RUN), ACTION_NONE);
-    assert_true(slot_has_task(&bench.slot));
-    assert_false(slot_is_resting(&bench.slot));
+    assert_true(task_exists(&bench.state));
+    assert_false(task_is_resting(&bench.state));
 }
 
 TEST(a_drain_ends_with_the_unit_and_starts_nothing)
@@ -278,64 +279,65 @@ TEST(work_in_supply_does_not_cut_a_backoff_short)
     struct bench bench = running();
 
     end_with(&bench, EVENT_FAILED);
-    slot_steer(&bench.slot, &bench.rules, WANT_RUN, SUPPLY_READY, bench.now_usec);
-    assert_int_equal(bench.slot.state, SLOT_BACKOFF);
-    slot_steer(&bench.slot, &bench.rules, WANT_RUN, SUPPLY_FINISHED, bench.now_usec);
-    assert_int_equal(bench.slot.state, SLOT_DONE);
+    task_state_steer(&bench.state, &bench.rules, WANT_RUN, SUPPLY_READY, bench.now_usec);
+    assert_int_equal(bench.state.phase, TASK_BACKOFF);
+    task_state_steer(&bench.state, &bench.rules, WANT_RUN, SUPPLY_FINISHED, bench.now_usec);
+    assert_int_equal(bench.state.phase, TASK_DONE);
 }
 
 /* A machine with a made-up process that does anything at any time. */
 struct actor {
-    struct slot slot;
+    struct task_state state;
     bool has_process;
     bool is_frozen;
     unsigned signals;
 };
 
-static void perform(struct actor *actor, enum slot_action action, uint64_t seed)
+static void perform(struct actor *actor, enum task_action action, uint64_t seed)
 {
     bool is_possible = action == ACTION_NONE || actor->has_process == (action != ACTION_START);
 
     if (!is_possible || (action == ACTION_SIGNAL && ++actor->signals > 1))
-        fail_msg("seed %" PRIu64 ": action %d in state %d", seed, action, actor->slot.state);
+        fail_msg("seed %" PRIu64 ": action %d in state %d", seed, action, actor->state.phase);
     if (action == ACTION_START)
-        *actor = (struct actor){.slot = actor->slot, .has_process = true};
+        *actor = (struct actor){.state = actor->state, .has_process = true};
     if (action == ACTION_FREEZE || action == ACTION_THAW)
         actor->is_frozen = action == ACTION_FREEZE;
-    assert_int_equal(actor->has_process, slot_has_task(&actor->slot));
-    if (actor->slot.state == SLOT_RUNNING)
-        assert_true(!actor->is_frozen && actor->slot.deadline_usec != USEC_NEVER);
+    assert_int_equal(actor->has_process, task_exists(&actor->state));
+    if (actor->state.phase == TASK_RUNNING)
+        assert_true(!actor->is_frozen && actor->state.deadline_usec != USEC_NEVER);
 }
 
 static void live_a_month(uint64_t seed)
 {
     struct bench bench = fresh();
-    struct actor actors[] = {{.slot = SLOT_INITIAL}, {.slot = SLOT_INITIAL}};
-    struct slot *owner = &actors[0].slot;
-    struct slot *borrower = &actors[1].slot;
+    struct actor actors[] = {{.state = TASK_STATE_INITIAL}, {.state = TASK_STATE_INITIAL}};
+    struct task_state *owner = &actors[0].state;
+    struct task_state *borrower = &actors[1].state;
     uint64_t series = seed;
-    enum slot_want wanted = WANT_RUN;
+    enum want wanted = WANT_RUN;
 
     for (uint64_t now = 0; now < 30 * 24 * USEC_PER_HOUR; now += unit_random(&series, 200 * SEC)) {
         struct actor *actor = &actors[unit_random(&series, 2)];
-        enum slot_event event = unit_random(&series, EVENT_RESTART + 1);
+        enum task_event event = unit_random(&series, EVENT_RESTART + 1);
 
         actor->has_process &= event != EVENT_GONE;
-        perform(actor, slot_step(&actor->slot, &bench.rules, event, now), seed);
+        perform(actor, task_state_step(&actor->state, &bench.rules, event, now), seed);
         if (unit_random(&series, 20) == 0)
             wanted = unit_random(&series, 2) ? WANT_RUN : unit_random(&series, WANT_STOP + 1);
 
         struct loan loan = {owner, borrower, wanted, wanted, seed % 2};
-        enum slot_want for_owner = lending_owner_want(&loan);
-        perform(&actors[0], slot_steer(owner, &bench.rules, for_owner, SUPPLY_UNKNOWN, now), seed);
-        enum slot_want for_borrower = lending_borrower_want(&loan);
-        perform(&actors[1], slot_steer(borrower, &bench.rules, for_borrower, SUPPLY_UNKNOWN, now),
+        enum want for_owner = lending_owner_want(&loan);
+        perform(&actors[0], task_state_steer(owner, &bench.rules, for_owner, SUPPLY_UNKNOWN, now),
                 seed);
+        enum want for_borrower = lending_borrower_want(&loan);
+        perform(&actors[1],
+                task_state_steer(borrower, &bench.rules, for_borrower, SUPPLY_UNKNOWN, now), seed);
 
-        bool is_used = slot_has_task(owner) || slot_has_task(borrower);
+        bool is_used = task_exists(owner) || task_exists(borrower);
         bool could_run =
-            owner->state == SLOT_READY || (slot_is_resting(owner) && borrower->state == SLOT_READY);
-        if (owner->state == SLOT_RUNNING && borrower->state == SLOT_RUNNING)
+            owner->phase == TASK_READY || (task_is_resting(owner) && borrower->phase == TASK_READY);
+        if (owner->phase == TASK_RUNNING && borrower->phase == TASK_RUNNING)
             fail_msg("seed %" PRIu64 ": two tasks compute in one slot", seed);
         if (wanted == WANT_RUN && could_run && !is_used)
             fail_msg("seed %" PRIu64 ": the slot sits idle for no reason", seed);

@@ -49,7 +49,8 @@ TEST(a_hot_card_whose_sensor_dies_rests_and_then_works)
 
 static void fail_on(struct trust *trust, const char *job, unsigned failures)
 {
-    trust_note_failure(trust, job, &(struct slot){.state = SLOT_BACKOFF, .failures = failures}, 0);
+    trust_note_failure(trust, job,
+                       &(struct task_state){.phase = TASK_BACKOFF, .failures = failures}, 0);
 }
 
 TEST(one_broken_job_never_quarantines_a_card)

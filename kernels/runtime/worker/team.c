@@ -43,7 +43,7 @@ struct team {
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    struct crew crew;
+    struct split_workers split_workers;
     struct split *split;
     size_t n_open;
     uint64_t began_usec;
@@ -69,7 +69,7 @@ static void open_member(struct team *team, struct member *member)
         log_warning("%s", session->notice);
     member->description = json_pack("{s:s, s:o}", "backend", backend_name(session->backend),
                                     "device", json_text(session_device_name(session)));
-    crew_join(&team->crew, &member->hand);
+    split_workers_join(&team->split_workers, &member->hand);
     team->n_open++;
     team->began_usec = awake_usec();
 }
@@ -136,12 +136,12 @@ static void settle_portions(struct team *team, struct member *member, bool are_v
 static void drop_member(struct team *team, struct member *member, bool is_wrong, const char *error)
 {
     settle_portions(team, member, false);
-    crew_leave(&member->hand);
+    split_workers_leave(&member->hand);
     if (team->is_abandoned)
         return;
     error_set(&team->error, "%s", error);
     team->is_abandoned = is_wrong;
-    if (team->is_abandoned || !team->crew.first)
+    if (team->is_abandoned || !team->split_workers.first)
         return;
     progress_bar_end(&team->bar);
     log_warning("%s has failed, and the others take its portions: %s",
@@ -151,7 +151,7 @@ static void drop_member(struct team *team, struct member *member, bool is_wrong,
 /* With the lock held, which it lets go of meanwhile. Returns whether the member can go on. */
 static bool take_turn(struct team *team, struct member *member)
 {
-    unsigned size = crew_portion_size(&member->hand, split_open_shares(team->split), true);
+    unsigned size = split_workers_portion_size(&member->hand, split_open_shares(team->split), true);
     struct portion *portion = split_take(team->split, size);
     CLEANUP(freep) char *error = NULL;
     json_t *outcome = NULL;

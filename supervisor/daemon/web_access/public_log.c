@@ -89,7 +89,7 @@ json_t *public_log(const json_t *lines, const struct job *job)
         add_job(&rules, job->fallback);
     for (size_t i = 0; i < json_array_size(lines); i++) {
         const char *line = json_string_value(json_array_get(lines, i));
-        size_t stamp_size = logbook_stamp_size(line, strlen(line));
+        size_t stamp_size = task_log_stamp_size(line, strlen(line));
         CLEANUP(freep) char *masked = mask_line(&rules, line + stamp_size);
 
         json_array_append_new(shown, json_sprintf("%.*s%s", (int)stamp_size, line, masked));

@@ -10,17 +10,17 @@
 #include "supervisor/daemon/web_access/lock.h"
 #include "supervisor/profile/keys.h"
 
-struct portal {
+struct web_access {
     struct supervisor *supervisor;
     struct lock *lock;
 
     /* These follow the file. */
     unsigned n_reads;
-    struct portal_listings listings;
+    struct web_access_listings listings;
     struct profile broken; /* Only [web], for when no profile is in force. */
 };
 
-json_t *portal_refusal(const char *code, const char *message)
+json_t *web_access_refusal(const char *code, const char *message)
 {
     json_t *refusal = control_failure("%s", message);
 
@@ -46,77 +46,82 @@ static void read_web_keys(struct profile *target, const char *bytes, size_t size
     }
 }
 
-static void forget_file(struct portal *portal)
+static void forget_file(struct web_access *web_access)
 {
-    json_decref(portal->listings.file);
-    json_decref(portal->listings.good);
-    keys_release("web", &portal->broken);
-    portal->broken = (struct profile){0};
+    json_decref(web_access->listings.file);
+    json_decref(web_access->listings.good);
+    keys_release("web", &web_access->broken);
+    web_access->broken = (struct profile){0};
 }
 
-static void follow_file(struct portal *portal)
+static void follow_file(struct web_access *web_access)
 {
-    const struct config *config = &portal->supervisor->config;
+    const struct config *config = &web_access->supervisor->config;
 
-    if (portal->n_reads == config->n_reads)
+    if (web_access->n_reads == config->n_reads)
         return;
-    forget_file(portal);
-    portal->n_reads = config->n_reads;
-    portal->listings.file = listing_lines(config->bytes, config->size, config->profile);
-    portal->listings.good = listing_lines(config->good_bytes, config->good_size, config->profile);
+    forget_file(web_access);
+    web_access->n_reads = config->n_reads;
+    web_access->listings.file = listing_lines(config->bytes, config->size, config->profile);
+    web_access->listings.good =
+        listing_lines(config->good_bytes, config->good_size, config->profile);
     if (!config->profile && config->bytes)
-        read_web_keys(&portal->broken, config->bytes, config->size);
+        read_web_keys(&web_access->broken, config->bytes, config->size);
 }
 
-struct portal_listings portal_listings(struct portal *portal)
+struct web_access_listings web_access_listings(struct web_access *web_access)
 {
-    follow_file(portal);
-    return portal->listings;
+    follow_file(web_access);
+    return web_access->listings;
 }
 
 static json_t *refuse_for_now(uint64_t wait_usec)
 {
     json_int_t wait_s = (json_int_t)((wait_usec + USEC_PER_SEC - 1) / USEC_PER_SEC);
     CLEANUP(freep) char *message = xasprintf("too many wrong passwords; wait %lld s", wait_s);
-    json_t *refusal = portal_refusal("throttled", message);
+    json_t *refusal = web_access_refusal("throttled", message);
 
     json_object_set_new(refusal, "retry_after_s", json_integer(wait_s));
     return refusal;
 }
 
 /* Returns a refusal, or NULL if the visitor has the password. */
-static json_t *demand_password(struct portal *portal, const char *secret, const json_t *visitor)
+static json_t *demand_password(struct web_access *web_access, const char *secret,
+                               const json_t *visitor)
 {
     const char *password = json_get_text(visitor, "password");
     uint64_t wait_usec;
 
     if (!secret)
-        return portal_refusal("forbidden", "that needs a password and the rig has none; set [web] "
-                                           "password in the profile");
+        return web_access_refusal("forbidden",
+                                  "that needs a password and the rig has none; set [web] "
+                                  "password in the profile");
     if (!password)
-        return portal_refusal("password", "that needs the rig's password");
-    lock_set(portal->lock, secret);
-    switch (lock_try(portal->lock, password, json_get_text(visitor, "address") ?: "", &wait_usec)) {
+        return web_access_refusal("password", "that needs the rig's password");
+    lock_set(web_access->lock, secret);
+    switch (
+        lock_try(web_access->lock, password, json_get_text(visitor, "address") ?: "", &wait_usec)) {
     case LOCK_OPEN:
         return NULL;
     case LOCK_WRONG:
-        return portal_refusal("password", "that is not the rig's password");
+        return web_access_refusal("password", "that is not the rig's password");
     case LOCK_THROTTLED:
         return refuse_for_now(wait_usec);
     case LOCK_CHECKING:
-        return portal_refusal("later", "the password is still being checked; try again");
+        return web_access_refusal("later", "the password is still being checked; try again");
     case LOCK_BROKEN:
         break;
     }
-    return portal_refusal("forbidden", "the hash in [web] password cannot be checked; make a new "
-                                       "one with \"crunchbox password\"");
+    return web_access_refusal("forbidden",
+                              "the hash in [web] password cannot be checked; make a new "
+                              "one with \"crunchbox password\"");
 }
 
-static json_t *answer_access(struct portal *portal, const struct profile *rules,
+static json_t *answer_access(struct web_access *web_access, const struct profile *rules,
                              const json_t *visitor)
 {
     bool tries = rules->web_password && json_get_text(visitor, "password");
-    json_t *refusal = tries ? demand_password(portal, rules->web_password, visitor) : NULL;
+    json_t *refusal = tries ? demand_password(web_access, rules->web_password, visitor) : NULL;
 
     if (refusal)
         return refusal;
@@ -125,69 +130,70 @@ static json_t *answer_access(struct portal *portal, const struct profile *rules,
 }
 
 /* The page is open to all, so a wrong password only leaves its sender a visitor. */
-static json_t *answer_with_output(struct portal *portal, const struct profile *rules,
+static json_t *answer_with_output(struct web_access *web_access, const struct profile *rules,
                                   const json_t *request)
 {
     CLEANUP(json_decrefp) json_t *refusal =
-        demand_password(portal, rules->web_password, json_object_get(request, "visitor"));
+        demand_password(web_access, rules->web_password, json_object_get(request, "visitor"));
 
     if (text_same(json_get_text(refusal, "code"), "later"))
         return TAKE(refusal);
-    return commands_answer_for(portal->supervisor, request,
+    return commands_answer_for(web_access->supervisor, request,
                                refusal ? AUDIENCE_VISITOR : AUDIENCE_OWNER);
 }
 
-static json_t *judge(struct portal *portal, const json_t *request)
+static json_t *judge(struct web_access *web_access, const json_t *request)
 {
-    const struct profile *rules = portal->supervisor->config.profile ?: &portal->broken;
+    const struct profile *rules = web_access->supervisor->config.profile ?: &web_access->broken;
     const json_t *visitor = json_object_get(request, "visitor");
     const char *command = json_get_text(request, "command") ?: "";
     enum command_reach reach = commands_reach(command);
 
     if (!hosts_allow(json_get_text(visitor, "host"), rules->web_hosts))
-        return portal_refusal("forbidden", "the rig does not answer to this name; open it by its "
-                                           "address, or add the name to [web] hosts");
+        return web_access_refusal("forbidden",
+                                  "the rig does not answer to this name; open it by its "
+                                  "address, or add the name to [web] hosts");
     if (text_equal(command, "access"))
-        return answer_access(portal, rules, visitor);
+        return answer_access(web_access, rules, visitor);
     if (reach == REACH_SOCKET)
-        return portal_refusal("forbidden", "the page has no such command");
+        return web_access_refusal("forbidden", "the page has no such command");
     if (reach == REACH_PASSWORD || rules->web_private)
-        return demand_password(portal, rules->web_password, visitor)
-                   ?: commands_answer_for(portal->supervisor, request, AUDIENCE_OWNER);
+        return demand_password(web_access, rules->web_password, visitor)
+                   ?: commands_answer_for(web_access->supervisor, request, AUDIENCE_OWNER);
     if (reach == REACH_OUTPUT)
-        return answer_with_output(portal, rules, request);
-    return commands_answer_for(portal->supervisor, request, AUDIENCE_VISITOR);
+        return answer_with_output(web_access, rules, request);
+    return commands_answer_for(web_access->supervisor, request, AUDIENCE_VISITOR);
 }
 
-json_t *portal_answer(const json_t *request, void *userdata)
+json_t *web_access_answer(const json_t *request, void *userdata)
 {
-    struct portal *portal = userdata;
+    struct web_access *web_access = userdata;
 
-    follow_file(portal);
-    return judge(portal, request);
+    follow_file(web_access);
+    return judge(web_access, request);
 }
 
 static void on_guessing(const char *address, void *userdata)
 {
-    journal_add(userdata, LOG_WARNING, "rig",
-                "the page has had many wrong passwords, lately from %.64s; they are slowed down",
-                address);
+    event_log_add(userdata, LOG_WARNING, "rig",
+                  "the page has had many wrong passwords, lately from %.64s; they are slowed down",
+                  address);
 }
 
-struct portal *portal_new(struct supervisor *supervisor)
+struct web_access *web_access_new(struct supervisor *supervisor)
 {
-    struct portal *portal = NEW(struct portal);
+    struct web_access *web_access = NEW(struct web_access);
 
-    portal->supervisor = supervisor;
-    portal->lock = lock_new(supervisor->loop, on_guessing, &supervisor->journal);
-    return portal;
+    web_access->supervisor = supervisor;
+    web_access->lock = lock_new(supervisor->loop, on_guessing, &supervisor->event_log);
+    return web_access;
 }
 
-void portal_free(struct portal *portal)
+void web_access_free(struct web_access *web_access)
 {
-    if (!portal)
+    if (!web_access)
         return;
-    forget_file(portal);
-    lock_free(portal->lock);
-    free(portal);
+    forget_file(web_access);
+    lock_free(web_access->lock);
+    free(web_access);
 }

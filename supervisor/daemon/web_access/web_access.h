@@ -7,22 +7,22 @@
 
 #include "lib/base/json.h"
 
-struct portal;
+struct web_access;
 struct supervisor;
 
-struct portal *portal_new(struct supervisor *supervisor);
+struct web_access *web_access_new(struct supervisor *supervisor);
 
-/* A control_handler, whose `userdata` is the portal. */
-json_t *portal_answer(const json_t *request, void *userdata);
+/* A control_handler, whose `userdata` is the web access. */
+json_t *web_access_answer(const json_t *request, void *userdata);
 
 /* The masked lines of the file and of the last good profile. Borrowed until the next reload. */
-struct portal_listings {
+struct web_access_listings {
     json_t *file;
     json_t *good;
 };
-struct portal_listings portal_listings(struct portal *portal);
+struct web_access_listings web_access_listings(struct web_access *web_access);
 
 /* A new failure, with a `code` that the web process makes an HTTP status of. */
-json_t *portal_refusal(const char *code, const char *message);
+json_t *web_access_refusal(const char *code, const char *message);
 
-void portal_free(struct portal *portal);
+void web_access_free(struct web_access *web_access);

@@ -16,7 +16,7 @@
 
 struct web {
     struct loop *loop;
-    struct journal *journal;
+    struct event_log *event_log;
     const char *user;
     control_handler handler;
     void *userdata;
@@ -37,7 +37,7 @@ static void note_failure(struct web *web, const char *cause)
     CLEANUP(freep) char *failure = xasprintf("there is no status page: %s", cause);
 
     if (!text_same(web->failure, failure))
-        journal_add(web->journal, LOG_WARNING, "rig", "%s", failure);
+        event_log_add(web->event_log, LOG_WARNING, "rig", "%s", failure);
     text_replace(&web->failure, failure);
 }
 
@@ -66,7 +66,8 @@ static void answer_within_budget(struct web *web, const json_t *request)
     uint64_t cpu_usec = cpu_used_usec();
 
     if (budget_is_spent(&web->budget, began_usec)) {
-        helper_send(web->helper, portal_refusal("later", "the rig is getting too many requests"));
+        helper_send(web->helper,
+                    web_access_refusal("later", "the rig is getting too many requests"));
         return;
     }
     helper_send(web->helper, web->handler(request, web->userdata));
@@ -129,13 +130,13 @@ static void start(void *userdata)
     }
 }
 
-struct web *web_new(struct loop *loop, struct journal *journal, const char *user,
+struct web *web_new(struct loop *loop, struct event_log *event_log, const char *user,
                     control_handler handler, void *userdata)
 {
     struct web *web = NEW(struct web);
 
     web->loop = loop;
-    web->journal = journal;
+    web->event_log = event_log;
     web->user = user;
     web->handler = handler;
     web->userdata = userdata;

@@ -7,7 +7,7 @@
 struct web;
 
 /* `user` may be NULL. `handler` answers its requests, which come from an unprivileged process. */
-struct web *web_new(struct loop *loop, struct journal *journal, const char *user,
+struct web *web_new(struct loop *loop, struct event_log *event_log, const char *user,
                     control_handler handler, void *userdata);
 
 /* Starts it, or moves it if HOST:PORT has changed. */

@@ -9,29 +9,29 @@
 /* A process may be born, or be woken by someone else. */
 #define REPEAT_USEC (250 * USEC_PER_MSEC)
 
-static void note_hold(struct delegate *delegate, json_int_t serial, uint64_t now_usec)
+static void note_hold(struct client_link *link, json_int_t serial, uint64_t now_usec)
 {
-    bool is_held = delegate->is_paused || delegate->want >= WANT_PAUSE;
+    bool is_held = link->is_paused || link->want >= WANT_PAUSE;
 
     if (!is_held) {
-        delegate->held_since_usec = 0;
-    } else if (delegate->held_since_usec == 0 || delegate->is_paused > delegate->was_paused) {
-        delegate->held_since_usec = now_usec;
-        delegate->hold_serial = serial;
+        link->held_since_usec = 0;
+    } else if (link->held_since_usec == 0 || link->is_paused > link->was_paused) {
+        link->held_since_usec = now_usec;
+        link->hold_serial = serial;
     }
-    delegate->was_paused = delegate->is_paused;
+    link->was_paused = link->is_paused;
 }
 
 /* A client that is quitting starts no task, and those that are not paused must be left to save. */
-static bool is_unconfirmed(const struct station_hold *hold, const struct delegate *delegate,
+static bool is_unconfirmed(const struct client_hold *hold, const struct client_link *link,
                            bool is_quitting)
 {
-    if (delegate->held_since_usec == 0 || delegate->hold_serial <= hold->confirmed_serial)
+    if (link->held_since_usec == 0 || link->hold_serial <= hold->confirmed_serial)
         return false;
-    return !is_quitting || (delegate->is_paused && proc_is_alive(delegate->pid));
+    return !is_quitting || (link->is_paused && proc_is_alive(link->pid));
 }
 
-static void signal_descendants(struct station_hold *hold, struct delegate *first, pid_t host,
+static void signal_descendants(struct client_hold *hold, struct client_link *first, pid_t host,
                                bool is_quitting, bool is_pending)
 {
     CLEANUP(process_table_clear) struct process_table table = process_table_read();
@@ -42,11 +42,11 @@ static void signal_descendants(struct station_hold *hold, struct delegate *first
 
     hold->stopped = (struct pids){0};
     descendants_list(&table, host, &all);
-    DELEGATES_FOREACH(delegate, first) {
-        if (delegate->pid > 0 && delegate->is_paused)
-            descendants_list(&table, delegate->pid, &paused);
-        else if (delegate->pid > 0 && !is_unconfirmed(hold, delegate, is_quitting))
-            descendants_list(&table, delegate->pid, &allowed);
+    LINKS_FOREACH(link, first) {
+        if (link->pid > 0 && link->is_paused)
+            descendants_list(&table, link->pid, &paused);
+        else if (link->pid > 0 && !is_unconfirmed(hold, link, is_quitting))
+            descendants_list(&table, link->pid, &allowed);
     }
     /* A task's pid is only the host's word, so no process but the host's own is signalled. */
     for (size_t i = 1; i < all.count; i++) {
@@ -65,27 +65,27 @@ static void signal_descendants(struct station_hold *hold, struct delegate *first
     }
 }
 
-uint64_t station_hold_enforce(struct station_hold *hold, struct delegate *first, pid_t host,
-                              json_int_t serial, bool is_quitting, uint64_t now_usec)
+uint64_t client_hold_enforce(struct client_hold *hold, struct client_link *first, pid_t host,
+                             json_int_t serial, bool is_quitting, uint64_t now_usec)
 {
     bool is_pending = false;
     bool has_task_to_stop = false;
 
     hold->is_overdue = false;
-    DELEGATES_FOREACH(delegate, first) {
-        note_hold(delegate, serial + is_quitting, now_usec);
-        if (!is_unconfirmed(hold, delegate, is_quitting))
+    LINKS_FOREACH(link, first) {
+        note_hold(link, serial + is_quitting, now_usec);
+        if (!is_unconfirmed(hold, link, is_quitting))
             continue;
         is_pending = true;
-        has_task_to_stop |= delegate->is_paused;
-        hold->is_overdue |= now_usec >= delegate->held_since_usec + CONFIRM_USEC;
+        has_task_to_stop |= link->is_paused;
+        hold->is_overdue |= now_usec >= link->held_since_usec + CONFIRM_USEC;
     }
     if (host > 0 && (has_task_to_stop || hold->is_overdue || hold->stopped.count > 0))
         signal_descendants(hold, first, host, is_quitting, is_pending);
     return is_pending ? now_usec + REPEAT_USEC : USEC_NEVER;
 }
 
-void station_hold_clear(struct station_hold *hold)
+void client_hold_clear(struct client_hold *hold)
 {
     pids_clear(&hold->stopped);
     hold->is_overdue = false;

@@ -9,18 +9,18 @@
 #include "supervisor/kinds/boinc/client_request.h"
 
 /* Zero-initialise it. */
-struct station_hold {
+struct client_hold {
     json_int_t confirmed_serial; /* Its owner sets it. */
     bool is_overdue;
     struct pids stopped;
 };
 
 /*
- * Call after each change of the delegates, once order `serial` has been sent. A host that is
+ * Call after each change of the links, once order `serial` has been sent. A host that is
  * quitting takes no more orders. Returns when to call again. `first` may be NULL.
  */
-uint64_t station_hold_enforce(struct station_hold *hold, struct delegate *first, pid_t host,
-                              json_int_t serial, bool is_quitting, uint64_t now_usec);
+uint64_t client_hold_enforce(struct client_hold *hold, struct client_link *first, pid_t host,
+                             json_int_t serial, bool is_quitting, uint64_t now_usec);
 
 /* For a host that has ended. */
-void station_hold_clear(struct station_hold *hold);
+void client_hold_clear(struct client_hold *hold);

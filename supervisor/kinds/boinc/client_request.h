@@ -1,13 +1,13 @@
-/* What a station's delegates add up to. Pure. */
+/* What a hosted client's links add up to. Pure. */
 #pragma once
 
 #include "supervisor/kinds/boinc/hosted_client.h"
 
-#define DELEGATES_FOREACH(item, first) \
-    for (struct delegate *item = (first); item; item = item->next) /* NOLINT */
+#define LINKS_FOREACH(item, first) \
+    for (struct client_link *item = (first); item; item = item->next) /* NOLINT */
 
 /* What a client is started with, and cannot change while it runs. */
-struct outfit {
+struct client_settings {
     struct pci_address *cards; /* In PCI order. */
     size_t n_cards;
     bool has_cores;
@@ -15,28 +15,30 @@ struct outfit {
     char **environment;
 };
 
-enum outfit_fit {
-    OUTFIT_FITS,
-    OUTFIT_LACKS_LOAN,    /* Only slots that the job borrows need another client. */
-    OUTFIT_HAS_LOST_CARD, /* Tasks that run may go on, but a new one would count its cards wrong. */
-    OUTFIT_IS_WRONG,
+enum client_settings_fit {
+    CLIENT_SETTINGS_FITS,
+    CLIENT_SETTINGS_LACKS_LOAN,    /* Only slots that the job borrows need another client. */
+    CLIENT_SETTINGS_HAS_LOST_CARD, /* Tasks that run may go on, but a new one would count its cards
+                                      wrong. */
+    CLIENT_SETTINGS_IS_WRONG,
 };
 
-/* Each takes a list of at least one delegate. */
-struct outfit roster_outfit(struct delegate *first, const struct rig *rig);
-enum outfit_fit roster_fit(struct delegate *first, const struct rig *rig,
-                           const struct outfit *outfit);
-struct task_limits roster_limits(struct delegate *first);
+/* Each takes a list of at least one link. */
+struct client_settings request_client_settings(struct client_link *first, const struct rig *rig);
+enum client_settings_fit request_fit(struct client_link *first, const struct rig *rig,
+                                     const struct client_settings *settings);
+struct task_limits request_limits(struct client_link *first);
 
 /* The order for the host, but for its "serial", "name", "admits" and "cpu_is_hot". */
-json_t *roster_order(struct delegate *first, const struct rig *rig, const struct outfit *outfit);
+json_t *request_order(struct client_link *first, const struct rig *rig,
+                      const struct client_settings *settings);
 
-/* Whether the delegate has a seat in that order. */
-bool roster_seats(struct delegate *first, const struct delegate *delegate);
+/* Whether the link has a seat in that order. */
+bool request_seats(struct client_link *first, const struct client_link *link);
 
 /* These take an empty list too. */
-bool roster_is_draining(struct delegate *first);
-bool roster_needs_a_task(struct delegate *first);
-bool roster_has_paused_task(struct delegate *first);
+bool request_is_draining(struct client_link *first);
+bool request_needs_a_task(struct client_link *first);
+bool request_has_paused_task(struct client_link *first);
 
-void outfit_clear(struct outfit *outfit);
+void client_settings_clear(struct client_settings *settings);

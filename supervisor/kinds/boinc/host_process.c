@@ -15,7 +15,7 @@
 
 static void on_message(json_t *message, void *userdata)
 {
-    struct station_host *host = userdata;
+    struct host_process *host = userdata;
     const json_t *event;
     size_t i;
 
@@ -43,7 +43,7 @@ static void on_message(json_t *message, void *userdata)
 
 static void on_closed(int error, void *userdata)
 {
-    struct station_host *host = userdata;
+    struct host_process *host = userdata;
 
     if (error == -EBADMSG || error == -EMSGSIZE)
         task_kill(host->task);
@@ -51,14 +51,14 @@ static void on_closed(int error, void *userdata)
 
 static void on_output(const char *bytes, size_t size, void *userdata)
 {
-    struct station_host *host = userdata;
+    struct host_process *host = userdata;
 
     lines_feed(&host->lines, bytes, size, host->handlers->line, host->userdata);
 }
 
 static void on_exited(bool success, const char *how, void *userdata)
 {
-    struct station_host *host = userdata;
+    struct host_process *host = userdata;
 
     channel_drain(host->channel);
     host->is_quitting |= success;
@@ -67,19 +67,19 @@ static void on_exited(bool success, const char *how, void *userdata)
     task_kill(host->task);
 }
 
-static void hang_up(struct station_host *host)
+static void hang_up(struct host_process *host)
 {
     task_free(TAKE(host->task));
     channel_free(TAKE(host->channel));
     json_decref(TAKE(host->order));
     json_decref(TAKE(host->report));
-    outfit_clear(&host->outfit);
-    station_hold_clear(&host->hold);
+    client_settings_clear(&host->settings);
+    client_hold_clear(&host->hold);
 }
 
 static void on_gone(void *userdata)
 {
-    struct station_host *host = userdata;
+    struct host_process *host = userdata;
 
     lines_finish(&host->lines, host->handlers->line, host->userdata);
     hang_up(host);
@@ -88,7 +88,7 @@ static void on_gone(void *userdata)
     host->handlers->ended(host->userdata);
 }
 
-void station_host_start(struct station_host *host, struct delegate *first)
+void host_process_start(struct host_process *host, struct client_link *first)
 {
     static const struct task_handlers handlers = {NULL, on_output, on_exited, on_gone};
     static const struct channel_handlers channel_handlers = {on_message, on_closed};
@@ -99,45 +99,45 @@ void station_host_start(struct station_host *host, struct delegate *first)
     host->kill_usec = USEC_NEVER;
     host->is_quitting = false;
     host->is_killed = false;
-    host->outfit = roster_outfit(first, monitor_rig(runner->services->monitor));
+    host->settings = request_client_settings(first, monitor_rig(runner->context->monitor));
 
     struct spawn spawn = {
         .name = name,
         .argv = (char *[]){program, NULL},
-        .environment = host->outfit.environment,
+        .environment = host->settings.environment,
         .launch = runner->launch,
-        .cards = host->outfit.cards,
-        .n_cards = host->outfit.n_cards,
-        .limits = roster_limits(first),
+        .cards = host->settings.cards,
+        .n_cards = host->settings.n_cards,
+        .limits = request_limits(first),
         .handlers = &handlers,
         .channel_handlers = &channel_handlers,
         .message_size_max = CHANNEL_MESSAGE_MAX,
         .userdata = host,
     };
-    if (spawn_task(runner->services, &spawn, &host->task, &host->channel, &host->failure) < 0)
+    if (spawn_task(runner->context, &spawn, &host->task, &host->channel, &host->failure) < 0)
         on_gone(host);
 }
 
-static bool is_to_kill(struct delegate *first)
+static bool is_to_kill(struct client_link *first)
 {
-    DELEGATES_FOREACH(delegate, first)
-        if (delegate->must_kill)
+    LINKS_FOREACH(link, first)
+        if (link->must_kill)
             return true;
     return false;
 }
 
-static void await_kills(struct station_host *host, struct delegate *first, uint64_t now_usec)
+static void await_kills(struct host_process *host, struct client_link *first, uint64_t now_usec)
 {
     if (is_to_kill(first))
         host->kill_usec = MIN(host->kill_usec, now_usec + ANSWER_USEC);
 }
 
-void station_host_order(struct station_host *host, struct delegate *first, const char *name,
+void host_process_order(struct host_process *host, struct client_link *first, const char *name,
                         bool admits, bool cpu_is_hot, uint64_t now_usec)
 {
-    const struct rig *rig = monitor_rig(first->runner->services->monitor);
-    CLEANUP(json_decrefp) json_t *order = roster_order(first, rig, &host->outfit);
-    struct task_limits limits = roster_limits(first);
+    const struct rig *rig = monitor_rig(first->runner->context->monitor);
+    CLEANUP(json_decrefp) json_t *order = request_order(first, rig, &host->settings);
+    struct task_limits limits = request_limits(first);
 
     json_object_set_new(order, "name", json_text(name));
     json_object_set_new(order, "admits", json_boolean(admits));
@@ -155,7 +155,7 @@ void station_host_order(struct station_host *host, struct delegate *first, const
     await_kills(host, first, now_usec);
 }
 
-void station_host_quit(struct station_host *host, uint64_t now_usec)
+void host_process_quit(struct host_process *host, uint64_t now_usec)
 {
     if (host->is_quitting)
         return;
@@ -164,14 +164,14 @@ void station_host_quit(struct station_host *host, uint64_t now_usec)
     channel_finish(host->channel);
 }
 
-uint64_t station_host_watch(struct station_host *host, struct delegate *first, uint64_t now_usec)
+uint64_t host_process_watch(struct host_process *host, struct client_link *first, uint64_t now_usec)
 {
-    uint64_t due_usec = station_hold_enforce(&host->hold, first, task_pid(host->task), host->serial,
-                                             host->is_quitting, now_usec);
+    uint64_t due_usec = client_hold_enforce(&host->hold, first, task_pid(host->task), host->serial,
+                                            host->is_quitting, now_usec);
 
     /* A hold has stopped it in the middle of quitting. Unless others wait for it, it gets its time.
      */
-    if (host->is_quitting && host->hold.is_overdue && !roster_needs_a_task(first) &&
+    if (host->is_quitting && host->hold.is_overdue && !request_needs_a_task(first) &&
         !is_to_kill(first))
         host->kill_usec = now_usec + QUIT_USEC;
     /* It takes no more orders, and a slot's stop_timeout holds all the same. */
@@ -185,7 +185,7 @@ uint64_t station_host_watch(struct station_host *host, struct delegate *first, u
     return USEC_NEVER;
 }
 
-void station_host_clear(struct station_host *host)
+void host_process_clear(struct host_process *host)
 {
     hang_up(host);
     free(TAKE(host->failure));

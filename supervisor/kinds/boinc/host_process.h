@@ -1,11 +1,12 @@
-/* One run of crunchbox-boinc for a station: starting it, orders out, reports in, and its end. */
+/* One run of crunchbox-boinc for a hosted client: starting it, orders out, reports in, and its end.
+ */
 #pragma once
 
 #include "lib/base/lines.h"
 #include "lib/loop/channel.h"
 #include "supervisor/kinds/boinc/client_hold.h"
 
-struct station_host_handlers {
+struct host_process_handlers {
     void (*event)(const char *message, void *userdata);
     /* `report` is new. Not called once the host is quitting. */
     void (*reported)(void *userdata);
@@ -17,13 +18,13 @@ struct station_host_handlers {
 };
 
 /* Zero-initialise it but for the first two. It can be started again once it has ended. */
-struct station_host {
-    const struct station_host_handlers *handlers;
+struct host_process {
+    const struct host_process_handlers *handlers;
     void *userdata;
 
     struct task *task; /* NULL while it does not run. */
     struct channel *channel;
-    struct outfit outfit;
+    struct client_settings settings;
     struct lines lines;
     uint64_t kill_usec; /* When to give up on it. */
     bool is_quitting;
@@ -31,23 +32,24 @@ struct station_host {
 
     json_t *order; /* As last sent, without its serial. */
     json_int_t serial;
-    struct station_hold hold;
+    struct client_hold hold;
     json_t *report; /* The last, or NULL. */
     char *failure;  /* Why there is no client, or NULL. */
 };
 
-/* For a list of at least one delegate. If it cannot start, `ended` is called from within. */
-void station_host_start(struct station_host *host, struct delegate *first);
+/* For a list of at least one link. If it cannot start, `ended` is called from within. */
+void host_process_start(struct host_process *host, struct client_link *first);
 
-/* Sends the delegates' standing, if that has changed. `name` is the client's, for its projects. */
-void station_host_order(struct station_host *host, struct delegate *first, const char *name,
+/* Sends the links' standing, if that has changed. `name` is the client's, for its projects. */
+void host_process_order(struct host_process *host, struct client_link *first, const char *name,
                         bool admits, bool cpu_is_hot, uint64_t now_usec);
 
-void station_host_quit(struct station_host *host, uint64_t now_usec);
+void host_process_quit(struct host_process *host, uint64_t now_usec);
 
 /* Enforces holds, and kills one that is overdue. Returns when to look again. `first` may be NULL.
  */
-uint64_t station_host_watch(struct station_host *host, struct delegate *first, uint64_t now_usec);
+uint64_t host_process_watch(struct host_process *host, struct client_link *first,
+                            uint64_t now_usec);
 
 /* Kills it. No handler follows. */
-void station_host_clear(struct station_host *host);
+void host_process_clear(struct host_process *host);

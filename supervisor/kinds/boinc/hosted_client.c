@@ -12,38 +12,38 @@
 #define JUST_SAVED_S 5
 #define RETRY_MIN_USEC (2 * USEC_PER_SEC)
 
-struct stations {
-    struct attendant attendant;
+struct hosted_clients {
+    struct service service;
     char *const *rig_name;
     const bool *cpu_is_hot;
     void (*event)(int priority, const char *subject, const char *message, void *userdata);
     void *userdata;
-    struct station *first;
+    struct hosted_client *first;
     bool is_closing;
 };
 
-struct station {
-    struct station *next;
-    const struct runner_services *services;
+struct hosted_client {
+    struct hosted_client *next;
+    const struct runner_context *context;
     char *job;
     char *directory;
-    struct delegate *delegates; /* Oldest first. */
+    struct client_link *links; /* Oldest first. */
     struct timer *timer;
     uint64_t deserted_usec;
     uint64_t loan_since_usec; /* 0 unless a borrowed slot waits for a new client. */
     json_t *stranded; /* As last reported. It outlasts a client, so that each is told once. */
 
-    struct station_host host;
+    struct host_process host;
     uint64_t started_usec;
     unsigned failures;
     uint64_t retry_usec;
 };
 
-static void tell(struct station *station, int priority, const char *message)
+static void tell(struct hosted_client *client, int priority, const char *message)
 {
-    struct stations *stations = station->services->stations;
+    struct hosted_clients *hosted_clients = client->context->hosted_clients;
 
-    stations->event(priority, station->job, message, stations->userdata);
+    hosted_clients->event(priority, client->job, message, hosted_clients->userdata);
 }
 
 static const json_t *find_seat(const json_t *report, const char *id)
@@ -63,308 +63,313 @@ static void on_event(const char *message, void *userdata)
 }
 
 /* A job that only borrows is expected to have tasks for slots that it lacks just now. */
-static void take_stranded(struct station *station)
+static void take_stranded(struct hosted_client *client)
 {
     json_t *stranded = NULL;
     const char *key;
     json_t *text;
 
-    DELEGATES_FOREACH(delegate, station->delegates)
-        if (!delegate->is_borrower && cpuset_count(&delegate->runner->launch->limits.cpus) > 0)
-            stranded = json_object_get(station->host.report, "stranded");
+    LINKS_FOREACH(link, client->links)
+        if (!link->is_borrower && cpuset_count(&link->runner->launch->limits.cpus) > 0)
+            stranded = json_object_get(client->host.report, "stranded");
     json_object_foreach(stranded, key, text)
-        if (!json_object_get(station->stranded, key))
-            tell(station, LOG_ERR, json_string_value(text) ?: "");
-    json_decref(station->stranded);
-    station->stranded = json_incref(stranded);
+        if (!json_object_get(client->stranded, key))
+            tell(client, LOG_ERR, json_string_value(text) ?: "");
+    json_decref(client->stranded);
+    client->stranded = json_incref(stranded);
 }
 
 static void on_confirmed(void *userdata)
 {
-    station_update(userdata);
+    hosted_client_update(userdata);
 }
 
 static void on_reported(void *userdata)
 {
-    struct station *station = userdata;
+    struct hosted_client *client = userdata;
 
-    take_stranded(station);
-    if (station->loan_since_usec > 0)
-        station_update(station);
-    DELEGATES_FOREACH(delegate, station->delegates) {
-        const json_t *seat = find_seat(station->host.report, delegate->runner->launch->slot);
+    take_stranded(client);
+    if (client->loan_since_usec > 0)
+        hosted_client_update(client);
+    LINKS_FOREACH(link, client->links) {
+        const json_t *seat = find_seat(client->host.report, link->runner->launch->slot);
 
-        delegate->heard(delegate, roster_seats(station->delegates, delegate) ? seat : NULL);
+        link->heard(link, request_seats(client->links, link) ? seat : NULL);
     }
 }
 
 static void on_line(const char *line, size_t size, void *userdata)
 {
-    struct station *station = userdata;
+    struct hosted_client *client = userdata;
 
-    DELEGATES_FOREACH(delegate, station->delegates)
-        if (roster_seats(station->delegates, delegate))
-            logbook_add(delegate->runner->logbook, line, size);
+    LINKS_FOREACH(link, client->links)
+        if (request_seats(client->links, link))
+            task_log_add(link->runner->task_log, line, size);
 }
 
 static void on_ended(void *userdata)
 {
-    struct station *station = userdata;
+    struct hosted_client *client = userdata;
     uint64_t now_usec = clock_now_usec();
 
-    if (!station->host.failure || now_usec - station->started_usec >= PROVEN_USEC)
-        station->failures = 0;
-    if (station->host.failure) {
-        station->retry_usec =
-            now_usec + MIN(RETRY_MIN_USEC << MIN(station->failures, 20), BACKOFF_MAX_USEC);
-        if (station->failures++ == 0)
-            tell(station, LOG_ERR, station->host.failure);
+    if (!client->host.failure || now_usec - client->started_usec >= PROVEN_USEC)
+        client->failures = 0;
+    if (client->host.failure) {
+        client->retry_usec =
+            now_usec + MIN(RETRY_MIN_USEC << MIN(client->failures, 20), BACKOFF_MAX_USEC);
+        if (client->failures++ == 0)
+            tell(client, LOG_ERR, client->host.failure);
     }
-    DELEGATES_FOREACH(delegate, station->delegates)
-        delegate->lost(delegate, station->host.failure);
-    station_update(station);
+    LINKS_FOREACH(link, client->links)
+        link->lost(link, client->host.failure);
+    hosted_client_update(client);
 }
 
-static void send_order(struct station *station, bool admits, uint64_t now_usec)
+static void send_order(struct hosted_client *client, bool admits, uint64_t now_usec)
 {
     CLEANUP(freep) char *name =
-        xasprintf("%s-%s", *station->services->stations->rig_name, station->job);
+        xasprintf("%s-%s", *client->context->hosted_clients->rig_name, client->job);
 
-    station_host_order(&station->host, station->delegates, name, admits,
-                       *station->services->stations->cpu_is_hot, now_usec);
+    host_process_order(&client->host, client->links, name, admits,
+                       *client->context->hosted_clients->cpu_is_hot, now_usec);
 }
 
 /* Its last order says which of its tasks may be woken to save their work. */
-static void replace_client(struct station *station, uint64_t now_usec)
+static void replace_client(struct hosted_client *client, uint64_t now_usec)
 {
-    if (!station->host.is_quitting)
-        send_order(station, false, now_usec);
-    station_host_quit(&station->host, now_usec);
+    if (!client->host.is_quitting)
+        send_order(client, false, now_usec);
+    host_process_quit(&client->host, now_usec);
 }
 
 /* A new client costs the tasks what they have not saved. A loan must first have waited as long. */
-static bool loan_is_worth_it(const struct station *station, uint64_t now_usec)
+static bool loan_is_worth_it(const struct hosted_client *client, uint64_t now_usec)
 {
-    double unsaved_s = json_get_reading(station->host.report, "unsaved_s");
+    double unsaved_s = json_get_reading(client->host.report, "unsaved_s");
 
-    return !roster_has_paused_task(station->delegates) &&
-           !(unsaved_s > usec_to_seconds(now_usec - station->loan_since_usec) + JUST_SAVED_S);
+    return !request_has_paused_task(client->links) &&
+           !(unsaved_s > usec_to_seconds(now_usec - client->loan_since_usec) + JUST_SAVED_S);
 }
 
-static bool needs_new_client(const struct station *station, enum outfit_fit fit, uint64_t now_usec)
+static bool needs_new_client(const struct hosted_client *client, enum client_settings_fit fit,
+                             uint64_t now_usec)
 {
     switch (fit) {
-    case OUTFIT_FITS:
+    case CLIENT_SETTINGS_FITS:
         break;
-    case OUTFIT_LACKS_LOAN:
-        return loan_is_worth_it(station, now_usec);
-    case OUTFIT_HAS_LOST_CARD:
-        return roster_needs_a_task(station->delegates);
-    case OUTFIT_IS_WRONG:
+    case CLIENT_SETTINGS_LACKS_LOAN:
+        return loan_is_worth_it(client, now_usec);
+    case CLIENT_SETTINGS_HAS_LOST_CARD:
+        return request_needs_a_task(client->links);
+    case CLIENT_SETTINGS_IS_WRONG:
         /* A paused task may not even compute to save its work. */
-        return !roster_has_paused_task(station->delegates) ||
-               roster_needs_a_task(station->delegates);
+        return !request_has_paused_task(client->links) || request_needs_a_task(client->links);
     }
     return false;
 }
 
-static void instruct(struct station *station, const struct rig *rig, uint64_t now_usec)
+static void instruct(struct hosted_client *client, const struct rig *rig, uint64_t now_usec)
 {
-    enum outfit_fit fit = roster_fit(station->delegates, rig, &station->host.outfit);
+    enum client_settings_fit fit = request_fit(client->links, rig, &client->host.settings);
 
-    station->loan_since_usec = fit == OUTFIT_LACKS_LOAN ? station->loan_since_usec ?: now_usec : 0;
-    if (needs_new_client(station, fit, now_usec))
-        replace_client(station, now_usec);
+    client->loan_since_usec =
+        fit == CLIENT_SETTINGS_LACKS_LOAN ? client->loan_since_usec ?: now_usec : 0;
+    if (needs_new_client(client, fit, now_usec))
+        replace_client(client, now_usec);
     else
-        send_order(station, fit <= OUTFIT_LACKS_LOAN, now_usec);
+        send_order(client, fit <= CLIENT_SETTINGS_LACKS_LOAN, now_usec);
 }
 
-static void station_free(struct station *station)
+static void hosted_client_free(struct hosted_client *client)
 {
-    struct station **link = &station->services->stations->first;
+    struct hosted_client **next = &client->context->hosted_clients->first;
 
-    while (*link != station)
-        link = &(*link)->next;
-    *link = station->next;
-    station_host_clear(&station->host);
-    timer_free(station->timer);
-    json_decref(station->stranded);
-    free(station->directory);
-    free(station->job);
-    free(station);
+    while (*next != client)
+        next = &(*next)->next;
+    *next = client->next;
+    host_process_clear(&client->host);
+    timer_free(client->timer);
+    json_decref(client->stranded);
+    free(client->directory);
+    free(client->job);
+    free(client);
 }
 
 /* With a task. Returns when to look again. */
-static uint64_t tend(struct station *station, const struct rig *rig, uint64_t now_usec)
+static uint64_t tend(struct hosted_client *client, const struct rig *rig, uint64_t now_usec)
 {
-    if (!station->delegates && !station->host.is_quitting && now_usec < station->deserted_usec)
-        return station->deserted_usec;
-    if (!station->delegates)
-        station_host_quit(&station->host, now_usec);
-    else if (!station->host.is_quitting)
-        instruct(station, rig, now_usec);
-    return station_host_watch(&station->host, station->delegates, now_usec);
+    if (!client->links && !client->host.is_quitting && now_usec < client->deserted_usec)
+        return client->deserted_usec;
+    if (!client->links)
+        host_process_quit(&client->host, now_usec);
+    else if (!client->host.is_quitting)
+        instruct(client, rig, now_usec);
+    return host_process_watch(&client->host, client->links, now_usec);
 }
 
 /* A restart of all the job's own slots is one of its client too. */
-static void obey_restarts(struct station *station, uint64_t now_usec)
+static void obey_restarts(struct hosted_client *client, uint64_t now_usec)
 {
     bool is_any = false;
     bool is_all = true;
 
-    DELEGATES_FOREACH(delegate, station->delegates) {
-        is_any |= delegate->is_restarting;
-        is_all &= delegate->is_restarting || delegate->is_borrower;
-        delegate->is_restarting = false;
+    LINKS_FOREACH(link, client->links) {
+        is_any |= link->is_restarting;
+        is_all &= link->is_restarting || link->is_borrower;
+        link->is_restarting = false;
     }
     if (is_any)
-        station->retry_usec = 0;
-    if (is_any && is_all && station->host.task)
-        replace_client(station, now_usec);
+        client->retry_usec = 0;
+    if (is_any && is_all && client->host.task)
+        replace_client(client, now_usec);
 }
 
 static void on_timer(void *userdata)
 {
-    struct station *station = userdata;
-    const struct rig *rig = monitor_rig(station->services->monitor);
+    struct hosted_client *client = userdata;
+    const struct rig *rig = monitor_rig(client->context->monitor);
     bool is_wanted =
-        !station->services->stations->is_closing && roster_needs_a_task(station->delegates);
+        !client->context->hosted_clients->is_closing && request_needs_a_task(client->links);
     uint64_t now_usec = clock_now_usec();
 
-    obey_restarts(station, now_usec);
-    if (!station->host.task && is_wanted && now_usec >= station->retry_usec) {
-        station->started_usec = now_usec;
-        station_host_start(&station->host, station->delegates);
+    obey_restarts(client, now_usec);
+    if (!client->host.task && is_wanted && now_usec >= client->retry_usec) {
+        client->started_usec = now_usec;
+        host_process_start(&client->host, client->links);
     }
-    if (station->host.task)
-        timer_set(station->timer, tend(station, rig, now_usec));
-    else if (!station->delegates)
-        station_free(station);
+    if (client->host.task)
+        timer_set(client->timer, tend(client, rig, now_usec));
+    else if (!client->links)
+        hosted_client_free(client);
     else if (is_wanted)
-        timer_set(station->timer, station->retry_usec);
+        timer_set(client->timer, client->retry_usec);
 }
 
-void station_update(struct station *station)
+void hosted_client_update(struct hosted_client *client)
 {
-    timer_set_after(station->timer, 0);
+    timer_set_after(client->timer, 0);
 }
 
-static struct station *find_station(const struct runner *runner)
+static struct hosted_client *find_hosted_client(const struct runner *runner)
 {
-    static const struct station_host_handlers handlers = {on_event, on_reported, on_confirmed,
+    static const struct host_process_handlers handlers = {on_event, on_reported, on_confirmed,
                                                           on_line, on_ended};
-    struct stations *stations = runner->services->stations;
-    struct station *station;
+    struct hosted_clients *hosted_clients = runner->context->hosted_clients;
+    struct hosted_client *client;
 
-    for (station = stations->first; station; station = station->next)
-        if (text_equal(station->job, runner->launch->job) &&
-            text_equal(station->directory, runner->launch->directory))
-            return station;
-    station = NEW(struct station);
-    station->next = stations->first;
-    station->services = runner->services;
-    station->job = xstrdup(runner->launch->job);
-    station->directory = xstrdup(runner->launch->directory);
-    station->timer = timer_new(runner->services->loop, on_timer, station);
-    station->host = (struct station_host){.handlers = &handlers, .userdata = station};
-    stations->first = station;
-    return station;
+    for (client = hosted_clients->first; client; client = client->next)
+        if (text_equal(client->job, runner->launch->job) &&
+            text_equal(client->directory, runner->launch->directory))
+            return client;
+    client = NEW(struct hosted_client);
+    client->next = hosted_clients->first;
+    client->context = runner->context;
+    client->job = xstrdup(runner->launch->job);
+    client->directory = xstrdup(runner->launch->directory);
+    client->timer = timer_new(runner->context->loop, on_timer, client);
+    client->host = (struct host_process){.handlers = &handlers, .userdata = client};
+    hosted_clients->first = client;
+    return client;
 }
 
-struct station *station_join(struct delegate *delegate)
+struct hosted_client *hosted_client_join(struct client_link *link)
 {
-    struct station *station = find_station(delegate->runner);
-    struct delegate **link = &station->delegates;
+    struct hosted_client *client = find_hosted_client(link->runner);
+    struct client_link **next = &client->links;
 
-    while (*link)
-        link = &(*link)->next;
-    *link = delegate;
-    station_update(station);
-    return station;
+    while (*next)
+        next = &(*next)->next;
+    *next = link;
+    hosted_client_update(client);
+    return client;
 }
 
-void station_leave(struct station *station, struct delegate *delegate)
+void hosted_client_leave(struct hosted_client *client, struct client_link *link)
 {
-    struct delegate **link = &station->delegates;
+    struct client_link **next = &client->links;
 
-    while (*link != delegate)
-        link = &(*link)->next;
-    *link = delegate->next;
-    station->deserted_usec = clock_now_usec() + DESERTED_USEC;
-    station_update(station);
+    while (*next != link)
+        next = &(*next)->next;
+    *next = link->next;
+    client->deserted_usec = clock_now_usec() + DESERTED_USEC;
+    hosted_client_update(client);
 }
 
-bool station_has_work_to_drain(const struct station *station)
+bool hosted_client_has_work_to_drain(const struct hosted_client *client)
 {
-    return roster_is_draining(station->delegates) && !station->host.failure &&
-           (!station->host.report || json_get_reading(station->host.report, "unfinished") > 0);
+    return request_is_draining(client->links) && !client->host.failure &&
+           (!client->host.report || json_get_reading(client->host.report, "unfinished") > 0);
 }
 
-const char *station_failure(const struct station *station)
+const char *hosted_client_failure(const struct hosted_client *client)
 {
-    return station->host.failure;
+    return client->host.failure;
 }
 
-json_t *station_projects(const struct station *station)
+json_t *hosted_client_projects(const struct hosted_client *client)
 {
-    return json_object_get(station->host.report, "projects");
+    return json_object_get(client->host.report, "projects");
 }
 
-static void stations_describe(const struct attendant *attendant, json_t *status, uint64_t now_usec)
+static void hosted_clients_describe(const struct service *service, json_t *status,
+                                    uint64_t now_usec)
 {
-    const struct stations *stations = (const struct stations *)attendant;
+    const struct hosted_clients *hosted_clients = (const struct hosted_clients *)service;
     const char *key;
     json_t *text;
 
-    for (const struct station *station = stations->first; station; station = station->next) {
-        json_object_foreach(station->stranded, key, text) {
+    for (const struct hosted_client *client = hosted_clients->first; client;
+         client = client->next) {
+        json_object_foreach(client->stranded, key, text) {
             CLEANUP(freep) char *notice =
-                xasprintf("[job %s] %s", station->job, json_string_value(text) ?: "");
+                xasprintf("[job %s] %s", client->job, json_string_value(text) ?: "");
 
             json_array_append_new(json_object_get(status, "notices"), json_text(notice));
         }
     }
 }
 
-static bool stations_close(struct attendant *attendant)
+static bool hosted_clients_close(struct service *service)
 {
-    struct stations *stations = (struct stations *)attendant;
+    struct hosted_clients *hosted_clients = (struct hosted_clients *)service;
     bool is_busy = false;
 
-    stations->is_closing = true;
-    for (struct station *station = stations->first; station; station = station->next) {
-        if (!station->host.task)
+    hosted_clients->is_closing = true;
+    for (struct hosted_client *client = hosted_clients->first; client; client = client->next) {
+        if (!client->host.task)
             continue;
-        station_host_quit(&station->host, clock_now_usec());
-        station_update(station);
-        is_busy |= !station->host.is_killed;
+        host_process_quit(&client->host, clock_now_usec());
+        hosted_client_update(client);
+        is_busy |= !client->host.is_killed;
     }
     return is_busy;
 }
 
-static void stations_free(struct attendant *attendant)
+static void hosted_clients_free(struct service *service)
 {
-    struct stations *stations = (struct stations *)attendant;
+    struct hosted_clients *hosted_clients = (struct hosted_clients *)service;
 
-    while (stations->first)
-        station_free(stations->first);
-    free(stations);
+    while (hosted_clients->first)
+        hosted_client_free(hosted_clients->first);
+    free(hosted_clients);
 }
 
-struct attendant *
-stations_new(struct runner_services *services, char *const *rig_name, const bool *cpu_is_hot,
-             void (*event)(int priority, const char *subject, const char *message, void *userdata),
-             void *userdata)
+struct service *hosted_clients_new(struct runner_context *context, char *const *rig_name,
+                                   const bool *cpu_is_hot,
+                                   void (*event)(int priority, const char *subject,
+                                                 const char *message, void *userdata),
+                                   void *userdata)
 {
-    static const struct attendant_type type = {
-        .describe = stations_describe, .close = stations_close, .free = stations_free};
-    struct stations *stations = NEW(struct stations);
+    static const struct service_type type = {.describe = hosted_clients_describe,
+                                             .close = hosted_clients_close,
+                                             .free = hosted_clients_free};
+    struct hosted_clients *hosted_clients = NEW(struct hosted_clients);
 
-    *stations = (struct stations){.attendant.type = &type,
-                                  .rig_name = rig_name,
-                                  .cpu_is_hot = cpu_is_hot,
-                                  .event = event,
-                                  .userdata = userdata};
-    services->stations = stations;
-    return &stations->attendant;
+    *hosted_clients = (struct hosted_clients){.service.type = &type,
+                                              .rig_name = rig_name,
+                                              .cpu_is_hot = cpu_is_hot,
+                                              .event = event,
+                                              .userdata = userdata};
+    context->hosted_clients = hosted_clients;
+    return &hosted_clients->service;
 }

@@ -8,53 +8,55 @@
 #include "supervisor/slots/runner.h"
 #include "supervisor/slots/service.h"
 
-struct station;
+struct hosted_client;
 
 /*
  * Makes the keeper of all of a rig's, and puts it in `services`. At shutdown it asks every client
  * to quit. The arguments are borrowed for good.
  */
-struct attendant *
-stations_new(struct runner_services *services, char *const *rig_name, const bool *cpu_is_hot,
-             void (*event)(int priority, const char *subject, const char *message, void *userdata),
-             void *userdata);
+struct service *hosted_clients_new(struct runner_context *context, char *const *rig_name,
+                                   const bool *cpu_is_hot,
+                                   void (*event)(int priority, const char *subject,
+                                                 const char *message, void *userdata),
+                                   void *userdata);
 
-/* A slot's standing at its station. The runner keeps it current, and calls station_update(). */
-struct delegate {
+/* A slot's standing at its hosted client. The runner keeps it current, and calls
+ * hosted_client_update(). */
+struct client_link {
     struct runner *runner;
-    struct delegate *next;
+    struct client_link *next;
     bool is_borrower;
     bool is_engaged; /* It has a task, or waits for one. */
-    enum slot_want want;
+    enum want want;
     const char *seat_want; /* As supervisor/kinds/boinc/host/order.h spells it. */
     pid_t pid;
     bool is_paused; /* Its task must stay, and must not compute. */
     bool must_kill;
     bool is_stalled;
-    bool is_restarting; /* On command. The station clears it. */
+    bool is_restarting; /* On command. The hosted client clears it. */
 
-    /* station_hold.c's. */
+    /* client_hold.c's. */
     uint64_t held_since_usec; /* 0 unless the slot is held. */
     json_int_t hold_serial;   /* Of the first order that says so. */
     bool was_paused;
 
     /* Its entry in a report, or NULL if it has none. */
-    void (*heard)(struct delegate *delegate, const json_t *seat);
+    void (*heard)(struct client_link *link, const json_t *seat);
     /* The client and all its tasks are gone. `failure` is NULL if that was asked for. */
-    void (*lost)(struct delegate *delegate, const char *failure);
+    void (*lost)(struct client_link *link, const char *failure);
 };
 
-struct station *station_join(struct delegate *delegate);
-void station_leave(struct station *station, struct delegate *delegate);
+struct hosted_client *hosted_client_join(struct client_link *link);
+void hosted_client_leave(struct hosted_client *client, struct client_link *link);
 
-/* Acts on the delegates' present standing soon, and never from within this call. */
-void station_update(struct station *station);
+/* Acts on the links' present standing soon, and never from within this call. */
+void hosted_client_update(struct hosted_client *client);
 
 /* Whether the job is draining as a whole, and has work that is not yet reported. */
-bool station_has_work_to_drain(const struct station *station);
+bool hosted_client_has_work_to_drain(const struct hosted_client *client);
 
 /* Why there is no client, or NULL. */
-const char *station_failure(const struct station *station);
+const char *hosted_client_failure(const struct hosted_client *client);
 
 /* The projects as last reported, borrowed. NULL before that. */
-json_t *station_projects(const struct station *station);
+json_t *hosted_client_projects(const struct hosted_client *client);

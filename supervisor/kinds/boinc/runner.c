@@ -1,7 +1,7 @@
 /*
  * The runner for BOINC. A slot's task is one BOINC task, which the client chooses and starts: the
  * slot is `starting` until one has taken its seat. What the slot machine decides becomes the seat's
- * entry in the station's next order.
+ * entry in the hosted client's next order.
  */
 #include <math.h>
 
@@ -23,11 +23,11 @@ enum phase {
 
 struct boinc_runner {
     struct runner runner;
-    struct delegate delegate;
-    struct station *station;
+    struct client_link link;
+    struct hosted_client *client;
     struct timer *timer;
-    const struct slot *slot;
-    enum slot_want want; /* As the delegate's, but a drain that has work left is WANT_RUN. */
+    const struct task_state *state;
+    enum want want; /* As the link's, but a drain that has work left is WANT_RUN. */
     enum phase phase;
     json_t *seat; /* As last reported, or NULL. */
     unsigned n_interrupted;
@@ -57,9 +57,9 @@ static pid_t pid_of(const json_t *task)
 
 static const char *seat_want(const struct boinc_runner *boinc)
 {
-    enum slot_state state = boinc->slot->state;
+    enum task_phase state = boinc->state->phase;
 
-    if (boinc->delegate.is_paused)
+    if (boinc->link.is_paused)
         return "held";
     switch (boinc->phase) {
     case PHASE_NONE:
@@ -68,25 +68,25 @@ static const char *seat_want(const struct boinc_runner *boinc)
     case PHASE_RUNNING:
         return "open";
     case PHASE_LEAVING:
-        if (!boinc->delegate.is_stalled)
+        if (!boinc->link.is_stalled)
             return "closed";
         break;
     }
-    if (state == SLOT_QUARANTINED || boinc->want != WANT_RUN)
+    if (state == TASK_QUARANTINED || boinc->want != WANT_RUN)
         return "closed";
     /* After a stall its task may as well be ready to go on. After an error, the next could fail
      * too. */
-    return state == SLOT_BACKOFF && boinc->slot->outcome == OUTCOME_CRASHED ? "held" : "listening";
+    return state == TASK_BACKOFF && boinc->state->outcome == OUTCOME_CRASHED ? "held" : "listening";
 }
 
 static void publish(struct boinc_runner *boinc)
 {
-    boinc->delegate.is_engaged = boinc->phase != PHASE_NONE;
-    boinc->delegate.seat_want = seat_want(boinc);
-    station_update(boinc->station);
+    boinc->link.is_engaged = boinc->phase != PHASE_NONE;
+    boinc->link.seat_want = seat_want(boinc);
+    hosted_client_update(boinc->client);
 }
 
-static void report(struct boinc_runner *boinc, enum slot_event event, const char *text)
+static void report(struct boinc_runner *boinc, enum task_event event, const char *text)
 {
     boinc->runner.report(event, text, boinc->runner.userdata);
 }
@@ -94,15 +94,15 @@ static void report(struct boinc_runner *boinc, enum slot_event event, const char
 /* `failure` completes "the task ...", and is NULL if it left in good order. */
 static void finish(struct boinc_runner *boinc, bool is_complete, const char *failure)
 {
-    enum slot_event event = failure ? EVENT_FAILED : is_complete ? EVENT_SUCCEEDED : EVENT_YIELDED;
+    enum task_event event = failure ? EVENT_FAILED : is_complete ? EVENT_SUCCEEDED : EVENT_YIELDED;
     bool was_asked = boinc->phase == PHASE_LEAVING;
 
-    boinc->n_interrupted += boinc->delegate.pid > 0 && (failure || was_asked);
+    boinc->n_interrupted += boinc->link.pid > 0 && (failure || was_asked);
     boinc->phase = PHASE_NONE;
-    boinc->delegate.pid = 0;
-    boinc->delegate.is_paused = false;
-    boinc->delegate.must_kill = false;
-    boinc->delegate.is_stalled = false;
+    boinc->link.pid = 0;
+    boinc->link.is_paused = false;
+    boinc->link.must_kill = false;
+    boinc->link.is_stalled = false;
     report(boinc, event, failure ?: "BOINC put the task aside");
     report(boinc, EVENT_GONE, NULL);
     publish(boinc);
@@ -111,13 +111,13 @@ static void finish(struct boinc_runner *boinc, bool is_complete, const char *fai
 /* Why there is no task, once that is more than the gap between two. */
 static const char *shortage_of(const struct boinc_runner *boinc)
 {
-    return station_failure(boinc->station) ?: json_get_text(boinc->seat, "vacancy");
+    return hosted_client_failure(boinc->client) ?: json_get_text(boinc->seat, "vacancy");
 }
 
 static bool is_patient(const struct boinc_runner *boinc)
 {
-    uint64_t waited_usec = clock_now_usec() - boinc->slot->started_usec;
-    bool is_pending = !station_failure(boinc->station) &&
+    uint64_t waited_usec = clock_now_usec() - boinc->state->started_usec;
+    bool is_pending = !hosted_client_failure(boinc->client) &&
                       (!shortage_of(boinc) || json_get_flag(boinc->seat, "pending"));
 
     return is_pending &&
@@ -132,7 +132,7 @@ static void await_task(struct boinc_runner *boinc)
         finish(boinc, false, NULL);
     } else if (has_task_to_take(boinc)) {
         boinc->phase = PHASE_RUNNING;
-        boinc->delegate.pid = pid_of(task);
+        boinc->link.pid = pid_of(task);
         progress_set_baseline(&boinc->runner.progress, (uint64_t)json_get_reading(task, "beats"));
         report(boinc, EVENT_STARTED, NULL);
         publish(boinc);
@@ -149,7 +149,7 @@ static void on_timer(void *userdata)
 
     if (boinc->phase == PHASE_WAITING)
         await_task(boinc);
-    else if (boinc->phase == PHASE_LEAVING && boinc->delegate.pid == 0)
+    else if (boinc->phase == PHASE_LEAVING && boinc->link.pid == 0)
         finish(boinc, false, NULL);
 }
 
@@ -161,7 +161,7 @@ static void follow_task(struct boinc_runner *boinc)
     struct progress_sample sample = {(uint64_t)json_get_reading(task, "beats"), fraction, fraction,
                                      NAN};
 
-    if (pid_of(task) != boinc->delegate.pid)
+    if (pid_of(task) != boinc->link.pid)
         finish(boinc, json_get_flag(ending, "complete"), json_get_text(ending, "failure"));
     else if (boinc->phase == PHASE_RUNNING)
         runner_observe(&boinc->runner, sample, clock_now_usec());
@@ -173,79 +173,78 @@ static void add_gain(double *total, const json_t *before, const json_t *after, c
     *total += fmax(json_get_reading(after, key) - fmax(json_get_reading(before, key), 0), 0);
 }
 
-static void on_heard(struct delegate *delegate, const json_t *seat)
+static void on_heard(struct client_link *link, const json_t *seat)
 {
-    struct boinc_runner *boinc = boinc_of(delegate->runner);
+    struct boinc_runner *boinc = boinc_of(link->runner);
     CLEANUP(json_decrefp) json_t *before = boinc->seat;
 
     boinc->seat = json_incref((json_t *)seat);
     boinc->runner.awaiting = json_get_text(seat, "vacancy") ?: AWAITING;
     add_gain(&boinc->cpu_s, before, seat, "cpu_s");
     add_gain(&boinc->starved_s, before, seat, "starved_s");
-    if (delegate->pid > 0)
+    if (link->pid > 0)
         follow_task(boinc);
     else if (boinc->phase == PHASE_WAITING)
         await_task(boinc);
-    else if (!json_equal(before, seat) || delegate->want == WANT_DRAIN)
+    else if (!json_equal(before, seat) || link->want == WANT_DRAIN)
         boinc->runner.supply_changed(boinc->runner.userdata);
 }
 
-static void on_lost(struct delegate *delegate, const char *failure)
+static void on_lost(struct client_link *link, const char *failure)
 {
-    struct boinc_runner *boinc = boinc_of(delegate->runner);
+    struct boinc_runner *boinc = boinc_of(link->runner);
     CLEANUP(freep) char *how = failure ? xasprintf("was cut off: %s", failure) : NULL;
 
     json_decref(TAKE(boinc->seat));
     boinc->runner.awaiting = AWAITING;
-    if (delegate->pid > 0)
+    if (link->pid > 0)
         finish(boinc, false, how);
     boinc->runner.supply_changed(boinc->runner.userdata);
 }
 
 static void join(struct boinc_runner *boinc)
 {
-    boinc->delegate = (struct delegate){
+    boinc->link = (struct client_link){
         .runner = &boinc->runner,
         .is_borrower = launch_is_borrowed(boinc->runner.launch),
         .heard = on_heard,
         .lost = on_lost,
     };
     boinc->runner.awaiting = AWAITING;
-    boinc->timer = timer_new(boinc->runner.services->loop, on_timer, boinc);
-    boinc->station = station_join(&boinc->delegate);
+    boinc->timer = timer_new(boinc->runner.context->loop, on_timer, boinc);
+    boinc->client = hosted_client_join(&boinc->link);
 }
 
-static enum slot_want boinc_heed(struct runner *runner, const struct slot *slot,
-                                 enum slot_want want)
+static enum want boinc_heed(struct runner *runner, const struct task_state *state, enum want want)
 {
     struct boinc_runner *boinc = boinc_of(runner);
 
-    if (!boinc->station)
+    if (!boinc->client)
         join(boinc);
-    boinc->slot = slot;
-    boinc->delegate.want = want;
+    boinc->state = state;
+    boinc->link.want = want;
     boinc->want = want;
     /* A slot that is not on loan to the job is nothing to its client. */
-    if (boinc->delegate.is_borrower && boinc->phase == PHASE_NONE && want != WANT_RUN)
-        boinc->delegate.want = WANT_STOP;
-    if (want == WANT_DRAIN && !boinc->delegate.is_borrower &&
-        station_has_work_to_drain(boinc->station))
+    if (boinc->link.is_borrower && boinc->phase == PHASE_NONE && want != WANT_RUN)
+        boinc->link.want = WANT_STOP;
+    if (want == WANT_DRAIN && !boinc->link.is_borrower &&
+        hosted_client_has_work_to_drain(boinc->client))
         boinc->want = WANT_RUN;
     publish(boinc);
     return boinc->want;
 }
 
-static enum slot_supply boinc_supply(struct runner *runner, const char **reason)
+static enum supply boinc_supply(struct runner *runner, const char **reason)
 {
     struct boinc_runner *boinc = boinc_of(runner);
 
-    if (!boinc->station)
+    if (!boinc->client)
         return SUPPLY_UNKNOWN;
     if (has_task_to_take(boinc))
         return SUPPLY_READY;
     *reason = shortage_of(boinc);
     runner->lacks_work_by_fault =
-        station_failure(boinc->station) || json_get_flag(boinc->seat, "fault");
+        hosted_client_failure(boinc->client) || json_get_flag(boinc->seat, "fault");
     runner->awaits_work = !runner->lacks_work_by_fault && json_get_flag(boinc->seat, "pending");
     return *reason ? SUPPLY_NONE : SUPPLY_UNKNOWN;
 }
@@ -266,13 +265,13 @@ static int boinc_start(struct runner *runner, char **error)
 static void boinc_stop(struct runner *runner)
 {
     struct boinc_runner *boinc = boinc_of(runner);
-    enum slot_outcome outcome = boinc->slot->outcome;
+    enum task_outcome outcome = boinc->state->outcome;
     bool is_stall = outcome == OUTCOME_STALLED || outcome == OUTCOME_NO_FIRST_PROGRESS;
 
-    boinc->delegate.is_paused = false;
+    boinc->link.is_paused = false;
     /* A hung task would not answer a polite request, and has nothing to save. */
-    boinc->delegate.is_stalled = is_stall && boinc->delegate.pid > 0;
-    boinc->delegate.must_kill = boinc->delegate.is_stalled;
+    boinc->link.is_stalled = is_stall && boinc->link.pid > 0;
+    boinc->link.must_kill = boinc->link.is_stalled;
     enter(boinc, PHASE_LEAVING);
 }
 
@@ -282,25 +281,25 @@ static void boinc_kill(struct runner *runner)
 
     if (boinc->phase == PHASE_NONE)
         return;
-    boinc->delegate.must_kill = boinc->delegate.pid > 0;
+    boinc->link.must_kill = boinc->link.pid > 0;
     enter(boinc, PHASE_LEAVING);
 }
 
 static void boinc_set_frozen(struct runner *runner, bool frozen)
 {
-    boinc_of(runner)->delegate.is_paused = frozen && boinc_of(runner)->delegate.pid > 0;
+    boinc_of(runner)->link.is_paused = frozen && boinc_of(runner)->link.pid > 0;
     publish(boinc_of(runner));
 }
 
 static void boinc_update(struct runner *runner)
 {
-    if (boinc_of(runner)->station)
+    if (boinc_of(runner)->client)
         publish(boinc_of(runner));
 }
 
 static void boinc_renew(struct runner *runner)
 {
-    boinc_of(runner)->delegate.is_restarting = true;
+    boinc_of(runner)->link.is_restarting = true;
     boinc_update(runner);
 }
 
@@ -318,8 +317,8 @@ static void copy_member(json_t *slot, const char *key, const json_t *task, const
 static void boinc_describe(struct runner *runner, json_t *slot)
 {
     struct boinc_runner *boinc = boinc_of(runner);
-    const json_t *task = boinc->delegate.pid > 0 ? task_of(boinc) : NULL;
-    json_t *projects = boinc->station ? station_projects(boinc->station) : NULL;
+    const json_t *task = boinc->link.pid > 0 ? task_of(boinc) : NULL;
+    json_t *projects = boinc->client ? hosted_client_projects(boinc->client) : NULL;
     bool has_fraction = !isnan(json_get_reading(task, "fraction"));
 
     copy_member(slot, "pid", task, "pid");
@@ -339,8 +338,8 @@ static void boinc_clear(struct runner *runner)
 {
     struct boinc_runner *boinc = boinc_of(runner);
 
-    if (boinc->station)
-        station_leave(boinc->station, &boinc->delegate);
+    if (boinc->client)
+        hosted_client_leave(boinc->client, &boinc->link);
     timer_free(boinc->timer);
     json_decref(boinc->seat);
 }

@@ -141,7 +141,7 @@ static void settle_idle(struct command_runner *command, uint64_t now_usec)
 static void note_idle(struct command_runner *command, const char *line, size_t size)
 {
     CLEANUP(freep) char *quote =
-        quote_new(command->direct.runner.services->secrets, ": it said", line, MIN(size, 160));
+        quote_new(command->direct.runner.context->secrets, ": it said", line, MIN(size, 160));
     uint64_t now_usec = clock_now_usec();
 
     settle_idle(command, now_usec);
@@ -266,7 +266,7 @@ static double card_load(struct command_runner *command)
 {
     const struct runner *runner = &command->direct.runner;
 
-    return monitor_gpu_readings(runner->services->monitor, runner->launch->gpu).load;
+    return monitor_gpu_readings(runner->context->monitor, runner->launch->gpu).load;
 }
 
 static void poll_signs(struct command_runner *command, uint64_t now_usec)

@@ -41,7 +41,7 @@ struct claim *claim_take(struct source *source, const struct runner *runner, u12
     unsigned open_shares = split_open_shares(unit->split);
 
     claim->portion =
-        split_take(unit->split, hand ? crew_portion_size(hand, open_shares, is_last) : 1);
+        split_take(unit->split, hand ? split_workers_portion_size(hand, open_shares, is_last) : 1);
     settle(unit);
     return claim;
 }
@@ -143,7 +143,7 @@ void claim_release(struct claim *claim)
     free(claim);
 }
 
-bool claim_end(struct claim *claim, enum slot_outcome outcome, const char *error)
+bool claim_end(struct claim *claim, enum task_outcome outcome, const char *error)
 {
     const char *how = outcome == OUTCOME_CRASHED ? "crashed" : "made no progress";
     CLEANUP(freep) char *why = xasprintf("keeps failing: its last task %.500s", error ?: how);

@@ -47,6 +47,6 @@ void claim_release(struct claim *claim);
  * For the one in hand when its task has ended. Any `error` completes "the task ...". Returns
  * whether the task failed over a unit that keeps failing.
  */
-bool claim_end(struct claim *claim, enum slot_outcome outcome, const char *error);
+bool claim_end(struct claim *claim, enum task_outcome outcome, const char *error);
 /* For one whose result is not to be trusted. */
 void claim_take_back(struct claim *claim);

@@ -7,18 +7,19 @@
 
 #define SETTING_DROPINS "dropins" /* {KERNEL: its stamp, or null if it has no files} */
 
-static void tell(struct journal *journal, const struct loaded_dropin *dropin, const char *before)
+static void tell(struct event_log *event_log, const struct loaded_dropin *dropin,
+                 const char *before)
 {
     if (text_equal(before ?: "0", u128_text(dropin->stamp).text))
         return;
-    journal_add(journal, LOG_INFO, "profile", "the drop-ins in %s/%s %s", dropin->folder,
-                dropin->name,
-                !before         ? "are loaded"
-                : dropin->stamp ? "have changed, and are loaded anew"
-                                : "are gone");
+    event_log_add(event_log, LOG_INFO, "profile", "the drop-ins in %s/%s %s", dropin->folder,
+                  dropin->name,
+                  !before         ? "are loaded"
+                  : dropin->stamp ? "have changed, and are loaded anew"
+                                  : "are gone");
 }
 
-void dropin_events_tell(struct config *config, struct journal *journal)
+void dropin_events_tell(struct config *config, struct event_log *event_log)
 {
     const struct profile *profile = config->profile;
     const json_t *before = settings_get(config->settings, SETTING_DROPINS);
@@ -33,7 +34,7 @@ void dropin_events_tell(struct config *config, struct journal *journal)
             continue;
 
         const struct loaded_dropin *dropin = loaded_dropins_find(&config->dropins, folder, kernel);
-        tell(journal, dropin, json_get_text(before, kernel));
+        tell(event_log, dropin, json_get_text(before, kernel));
         json_object_set_new(
             now, kernel, dropin->stamp ? json_string(u128_text(dropin->stamp).text) : json_null());
     }

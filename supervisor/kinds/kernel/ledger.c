@@ -166,9 +166,9 @@ void ledgers_clear(struct ledgers *ledgers)
     *ledgers = (struct ledgers){.store = ledgers->store};
 }
 
-struct crew *ledger_crew(struct ledger *ledger)
+struct split_workers *ledger_split_workers(struct ledger *ledger)
 {
-    return &ledger->crew;
+    return &ledger->split_workers;
 }
 
 static bool is_peer(const struct ledger *ledger, const struct ledger *other)

@@ -81,7 +81,7 @@ const char *ledger_share(struct ledger *ledger, bool has_end);
 const char *ledger_other_job(const struct ledger *ledger, u128 end);
 
 /* The workers that take from it. */
-struct crew *ledger_crew(struct ledger *ledger);
+struct split_workers *ledger_split_workers(struct ledger *ledger);
 
 /* Whether the disk has refused so many of its results that it deals no more, or any at all. */
 bool ledger_is_full(const struct ledger *ledger);

@@ -8,74 +8,74 @@
 #include "supervisor/slots/spawn.h"
 
 /* Takes `outcome`. The first one stands. */
-static void conclude(struct errand *errand, json_t *outcome)
+static void conclude(struct one_shot *one_shot, json_t *outcome)
 {
-    if (errand->outcome) {
+    if (one_shot->outcome) {
         json_decref(outcome);
         return;
     }
-    errand->outcome = outcome;
-    timer_set_after(errand->deadline, KILL_WAIT_USEC);
-    if (errand->task)
-        task_kill(errand->task);
+    one_shot->outcome = outcome;
+    timer_set_after(one_shot->deadline, KILL_WAIT_USEC);
+    if (one_shot->task)
+        task_kill(one_shot->task);
 }
 
-void errand_end(struct errand *errand, const char *type, const char *why)
+void one_shot_end(struct one_shot *one_shot, const char *type, const char *why)
 {
-    conclude(errand, json_pack("{s:s, s:o}", "type", type, "message", json_text(why)));
+    conclude(one_shot, json_pack("{s:s, s:o}", "type", type, "message", json_text(why)));
 }
 
 static void on_message(json_t *message, void *userdata)
 {
-    struct errand *errand = userdata;
+    struct one_shot *one_shot = userdata;
 
-    if (errand->outcome)
+    if (one_shot->outcome)
         return;
     if (text_same(json_get_text(message, "type"), "progress")) {
-        json_decref(errand->progress);
-        errand->progress = json_incref(message);
+        json_decref(one_shot->progress);
+        one_shot->progress = json_incref(message);
         return;
     }
-    conclude(errand, json_incref(message));
+    conclude(one_shot, json_incref(message));
 }
 
 static void on_closed(int error, void *userdata)
 {
     if (error < 0)
-        errand_end(userdata, "error", "the worker sent something that is not a message");
+        one_shot_end(userdata, "error", "the worker sent something that is not a message");
 }
 
 static void on_deadline(void *userdata)
 {
-    struct errand *errand = userdata;
+    struct one_shot *one_shot = userdata;
 
-    if (!errand->outcome) {
-        errand_end(errand, "error", "the worker ran out of time");
-    } else if (errand->task) {
-        errand->has_outlived_kill = true;
-        errand->changed(errand->userdata);
+    if (!one_shot->outcome) {
+        one_shot_end(one_shot, "error", "the worker ran out of time");
+    } else if (one_shot->task) {
+        one_shot->has_outlived_kill = true;
+        one_shot->changed(one_shot->userdata);
     }
 }
 
 static void on_exited(bool success, const char *how, void *userdata)
 {
-    struct errand *errand = userdata;
+    struct one_shot *one_shot = userdata;
     CLEANUP(freep) char *why = xasprintf("the worker %s", how);
 
-    channel_drain(errand->channel);
-    errand_end(errand, "error", why);
+    channel_drain(one_shot->channel);
+    one_shot_end(one_shot, "error", why);
 }
 
 static void on_gone(void *userdata)
 {
-    struct errand *errand = userdata;
+    struct one_shot *one_shot = userdata;
 
-    task_free(TAKE(errand->task));
-    errand->changed(errand->userdata);
+    task_free(TAKE(one_shot->task));
+    one_shot->changed(one_shot->userdata);
 }
 
-static int start(struct errand *errand, const struct runner_services *services,
-                 const struct errand_spec *spec, char **error)
+static int start(struct one_shot *one_shot, const struct runner_context *context,
+                 const struct one_shot_spec *spec, char **error)
 {
     static const struct channel_handlers channel_handlers = {on_message, on_closed};
     static const struct task_handlers handlers = {.exited = on_exited, .gone = on_gone};
@@ -96,51 +96,52 @@ static int start(struct errand *errand, const struct runner_services *services,
         .handlers = &handlers,
         .channel_handlers = &channel_handlers,
         .message_size_max = WORKER_MESSAGE_MAX,
-        .userdata = errand,
+        .userdata = one_shot,
     };
-    return spawn_task(services, &spawn, &errand->task, &errand->channel, error);
+    return spawn_task(context, &spawn, &one_shot->task, &one_shot->channel, error);
 }
 
-struct errand *errand_start(const struct runner_services *services, const struct errand_spec *spec)
+struct one_shot *one_shot_start(const struct runner_context *context,
+                                const struct one_shot_spec *spec)
 {
-    struct errand *errand = NEW(struct errand);
+    struct one_shot *one_shot = NEW(struct one_shot);
     CLEANUP(freep) char *error = NULL;
 
-    errand->changed = spec->changed;
-    errand->userdata = spec->userdata;
-    errand->deadline = timer_new(services->loop, on_deadline, errand);
-    timer_set_after(errand->deadline, spec->timeout_usec);
-    if (start(errand, services, spec, &error) < 0)
-        errand_end(errand, "error", error);
-    return errand;
+    one_shot->changed = spec->changed;
+    one_shot->userdata = spec->userdata;
+    one_shot->deadline = timer_new(context->loop, on_deadline, one_shot);
+    timer_set_after(one_shot->deadline, spec->timeout_usec);
+    if (start(one_shot, context, spec, &error) < 0)
+        one_shot_end(one_shot, "error", error);
+    return one_shot;
 }
 
-void errand_send(struct errand *errand, json_t *message)
+void one_shot_send(struct one_shot *one_shot, json_t *message)
 {
-    if (errand->task)
-        channel_send(errand->channel, message);
+    if (one_shot->task)
+        channel_send(one_shot->channel, message);
     else
         json_decref(message);
 }
 
-bool errand_ended_in(const struct errand *errand, const char *type)
+bool one_shot_ended_in(const struct one_shot *one_shot, const char *type)
 {
-    return text_same(json_get_text(errand->outcome, "type"), type);
+    return text_same(json_get_text(one_shot->outcome, "type"), type);
 }
 
-bool errand_is_stuck(const struct errand *errand)
+bool one_shot_is_stuck(const struct one_shot *one_shot)
 {
-    return errand && errand->task && errand->has_outlived_kill;
+    return one_shot && one_shot->task && one_shot->has_outlived_kill;
 }
 
-void errand_free(struct errand *errand)
+void one_shot_free(struct one_shot *one_shot)
 {
-    if (!errand)
+    if (!one_shot)
         return;
-    task_free(errand->task);
-    channel_free(errand->channel);
-    timer_free(errand->deadline);
-    json_decref(errand->progress);
-    json_decref(errand->outcome);
-    free(errand);
+    task_free(one_shot->task);
+    channel_free(one_shot->channel);
+    timer_free(one_shot->deadline);
+    json_decref(one_shot->progress);
+    json_decref(one_shot->outcome);
+    free(one_shot);
 }

@@ -6,7 +6,7 @@
 #include "lib/loop/timer.h"
 #include "supervisor/slots/runner.h"
 
-struct errand_spec {
+struct one_shot_spec {
     const char *name;
     const struct launch *like; /* Gives the card, the cpus, the directory and the environment. */
     char *const *words;        /* After the worker's name. */
@@ -16,7 +16,7 @@ struct errand_spec {
 };
 
 /* Others read it. */
-struct errand {
+struct one_shot {
     struct task *task; /* NULL once it is gone. */
     struct channel *channel;
     struct timer *deadline;
@@ -28,17 +28,18 @@ struct errand {
 };
 
 /* One that cannot start is gone at once, with no call to `changed`. */
-struct errand *errand_start(const struct runner_services *services, const struct errand_spec *spec);
+struct one_shot *one_shot_start(const struct runner_context *context,
+                                const struct one_shot_spec *spec);
 
 /* Takes the caller's reference. */
-void errand_send(struct errand *errand, json_t *message);
+void one_shot_send(struct one_shot *one_shot, json_t *message);
 
 /* Kills it. Unless it has an outcome, that is {"type": `type`, "message": `why`}. */
-void errand_end(struct errand *errand, const char *type, const char *why);
+void one_shot_end(struct one_shot *one_shot, const char *type, const char *why);
 
-bool errand_ended_in(const struct errand *errand, const char *type);
+bool one_shot_ended_in(const struct one_shot *one_shot, const char *type);
 
-/* Whether `errand`, which may be NULL, still holds its card after SIGKILL. */
-bool errand_is_stuck(const struct errand *errand);
+/* Whether `one-shot worker`, which may be NULL, still holds its card after SIGKILL. */
+bool one_shot_is_stuck(const struct one_shot *one_shot);
 
-void errand_free(struct errand *errand);
+void one_shot_free(struct one_shot *one_shot);

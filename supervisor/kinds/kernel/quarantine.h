@@ -19,7 +19,7 @@ struct quarantine {
 void quarantine_steer(struct supervisor *supervisor, uint64_t now_usec);
 
 /* Has the slot's device tested now. */
-void quarantine_retry(struct quarantine *quarantine, const struct place *place);
+void quarantine_retry(struct quarantine *quarantine, const struct slot *slot);
 
 /* Keeps each suspicion with its card, and ends a test at an address that the card has left. */
 void quarantine_follow(struct quarantine *quarantine, const struct card_moves *moves);

@@ -10,100 +10,101 @@
 /* A borrower renews its loan every second, so a dead one holds a card for no longer than this. */
 #define LOAN_USEC (15 * USEC_PER_SEC)
 
-void booking_begin(struct booking *booking, const char *device, enum booking_phase phase,
-                   uint64_t deadline_usec)
+void reservation_begin(struct reservation *reservation, const char *device,
+                       enum reservation_phase phase, uint64_t deadline_usec)
 {
-    *booking =
-        (struct booking){.phase = phase, .device = xstrdup(device), .deadline_usec = deadline_usec};
+    *reservation = (struct reservation){
+        .phase = phase, .device = xstrdup(device), .deadline_usec = deadline_usec};
 }
 
-void booking_clear(struct booking *booking)
+void reservation_clear(struct reservation *reservation)
 {
-    errand_free(booking->errand);
-    free(booking->device);
-    free(booking->kernel);
-    free(booking->backend);
-    free(booking->version);
-    *booking = (struct booking){0};
+    one_shot_free(reservation->one_shot);
+    free(reservation->device);
+    free(reservation->kernel);
+    free(reservation->backend);
+    free(reservation->version);
+    *reservation = (struct reservation){0};
 }
 
-static bool is_on(const struct booking *booking, bool has_gpu, struct pci_address gpu)
+static bool is_on(const struct reservation *reservation, bool has_gpu, struct pci_address gpu)
 {
-    return booking->phase != BOOKING_NONE &&
-           text_equal(booking->device, has_gpu ? pci_text(gpu).text : TUNING_ON_CPU);
+    return reservation->phase != RESERVATION_NONE &&
+           text_equal(reservation->device, has_gpu ? pci_text(gpu).text : TUNING_ON_CPU);
 }
 
-bool booking_covers(const struct booking *booking, const struct place *place)
+bool reservation_covers(const struct reservation *reservation, const struct slot *slot)
 {
-    return is_on(booking, place->has_gpu, place->gpu);
+    return is_on(reservation, slot->has_gpu, slot->gpu);
 }
 
-static bool has_task_that(const struct booking *booking, const struct places *places,
-                          bool (*counts)(const struct tenant *tenant))
+static bool has_task_that(const struct reservation *reservation, const struct slots *slots,
+                          bool (*counts)(const struct instance *instance))
 {
-    for (size_t i = 0; i < places->count; i++) {
-        PLACE_FOREACH_TENANT(tenant, places->items[i]) {
-            if (slot_has_task(&tenant->slot) && counts(tenant) &&
-                is_on(booking, tenant->launch->has_gpu, tenant->launch->gpu))
+    for (size_t i = 0; i < slots->count; i++) {
+        SLOT_FOREACH_INSTANCE(instance, slots->items[i]) {
+            if (task_exists(&instance->state) && counts(instance) &&
+                is_on(reservation, instance->launch->has_gpu, instance->launch->gpu))
                 return true;
         }
     }
     return false;
 }
 
-static bool is_kernel(const struct tenant *tenant)
+static bool is_kernel(const struct instance *instance)
 {
-    return tenant->launch->kernel != NULL;
+    return instance->launch->kernel != NULL;
 }
 
-static bool can_compute(const struct tenant *tenant)
+static bool can_compute(const struct instance *instance)
 {
-    return !tenant->launch->is_companion && tenant->slot.state != SLOT_FROZEN;
+    return !instance->launch->is_companion && instance->state.phase != TASK_FROZEN;
 }
 
-bool booking_has_kernels(const struct booking *booking, const struct places *places)
+bool reservation_has_kernels(const struct reservation *reservation, const struct slots *slots)
 {
-    return has_task_that(booking, places, is_kernel);
+    return has_task_that(reservation, slots, is_kernel);
 }
 
-bool booking_has_rivals(const struct booking *booking, const struct places *places)
+bool reservation_has_rivals(const struct reservation *reservation, const struct slots *slots)
 {
-    return has_task_that(booking, places, can_compute);
+    return has_task_that(reservation, slots, can_compute);
 }
 
-struct hold booking_hold(const struct booking *booking, const struct place *place,
-                         const struct launch *launch)
+struct hold reservation_hold(const struct reservation *reservation, const struct slot *slot,
+                             const struct launch *launch)
 {
-    if (!booking_covers(booking, place) || (booking->phase == BOOKING_DRAINING && !launch->kernel))
+    if (!reservation_covers(reservation, slot) ||
+        (reservation->phase == RESERVATION_DRAINING && !launch->kernel))
         return (struct hold){0};
-    if (errand_is_stuck(booking->errand))
+    if (one_shot_is_stuck(reservation->one_shot))
         return (struct hold){WANT_PAUSE, "stuck",
                              xstrdup("the worker that tuned its card outlived SIGKILL, most likely "
                                      "in a driver; reboot needed")};
-    if (booking->borrower)
+    if (reservation->borrower)
         return (struct hold){WANT_PAUSE, "paused",
                              xstrdup("\"crunchbox bench\" has borrowed its place; it goes on by "
                                      "itself afterwards")};
-    if (booking->phase == BOOKING_DRAINING)
-        return (struct hold){
-            WANT_DRAIN, "paused",
-            xasprintf("its card will be tuned for %s when the current work ends", booking->kernel)};
+    if (reservation->phase == RESERVATION_DRAINING)
+        return (struct hold){WANT_DRAIN, "paused",
+                             xasprintf("its card will be tuned for %s when the current work ends",
+                                       reservation->kernel)};
     return (struct hold){
         WANT_PAUSE, "paused",
         xasprintf("its card is being tuned for %s; it goes on by itself afterwards",
-                  booking->kernel)};
+                  reservation->kernel)};
 }
 
-json_t *booking_to_json(const struct booking *booking)
+json_t *reservation_to_json(const struct reservation *reservation)
 {
-    const json_t *progress = booking->errand ? booking->errand->progress : NULL;
+    const json_t *progress = reservation->one_shot ? reservation->one_shot->progress : NULL;
 
-    if (booking->phase == BOOKING_NONE)
+    if (reservation->phase == RESERVATION_NONE)
         return json_null();
     return json_pack("{s:s?, s:s?, s:b, s:b, s:o, s:o}", "gpu",
-                     text_equal(booking->device, TUNING_ON_CPU) ? NULL : booking->device, "kernel",
-                     booking->kernel, "on_command", booking->borrower != 0, "started",
-                     booking->phase == BOOKING_IN_USE, "progress",
+                     text_equal(reservation->device, TUNING_ON_CPU) ? NULL : reservation->device,
+                     "kernel", reservation->kernel, "on_command", reservation->borrower != 0,
+                     "started", reservation->phase == RESERVATION_IN_USE, "progress",
                      json_reading(json_get_reading(progress, "fraction")), "trial",
                      json_text(json_get_text(progress, "text")));
 }
@@ -124,52 +125,52 @@ static char *find_objection(const struct supervisor *supervisor, const char *dev
 
 static void end_loan(struct supervisor *supervisor)
 {
-    booking_clear(&supervisor->booking);
+    reservation_clear(&supervisor->reservation);
     tunings_reload(&supervisor->tunings);
 }
 
-json_t *booking_answer_borrow(struct supervisor *supervisor, const json_t *request)
+json_t *reservation_answer_borrow(struct supervisor *supervisor, const json_t *request)
 {
-    struct booking *booking = &supervisor->booking;
+    struct reservation *reservation = &supervisor->reservation;
     const char *device = json_get_text(request, "device") ?: "";
     json_int_t borrower = json_integer_value(json_object_get(request, "pid"));
     CLEANUP(freep) char *objection = find_objection(supervisor, device);
 
     if (objection || borrower <= 0)
         return control_failure("%s", objection ?: "a loan needs the borrower's \"pid\"");
-    if (booking->borrower &&
-        (booking->borrower != borrower || !text_equal(booking->device, device)))
+    if (reservation->borrower &&
+        (reservation->borrower != borrower || !text_equal(reservation->device, device)))
         return control_failure("another bench (pid %lld) is running; wait for it",
-                               booking->borrower);
-    if (booking->phase != BOOKING_NONE && !booking->borrower)
+                               reservation->borrower);
+    if (reservation->phase != RESERVATION_NONE && !reservation->borrower)
         tuning_interrupt(supervisor, "\"crunchbox bench\" was run");
-    if (booking->phase == BOOKING_NONE) {
-        booking_begin(booking, device, BOOKING_CLEARING, 0);
-        booking->borrower = borrower;
+    if (reservation->phase == RESERVATION_NONE) {
+        reservation_begin(reservation, device, RESERVATION_CLEARING, 0);
+        reservation->borrower = borrower;
     }
-    if (booking->borrower) {
-        booking->deadline_usec = clock_now_usec() + LOAN_USEC;
+    if (reservation->borrower) {
+        reservation->deadline_usec = clock_now_usec() + LOAN_USEC;
         supervisor_steer(supervisor);
     }
-    if (booking->borrower && !booking_has_rivals(booking, &supervisor->places))
-        booking->phase = BOOKING_IN_USE;
-    return control_success(
-        json_pack("{s:b}", "ready", booking->borrower && booking->phase == BOOKING_IN_USE));
+    if (reservation->borrower && !reservation_has_rivals(reservation, &supervisor->slots))
+        reservation->phase = RESERVATION_IN_USE;
+    return control_success(json_pack(
+        "{s:b}", "ready", reservation->borrower && reservation->phase == RESERVATION_IN_USE));
 }
 
-json_t *booking_answer_return(struct supervisor *supervisor, const json_t *request)
+json_t *reservation_answer_return(struct supervisor *supervisor, const json_t *request)
 {
-    const struct booking *booking = &supervisor->booking;
+    const struct reservation *reservation = &supervisor->reservation;
 
-    if (booking->borrower &&
-        booking->borrower == json_integer_value(json_object_get(request, "pid")))
+    if (reservation->borrower &&
+        reservation->borrower == json_integer_value(json_object_get(request, "pid")))
         end_loan(supervisor);
     supervisor_steer(supervisor);
     return control_success(json_object());
 }
 
-void booking_watch_loan(struct supervisor *supervisor, uint64_t now_usec)
+void reservation_watch_loan(struct supervisor *supervisor, uint64_t now_usec)
 {
-    if (supervisor->booking.borrower && now_usec >= supervisor->booking.deadline_usec)
+    if (supervisor->reservation.borrower && now_usec >= supervisor->reservation.deadline_usec)
         end_loan(supervisor);
 }

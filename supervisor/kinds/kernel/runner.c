@@ -13,7 +13,7 @@
 
 struct kernel_runner {
     struct direct_runner direct;
-    const struct slot *slot;
+    const struct task_state *state;
     struct source source;
     struct claim *claim; /* The one that the worker holds, or NULL. */
     struct hand hand;
@@ -40,17 +40,17 @@ static const struct launch *launch_of(const struct kernel_runner *kernel)
     return kernel->direct.runner.launch;
 }
 
-static void report(struct kernel_runner *kernel, enum slot_event event, const char *text)
+static void report(struct kernel_runner *kernel, enum task_event event, const char *text)
 {
     kernel->direct.runner.report(event, text, kernel->direct.runner.userdata);
 }
 
-static enum slot_supply kernel_supply(struct runner *runner, const char **reason)
+static enum supply kernel_supply(struct runner *runner, const char **reason)
 {
     struct kernel_runner *kernel = kernel_of(runner);
 
     /* Without its place the job would do again what is done. */
-    if (!kernel->source.ledger && !store_is_readable(runner->services->ledgers->store)) {
+    if (!kernel->source.ledger && !store_is_readable(runner->context->ledgers->store)) {
         *reason = "its place is in the database, which cannot be read yet";
         runner->lacks_work_by_fault = true;
         return SUPPLY_NONE;
@@ -59,15 +59,14 @@ static enum slot_supply kernel_supply(struct runner *runner, const char **reason
     if (source_open(&kernel->source, runner, NULL) < 0)
         return SUPPLY_UNKNOWN;
 
-    enum slot_supply supply = source_supply(&kernel->source, runner, reason);
+    enum supply supply = source_supply(&kernel->source, runner, reason);
     runner->lacks_work_by_fault = source_is_troubled(&kernel->source);
     return supply;
 }
 
-static enum slot_want kernel_heed(struct runner *runner, const struct slot *slot,
-                                  enum slot_want want)
+static enum want kernel_heed(struct runner *runner, const struct task_state *state, enum want want)
 {
-    kernel_of(runner)->slot = slot;
+    kernel_of(runner)->state = state;
     return want;
 }
 
@@ -89,7 +88,7 @@ static bool take_ready(struct kernel_runner *kernel, json_t *message)
     kernel->is_tuned = json_get_flag(message, "tuned");
     text_replace(&kernel->direct.runner.untuned_version,
                  kernel->is_tuned ? NULL : json_get_text(message, "version"));
-    verdict_note_pass(kernel->direct.runner.services, launch_of(kernel), kernel->backend);
+    verdict_note_pass(kernel->direct.runner.context, launch_of(kernel), kernel->backend);
     return true;
 }
 
@@ -147,14 +146,14 @@ static void take_back_result(void *claim, json_t *entry, void *userdata)
 /* Stores all that waited for a self-test, in one commit. `checkpoint` may be NULL. */
 static void store_checked(struct kernel_runner *kernel, json_t *checkpoint)
 {
-    const struct runner_services *services = kernel->direct.runner.services;
+    const struct runner_context *context = kernel->direct.runner.context;
 
-    verdict_note_pass(services, launch_of(kernel), kernel->backend);
-    services->ledgers->is_gathering = true;
+    verdict_note_pass(context, launch_of(kernel), kernel->backend);
+    context->ledgers->is_gathering = true;
     unverified_hand_over(&kernel->unverified, store_result, kernel);
     if (checkpoint)
         claim_store_checkpoint(kernel->claim, checkpoint);
-    ledgers_flush(services->ledgers);
+    ledgers_flush(context->ledgers);
     kernel->direct.runner.supply_changed(kernel->direct.runner.userdata);
 }
 
@@ -232,7 +231,7 @@ static bool take_misfit(struct kernel_runner *kernel, json_t *message)
 static bool take_error(struct kernel_runner *kernel, json_t *message)
 {
     if (json_get_flag(message, "device_failed"))
-        selftests_note_fault(kernel->direct.runner.services->selftests,
+        selftests_note_fault(kernel->direct.runner.context->selftests,
                              verdict_device(launch_of(kernel)).text);
     error_set(&kernel->error, "failed: %.1000s", json_get_text(message, "message") ?: "");
     return true;
@@ -248,7 +247,7 @@ static void distrust(struct kernel_runner *kernel, const char *what)
 static bool take_wrong(struct kernel_runner *kernel, json_t *message)
 {
     error_set(&kernel->error, "gave %.1000s", json_get_text(message, "message") ?: "");
-    verdict_note_wrong(kernel->direct.runner.services, launch_of(kernel), message);
+    verdict_note_wrong(kernel->direct.runner.context, launch_of(kernel), message);
     kernel->direct.runner.supply_changed(kernel->direct.runner.userdata);
     distrust(kernel, kernel->error);
     return true;
@@ -257,7 +256,7 @@ static bool take_wrong(struct kernel_runner *kernel, json_t *message)
 /* The stamp changes when any worker finds the device at fault. */
 static void check_stamp(struct kernel_runner *kernel)
 {
-    CLEANUP(freep) char *stamp = verdict_stamp(kernel->direct.runner.services, launch_of(kernel));
+    CLEANUP(freep) char *stamp = verdict_stamp(kernel->direct.runner.context, launch_of(kernel));
 
     if (!kernel->is_distrusted && !text_equal(stamp, kernel->stamp))
         distrust(kernel, "shared its card with one that saw it fail or answer wrongly");
@@ -301,7 +300,7 @@ static void hang_up(struct direct_runner *direct)
 {
     struct kernel_runner *kernel = kernel_of(direct);
 
-    crew_leave(&kernel->hand);
+    split_workers_leave(&kernel->hand);
     if (kernel->claim)
         claim_release(TAKE(kernel->claim));
     unverified_hand_over(&kernel->unverified, take_back_result, kernel);
@@ -315,7 +314,7 @@ static void on_gone(struct direct_runner *direct)
     struct kernel_runner *kernel = kernel_of(direct);
 
     direct->runner.blames_unit =
-        kernel->claim && claim_end(TAKE(kernel->claim), kernel->slot->outcome, kernel->error);
+        kernel->claim && claim_end(TAKE(kernel->claim), kernel->state->outcome, kernel->error);
     hang_up(direct);
 }
 
@@ -333,8 +332,8 @@ static int kernel_start(struct runner *runner, char **error)
     kernel->is_stopping = false;
     kernel->is_distrusted = false;
     kernel->duty = (struct duty){0};
-    crew_join(ledger_crew(kernel->source.ledger), &kernel->hand);
-    kernel->stamp = verdict_stamp(runner->services, runner->launch);
+    split_workers_join(ledger_split_workers(kernel->source.ledger), &kernel->hand);
+    kernel->stamp = verdict_stamp(runner->context, runner->launch);
     r = direct_start(&kernel->direct, &hooks, error);
     if (r < 0)
         hang_up(&kernel->direct);
@@ -347,7 +346,7 @@ static void kernel_stop(struct runner *runner)
     struct kernel_runner *kernel = kernel_of(runner);
 
     kernel->is_stopping = true;
-    kernel->is_distrusted |= outcome_is_failure(kernel->slot->outcome);
+    kernel->is_distrusted |= outcome_is_failure(kernel->state->outcome);
     direct_stop(runner);
 }
 

@@ -25,12 +25,11 @@ int source_open(struct source *source, const struct runner *runner, char **error
 int source_prepare(const struct runner *runner, char **error)
 {
     /* A worker does without a cache that it cannot use. */
-    confinement_prepare_folder(runner->services->confinement, runner->launch->cache_folder);
+    confinement_prepare_folder(runner->context->confinement, runner->launch->cache_folder);
     return runner->launch->paths ? folder_source_prepare(runner, error) : 0;
 }
 
-enum slot_supply source_lack(struct source *source, enum slot_supply supply, const char *format,
-                             ...)
+enum supply source_lack(struct source *source, enum supply supply, const char *format, ...)
 {
     va_list arguments;
 
@@ -40,7 +39,7 @@ enum slot_supply source_lack(struct source *source, enum slot_supply supply, con
     return supply;
 }
 
-enum slot_supply source_lack_by_fault(struct source *source)
+enum supply source_lack_by_fault(struct source *source)
 {
     CLEANUP(freep) char *notice = source_notice(source);
 
@@ -49,12 +48,11 @@ enum slot_supply source_lack_by_fault(struct source *source)
                        notice ?: "the units that are left have failed in another job, and wait");
 }
 
-enum slot_supply source_supply(struct source *source, const struct runner *runner,
-                               const char **reason)
+enum supply source_supply(struct source *source, const struct runner *runner, const char **reason)
 {
     source->is_troubled = false;
 
-    enum slot_supply supply = source->type->supply(source);
+    enum supply supply = source->type->supply(source);
     uint64_t now_usec = clock_now_usec();
 
     if (supply == SUPPLY_READY && source->stands_back_usec > 0 &&

@@ -23,8 +23,7 @@ int source_open(struct source *source, const struct runner *runner, char **error
 int source_prepare(const struct runner *runner, char **error);
 
 /* As a runner's `supply`. */
-enum slot_supply source_supply(struct source *source, const struct runner *runner,
-                               const char **reason);
+enum supply source_supply(struct source *source, const struct runner *runner, const char **reason);
 
 /* Whether the last supply was lacking for a reason that is the owner's to fix. */
 bool source_is_troubled(const struct source *source);

@@ -20,7 +20,7 @@ static int files_open(struct source *source, char **error)
 {
     const struct launch *launch = source->runner->launch;
 
-    return ledgers_find(source->runner->services->ledgers, launch->job, launch->kernel->name, 0,
+    return ledgers_find(source->runner->context->ledgers, launch->job, launch->kernel->name, 0,
                         &source->ledger, error);
 }
 
@@ -28,7 +28,7 @@ static int files_open(struct source *source, char **error)
 static int check_output_disk(const struct runner *runner, char **error)
 {
     const char *output = path_of(runner, "output");
-    const char *mount = inbox_output_mount(runner->services->ledgers, output);
+    const char *mount = inbox_output_mount(runner->context->ledgers, output);
 
     if (!mount || !delivery_disk_is_absent(output, mount))
         return 0;
@@ -45,7 +45,7 @@ int folder_source_prepare(const struct runner *runner, char **error)
     int r = check_output_disk(runner, error);
     if (r < 0)
         return r;
-    r = confinement_prepare_folder(runner->services->confinement, output);
+    r = confinement_prepare_folder(runner->context->confinement, output);
     /* The worker says so if it then cannot write there. */
     if (r == 0)
         file_make_folders(output, 0755);
@@ -73,7 +73,7 @@ static void look(const struct source *source)
     CLEANUP(freep) char *terms = terms_of(runner->launch);
 
     if (listing_look(source->ledger, path_of(runner, "input"), terms,
-                     !runner->services->is_until_done) &&
+                     !runner->context->is_until_done) &&
         check_output_disk(runner, &listing->trouble) < 0)
         listing_forget_files(listing);
 }
@@ -98,18 +98,18 @@ static enum file_state find_best(const struct source *source, const struct file_
     return best;
 }
 
-static enum slot_supply supply_when_done(struct source *source)
+static enum supply supply_when_done(struct source *source)
 {
     if (ledger_listing(source->ledger)->trouble)
         return source_lack_by_fault(source);
     if (ledger_has_unwritten(source->ledger))
         return source_lack(source, SUPPLY_NONE, SOURCE_DISK_FULL);
-    if (source->runner->services->is_until_done)
+    if (source->runner->context->is_until_done)
         return source_lack(source, SUPPLY_FINISHED, "every unit in the input folder is done");
     return source_lack(source, SUPPLY_NONE, "no unit is waiting; put more in the input folder");
 }
 
-static enum slot_supply files_supply(struct source *source)
+static enum supply files_supply(struct source *source)
 {
     const struct file_stamp *file;
 
@@ -269,7 +269,7 @@ static int deliver(const struct source *source, const struct unit *unit, json_t 
     CLEANUP(freep) char *mount = delivery_find_mount(output);
     CLEANUP(freep) char *name = delivery_name(unit->name, (unsigned)copy, suffix);
     if (mount)
-        inbox_set_output_mount(source->runner->services->ledgers, output, mount);
+        inbox_set_output_mount(source->runner->context->ledgers, output, mount);
     if (!text_same(text_after(name, unit->name), suffix)) {
         json_object_set_new(entry, "unit",
                             json_pack("{s:s, s:s}", "name", unit->name, "output", name));

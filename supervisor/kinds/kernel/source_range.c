@@ -30,7 +30,7 @@ static int find_ledger(struct source *source, char **error)
 {
     const struct launch *launch = source->runner->launch;
     const struct kernel_info *kernel = launch->kernel;
-    struct ledgers *ledgers = source->runner->services->ledgers;
+    struct ledgers *ledgers = source->runner->context->ledgers;
 
     if (!kernel->manifest)
         return ledgers_find(ledgers, launch->job, kernel->name, launch->range.start,
@@ -63,7 +63,7 @@ static int range_open(struct source *source, char **error)
     return 0;
 }
 
-static enum slot_supply supply_when_finished(struct source *source)
+static enum supply supply_when_finished(struct source *source)
 {
     const char *other = ledger_other_job(source->ledger, end_of(source));
 
@@ -75,7 +75,7 @@ static enum slot_supply supply_when_finished(struct source *source)
                        other);
 }
 
-static enum slot_supply range_supply(struct source *source)
+static enum supply range_supply(struct source *source)
 {
     switch (ledger_supply(source->ledger, end_of(source))) {
     case LEDGER_READY:

@@ -6,7 +6,7 @@
 struct source_type {
     int (*open)(struct source *source, char **error);
     /* Through source_lack(), unless it is ready. */
-    enum slot_supply (*supply)(struct source *source);
+    enum supply (*supply)(struct source *source);
     char *(*notice)(const struct source *source);
     struct unit *(*take)(struct source *source, u128 size);
 
@@ -23,11 +23,11 @@ extern const struct source_type folder_source_type;
 #define SOURCE_DISK_FULL "its results cannot be stored; make room on the disk"
 
 /* Sets the reason, and returns `supply`. */
-enum slot_supply source_lack(struct source *source, enum slot_supply supply, const char *format,
-                             ...) PRINTF(3, 4);
+enum supply source_lack(struct source *source, enum supply supply, const char *format, ...)
+    PRINTF(3, 4);
 
 /* For work that is lacking because of what the source's notice says. */
-enum slot_supply source_lack_by_fault(struct source *source);
+enum supply source_lack_by_fault(struct source *source);
 
 /* Allocates the notice for a unit that keeps failing, and `n_more` like it. */
 char *source_explain_stuck(const struct source *source, const struct unit *unit, size_t n_more);

@@ -8,7 +8,7 @@ struct supervisor;
 /* Call before the slots are steered. */
 void tuning_steer(struct supervisor *supervisor, uint64_t now_usec);
 
-/* Gives up the supervisor's own booking: at once, or as soon as its worker is gone. */
+/* Gives up the supervisor's own reservation: at once, or as soon as its worker is gone. */
 void tuning_interrupt(struct supervisor *supervisor, const char *why);
 
 /* Call when there are new readings. */

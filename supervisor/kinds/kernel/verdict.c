@@ -15,24 +15,24 @@ struct verdict_device verdict_device(const struct launch *launch)
     return device;
 }
 
-char *verdict_stamp(const struct runner_services *services, const struct launch *launch)
+char *verdict_stamp(const struct runner_context *context, const struct launch *launch)
 {
     struct verdict_device device = verdict_device(launch);
 
-    return selftests_stamp(services->selftests,
+    return selftests_stamp(context->selftests,
                            (struct selftest_subject){device.text, launch->kernel->name, NULL});
 }
 
-void verdict_note_pass(const struct runner_services *services, const struct launch *launch,
+void verdict_note_pass(const struct runner_context *context, const struct launch *launch,
                        const char *backend)
 {
     struct verdict_device device = verdict_device(launch);
 
-    selftests_note_pass(services->selftests,
+    selftests_note_pass(context->selftests,
                         (struct selftest_subject){device.text, launch->kernel->name, backend});
 }
 
-void verdict_note_wrong(const struct runner_services *services, const struct launch *launch,
+void verdict_note_wrong(const struct runner_context *context, const struct launch *launch,
                         const json_t *message)
 {
     struct verdict_device device = verdict_device(launch);
@@ -41,11 +41,11 @@ void verdict_note_wrong(const struct runner_services *services, const struct lau
     CLEANUP(freep) char *why = xasprintf("the tuned settings were withdrawn after %s", text);
 
     selftests_note_wrong(
-        services->selftests,
+        context->selftests,
         (struct selftest_subject){device.text, kernel, json_get_text(message, "backend")}, text,
         !launch->kernel->manifest && !json_get_text(message, "variant"));
     if (json_get_flag(message, "tuned"))
-        tunings_withdraw(services->tunings,
+        tunings_withdraw(context->tunings,
                          (struct tuning_subject){launch->has_gpu ? device.text : TUNING_ON_CPU,
                                                  kernel, launch->backend},
                          why);

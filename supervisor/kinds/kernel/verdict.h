@@ -10,15 +10,15 @@ struct verdict_device {
 struct verdict_device verdict_device(const struct launch *launch);
 
 /* As selftests_stamp(), for the launch's device and kernel. */
-char *verdict_stamp(const struct runner_services *services, const struct launch *launch);
+char *verdict_stamp(const struct runner_context *context, const struct launch *launch);
 
 /* `backend` may be NULL. */
-void verdict_note_pass(const struct runner_services *services, const struct launch *launch,
+void verdict_note_pass(const struct runner_context *context, const struct launch *launch,
                        const char *backend);
 
 /*
  * Takes a worker's "wrong". It accuses the device, unless code that was dropped in could be the
  * cause. Tuned settings could be too, so they are withdrawn.
  */
-void verdict_note_wrong(const struct runner_services *services, const struct launch *launch,
+void verdict_note_wrong(const struct runner_context *context, const struct launch *launch,
                         const json_t *message);

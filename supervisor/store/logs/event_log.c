@@ -16,8 +16,8 @@ static const char *severity_of(int priority)
     return priority == LOG_WARNING ? "warning" : "info";
 }
 
-void journal_add(struct journal *journal, int priority, const char *subject, const char *format,
-                 ...)
+void event_log_add(struct event_log *event_log, int priority, const char *subject,
+                   const char *format, ...)
 {
     va_list arguments;
 
@@ -25,46 +25,46 @@ void journal_add(struct journal *journal, int priority, const char *subject, con
     CLEANUP(freep) char *raw = xvasprintf(format, arguments);
     va_end(arguments);
 
-    CLEANUP(freep) char *message = scrub_message(journal->secrets, raw, AUDIENCE_VISITOR);
+    CLEANUP(freep) char *message = scrub_message(event_log->secrets, raw, AUDIENCE_VISITOR);
     json_t *event = json_pack("{s:f, s:s, s:o, s:o}", "time", usec_to_seconds(clock_wall_usec()),
                               "severity", severity_of(priority), "subject", json_text(subject),
                               "message", json_text(message));
 
     log_message(priority, "%s: %s", subject, message);
-    if (priority <= LOG_ERR && journal->alert)
-        alert_raise(journal->alert, subject, json_get_text(event, "message"));
-    if (!journal->unwritten)
-        journal->unwritten = json_array();
-    if (json_array_size(journal->unwritten) == UNWRITTEN_MAX)
-        json_array_remove(journal->unwritten, 0);
-    json_array_append_new(journal->unwritten, event);
+    if (priority <= LOG_ERR && event_log->alert)
+        alert_raise(event_log->alert, subject, json_get_text(event, "message"));
+    if (!event_log->unwritten)
+        event_log->unwritten = json_array();
+    if (json_array_size(event_log->unwritten) == UNWRITTEN_MAX)
+        json_array_remove(event_log->unwritten, 0);
+    json_array_append_new(event_log->unwritten, event);
 }
 
-int journal_flush(struct journal *journal)
+int event_log_flush(struct event_log *event_log)
 {
-    int r = journal->unwritten ? events_write(journal->store, journal->unwritten) : 0;
+    int r = event_log->unwritten ? events_write(event_log->store, event_log->unwritten) : 0;
 
     if (r == 0)
-        json_decref(TAKE(journal->unwritten));
+        json_decref(TAKE(event_log->unwritten));
     return r;
 }
 
-json_t *journal_read(struct journal *journal, size_t limit)
+json_t *event_log_read(struct event_log *event_log, size_t limit)
 {
-    size_t n_unwritten = MIN(json_array_size(journal->unwritten), limit);
+    size_t n_unwritten = MIN(json_array_size(event_log->unwritten), limit);
     json_t *events;
 
-    if (events_read(journal->store, (int64_t)(limit - n_unwritten), &events) < 0)
+    if (events_read(event_log->store, (int64_t)(limit - n_unwritten), &events) < 0)
         events = json_array();
-    for (size_t i = json_array_size(journal->unwritten) - n_unwritten;
-         i < json_array_size(journal->unwritten); i++)
-        json_array_append(events, json_array_get(journal->unwritten, i));
+    for (size_t i = json_array_size(event_log->unwritten) - n_unwritten;
+         i < json_array_size(event_log->unwritten); i++)
+        json_array_append(events, json_array_get(event_log->unwritten, i));
     return events;
 }
 
-void journal_clear(struct journal *journal)
+void event_log_clear(struct event_log *event_log)
 {
-    journal_flush(journal);
-    json_decref(TAKE(journal->unwritten));
-    alert_free(TAKE(journal->alert));
+    event_log_flush(event_log);
+    json_decref(TAKE(event_log->unwritten));
+    alert_free(TAKE(event_log->alert));
 }

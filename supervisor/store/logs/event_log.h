@@ -9,7 +9,7 @@
 #include "supervisor/store/store.h"
 
 /* Zero-initialise it but for `store` and `secrets`. */
-struct journal {
+struct event_log {
     struct store *store;
     const struct secrets *secrets;
     struct alert *alert;
@@ -20,12 +20,12 @@ struct journal {
  * `priority` is syslog's; LOG_ERR and worse are serious. `subject` is a slot, a card or "rig".
  * Events leave the rig, so the message loses its secrets and what it quotes from a program.
  */
-void journal_add(struct journal *journal, int priority, const char *subject, const char *format,
-                 ...) PRINTF(4, 5);
+void event_log_add(struct event_log *event_log, int priority, const char *subject,
+                   const char *format, ...) PRINTF(4, 5);
 
-int journal_flush(struct journal *journal);
+int event_log_flush(struct event_log *event_log);
 
 /* A new array of the newest `limit`, oldest first, those that the disk has refused included. */
-json_t *journal_read(struct journal *journal, size_t limit);
+json_t *event_log_read(struct event_log *event_log, size_t limit);
 
-void journal_clear(struct journal *journal);
+void event_log_clear(struct event_log *event_log);

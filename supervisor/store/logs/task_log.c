@@ -22,7 +22,7 @@ struct record {
     size_t size;
 };
 
-struct logbook {
+struct task_log {
     char *path;
     char *older_path;
     const struct secrets *secrets;
@@ -48,65 +48,65 @@ static char *file_name(const char *slot_id)
     return name;
 }
 
-struct logbook *logbook_new(const char *state_folder, const char *slot_id)
+struct task_log *task_log_new(const char *state_folder, const char *slot_id)
 {
     CLEANUP(freep) char *name = file_name(slot_id);
-    struct logbook *logbook = NEW(struct logbook);
+    struct task_log *task_log = NEW(struct task_log);
 
-    logbook->path = xasprintf("%s/logs/%s.log", state_folder, name);
-    logbook->older_path = xasprintf("%s.1", logbook->path);
-    return logbook;
+    task_log->path = xasprintf("%s/logs/%s.log", state_folder, name);
+    task_log->older_path = xasprintf("%s.1", task_log->path);
+    return task_log;
 }
 
-void logbook_set_secrets(struct logbook *logbook, const struct secrets *secrets)
+void task_log_set_secrets(struct task_log *task_log, const struct secrets *secrets)
 {
-    logbook->secrets = secrets;
+    task_log->secrets = secrets;
 }
 
-static struct record record_at(const struct logbook *logbook, size_t offset)
+static struct record record_at(const struct task_log *task_log, size_t offset)
 {
     struct record record;
 
-    memcpy(&record, logbook->pending + offset, sizeof(record));
+    memcpy(&record, task_log->pending + offset, sizeof(record));
     return record;
 }
 
-static void drop_older_half(struct logbook *logbook)
+static void drop_older_half(struct task_log *task_log)
 {
     size_t offset = 0;
 
-    while (offset < logbook->pending_size / 2) {
-        offset += sizeof(struct record) + record_at(logbook, offset).size;
-        logbook->n_dropped++;
+    while (offset < task_log->pending_size / 2) {
+        offset += sizeof(struct record) + record_at(task_log, offset).size;
+        task_log->n_dropped++;
     }
-    logbook->pending_size -= offset;
-    memmove(logbook->pending, logbook->pending + offset, logbook->pending_size);
+    task_log->pending_size -= offset;
+    memmove(task_log->pending, task_log->pending + offset, task_log->pending_size);
 }
 
 /* A whole buffer for each slot's one line would leave a heap of holes, each touched in time. */
-static void make_room(struct logbook *logbook, size_t size)
+static void make_room(struct task_log *task_log, size_t size)
 {
-    if (logbook->pending && size <= logbook->pending_room)
+    if (task_log->pending && size <= task_log->pending_room)
         return;
-    logbook->pending_room = MIN(2 * size, PENDING_SIZE_MAX);
-    logbook->pending = xreallocarray(logbook->pending, logbook->pending_room, 1);
+    task_log->pending_room = MIN(2 * size, PENDING_SIZE_MAX);
+    task_log->pending = xreallocarray(task_log->pending, task_log->pending_room, 1);
 }
 
-void logbook_add(struct logbook *logbook, const char *line, size_t size)
+void task_log_add(struct task_log *task_log, const char *line, size_t size)
 {
     struct record record = {time(NULL), MIN(size, LINE_SIZE_MAX)};
 
-    if (logbook->pending_size + sizeof(record) + record.size > PENDING_SIZE_MAX)
-        drop_older_half(logbook);
-    make_room(logbook, logbook->pending_size + sizeof(record) + record.size);
+    if (task_log->pending_size + sizeof(record) + record.size > PENDING_SIZE_MAX)
+        drop_older_half(task_log);
+    make_room(task_log, task_log->pending_size + sizeof(record) + record.size);
 
-    char *end = logbook->pending + logbook->pending_size;
+    char *end = task_log->pending + task_log->pending_size;
     memcpy(mempcpy(end, &record, sizeof(record)), line, record.size);
-    logbook->pending_size += sizeof(record) + record.size;
+    task_log->pending_size += sizeof(record) + record.size;
 }
 
 /* Allocates the waiting lines as the file will hold them. */
-static char *format_pending(const struct logbook *logbook, size_t *ret_size)
+static char *format_pending(const struct task_log *task_log, size_t *ret_size)
 {
     char *text = NULL;
     FILE *stream = open_memstream(&text, ret_size);
@@ -115,17 +115,17 @@ static char *format_pending(const struct logbook *logbook, size_t *ret_size)
 
     if (!stream)
         abort();
-    for (size_t offset = 0; offset < logbook->pending_size;) {
-        struct record record = record_at(logbook, offset);
-        const char *raw = logbook->pending + offset + sizeof(record);
-        CLEANUP(freep) char *line = secrets_mask_output(logbook->secrets, raw, record.size);
+    for (size_t offset = 0; offset < task_log->pending_size;) {
+        struct record record = record_at(task_log, offset);
+        const char *raw = task_log->pending + offset + sizeof(record);
+        CLEANUP(freep) char *line = secrets_mask_output(task_log->secrets, raw, record.size);
         struct tm parts;
 
         if (record.time != stamped && gmtime_r(&record.time, &parts))
             strftime(stamp, sizeof(stamp), "%FT%TZ", &parts);
         stamped = record.time;
-        if (offset == 0 && logbook->n_dropped > 0)
-            fprintf(stream, "%s [%" PRIu64 " lines were dropped]\n", stamp, logbook->n_dropped);
+        if (offset == 0 && task_log->n_dropped > 0)
+            fprintf(stream, "%s [%" PRIu64 " lines were dropped]\n", stamp, task_log->n_dropped);
         fprintf(stream, "%s %s\n", stamp, line);
         offset += sizeof(record) + record.size;
     }
@@ -133,17 +133,17 @@ static char *format_pending(const struct logbook *logbook, size_t *ret_size)
     return text;
 }
 
-static int open_current(const struct logbook *logbook)
+static int open_current(const struct task_log *task_log)
 {
     const int flags = O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-    int fd = open(logbook->path, flags, 0600);
+    int fd = open(task_log->path, flags, 0600);
 
     if (fd < 0 && errno == ENOENT) {
-        CLEANUP(freep) char *folder = path_folder(logbook->path);
+        CLEANUP(freep) char *folder = path_folder(task_log->path);
 
         if (mkdir(folder, 0700) < 0 && errno != EEXIST)
             return -errno;
-        fd = open(logbook->path, flags, 0600);
+        fd = open(task_log->path, flags, 0600);
     }
     return fd < 0 ? -errno : fd;
 }
@@ -165,27 +165,27 @@ static int append_whole(int fd, const char *text, size_t size)
     return r;
 }
 
-int logbook_flush(struct logbook *logbook)
+int task_log_flush(struct task_log *task_log)
 {
     struct stat status;
     size_t size;
 
-    if (!logbook->pending)
+    if (!task_log->pending)
         return 0;
 
-    CLEANUP(freep) char *text = format_pending(logbook, &size);
-    if (lstat(logbook->path, &status) == 0 &&
-        (size_t)status.st_size + size > LOGBOOK_FILE_SIZE_MAX &&
-        rename(logbook->path, logbook->older_path) < 0)
+    CLEANUP(freep) char *text = format_pending(task_log, &size);
+    if (lstat(task_log->path, &status) == 0 &&
+        (size_t)status.st_size + size > TASK_LOG_FILE_SIZE_MAX &&
+        rename(task_log->path, task_log->older_path) < 0)
         return -errno;
 
-    CLEANUP(closep) int fd = open_current(logbook);
+    CLEANUP(closep) int fd = open_current(task_log);
     int r = fd < 0 ? fd : append_whole(fd, text, size);
     if (r < 0)
         return r;
-    free(TAKE(logbook->pending));
-    logbook->pending_size = 0;
-    logbook->n_dropped = 0;
+    free(TAKE(task_log->pending));
+    task_log->pending_size = 0;
+    task_log->n_dropped = 0;
     return 0;
 }
 
@@ -211,11 +211,11 @@ static void collect_file(json_t *lines, size_t max_lines, const char *path)
     size_t size;
 
     if (json_array_size(lines) < max_lines &&
-        file_read(path, 2 * LOGBOOK_FILE_SIZE_MAX, &text, &size) == 0)
+        file_read(path, 2 * TASK_LOG_FILE_SIZE_MAX, &text, &size) == 0)
         collect_text(lines, max_lines, text, size);
 }
 
-size_t logbook_stamp_size(const char *line, size_t size)
+size_t task_log_stamp_size(const char *line, size_t size)
 {
     static const char form[] = "0000-00-00T00:00:00Z ";
 
@@ -226,40 +226,40 @@ size_t logbook_stamp_size(const char *line, size_t size)
 }
 
 /* A file may be older than a secret, or from a release that wrote lines as they came. */
-static json_t *mask_again(const struct logbook *logbook, const json_t *stored)
+static json_t *mask_again(const struct task_log *task_log, const json_t *stored)
 {
     const char *line = json_string_value(stored);
     size_t size = json_string_length(stored);
-    size_t stamp_size = logbook_stamp_size(line, size);
+    size_t stamp_size = task_log_stamp_size(line, size);
     CLEANUP(freep) char *masked =
-        secrets_mask_output(logbook->secrets, line + stamp_size, size - stamp_size);
+        secrets_mask_output(task_log->secrets, line + stamp_size, size - stamp_size);
 
     return json_sprintf("%.*s%s", (int)stamp_size, line, masked);
 }
 
-json_t *logbook_tail(struct logbook *logbook, size_t max_lines)
+json_t *task_log_tail(struct task_log *task_log, size_t max_lines)
 {
     size_t size;
-    CLEANUP(freep) char *pending = format_pending(logbook, &size);
+    CLEANUP(freep) char *pending = format_pending(task_log, &size);
     json_t *newest_first = json_array();
     json_t *lines = json_array();
 
     collect_text(newest_first, max_lines, pending, size);
-    collect_file(newest_first, max_lines, logbook->path);
-    collect_file(newest_first, max_lines, logbook->older_path);
+    collect_file(newest_first, max_lines, task_log->path);
+    collect_file(newest_first, max_lines, task_log->older_path);
     for (size_t i = json_array_size(newest_first); i > 0; i--)
-        json_array_append_new(lines, mask_again(logbook, json_array_get(newest_first, i - 1)));
+        json_array_append_new(lines, mask_again(task_log, json_array_get(newest_first, i - 1)));
     json_decref(newest_first);
     return lines;
 }
 
-void logbook_free(struct logbook *logbook)
+void task_log_free(struct task_log *task_log)
 {
-    if (!logbook)
+    if (!task_log)
         return;
-    logbook_flush(logbook);
-    free(logbook->path);
-    free(logbook->older_path);
-    free(logbook->pending);
-    free(logbook);
+    task_log_flush(task_log);
+    free(task_log->path);
+    free(task_log->older_path);
+    free(task_log->pending);
+    free(task_log);
 }

@@ -17,7 +17,7 @@ static void enter(struct actor *actor, enum phase phase, uint64_t wait_usec)
     actor->due_usec = usec_add(year.now_usec, wait_usec);
 }
 
-static void report(struct actor *actor, enum slot_event event, const char *text)
+static void report(struct actor *actor, enum task_event event, const char *text)
 {
     actor->runner.report(event, text, actor->runner.userdata);
 }
@@ -138,7 +138,7 @@ static void vanish(struct actor *actor)
         place++;
     year.actors[place] = year.actors[--year.n_actors];
     enter(actor, PHASE_NONE, USEC_NEVER);
-    crew_leave(&actor->hand);
+    split_workers_leave(&actor->hand);
     if (actor->claim)
         claim_release(TAKE(actor->claim));
 }
@@ -196,7 +196,7 @@ static int start(struct runner *runner, char **error)
     actor->dying_usec = 0;
     actor->steps_left = 1 + roll(8);
     if (runner->launch->kernel)
-        crew_join(ledger_crew(actor->source.ledger), &actor->hand);
+        split_workers_join(ledger_split_workers(actor->source.ledger), &actor->hand);
     enter(actor, PHASE_LAUNCHING, 0);
     return 0;
 }
@@ -228,7 +228,7 @@ static void set_frozen(struct runner *runner, bool is_frozen)
         enter(actor, PHASE_WORKING, is_frozen ? USEC_NEVER : USEC_PER_SEC);
 }
 
-static enum slot_supply supply(struct runner *runner, const char **reason)
+static enum supply supply(struct runner *runner, const char **reason)
 {
     struct actor *actor = actor_of(runner);
 

@@ -23,7 +23,7 @@ static bool may_use(const struct launch *launch, unsigned card)
     return text_equal(launch->job, "fill") ? text_equal(owner, "fold") : text_equal(owner, "sieve");
 }
 
-static void check_place_of(const struct actor *actor)
+static void check_slot_of(const struct actor *actor)
 {
     const struct launch *launch = actor->runner.launch;
     unsigned card = card_of(launch);
@@ -57,7 +57,7 @@ void check_tasks(void)
 {
     for (size_t i = 0; i < year.n_actors; i++) {
         if (is_working(year.actors[i]))
-            check_place_of(year.actors[i]);
+            check_slot_of(year.actors[i]);
         for (size_t j = 0; j < i; j++)
             check_apart(year.actors[i], year.actors[j]);
     }
@@ -127,16 +127,16 @@ static enum phase phase_in(const char *slot)
 
 void check_reasons(void)
 {
-    for (size_t i = 0; i < year.places.count; i++) {
-        const struct place *place = year.places.items[i];
-        CLEANUP(json_decrefp) json_t *slot = view_to_json(place, year.now_usec);
-        bool says_running = text_equal(json_get_text(slot, "state"), "running");
-        enum phase phase = phase_in(place->id);
+    for (size_t i = 0; i < year.slots.count; i++) {
+        const struct slot *slot = year.slots.items[i];
+        CLEANUP(json_decrefp) json_t *status = slot_status_to_json(slot, year.now_usec);
+        bool says_running = text_equal(json_get_text(status, "state"), "running");
+        enum phase phase = phase_in(slot->id);
 
         if (phase != PHASE_HUNG && says_running != (phase == PHASE_WORKING))
-            year_fail("%s is not as it says: %s", place->id, json_line(slot));
-        if (!says_running && !*(json_get_text(slot, "reason") ?: ""))
-            year_fail("%s gives no reason: %s", place->id, json_line(slot));
+            year_fail("%s is not as it says: %s", slot->id, json_line(status));
+        if (!says_running && !*(json_get_text(status, "reason") ?: ""))
+            year_fail("%s gives no reason: %s", slot->id, json_line(status));
     }
 }
 

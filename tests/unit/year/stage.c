@@ -67,10 +67,10 @@ void stage_configure(void)
     plan_free(TAKE(year.plan));
     if (plan_build(year.profile, year.rig, memory, NULL, &year.plan, &problems) < 0)
         year_fail("there is no plan: %s", problems_text(&problems));
-    places_adopt(&year.places, year.plan, PLAN_FOR_PROFILE, &inputs, &year.host);
+    slots_adopt(&year.slots, year.plan, PLAN_FOR_PROFILE, &inputs, &year.host);
     cards_adopt(&year.cards, year.profile, year.plan);
     cards_step(&year.cards, year.now_usec);
-    steering_welcome_cards(&year.places, &year.cards, year.now_usec);
+    steering_welcome_cards(&year.slots, &year.cards, year.now_usec);
 }
 
 void stage_reload(void)
@@ -91,9 +91,9 @@ static void on_event(int priority, const char *subject, const char *message, voi
 {
 }
 
-static void on_verdict(const struct tenant *tenant, bool is_good, void *userdata)
+static void on_verdict(const struct instance *instance, bool is_good, void *userdata)
 {
-    const struct launch *launch = tenant->launch;
+    const struct launch *launch = instance->launch;
     struct card *card = launch->has_gpu ? cards_find(&year.cards, launch->gpu) : NULL;
 
     if (!card || card->trust.is_quarantined)
@@ -101,7 +101,7 @@ static void on_verdict(const struct tenant *tenant, bool is_good, void *userdata
     if (is_good)
         trust_restore(&card->trust);
     else
-        cards_note_failure(&year.cards, card, launch->job, &tenant->slot, year.now_usec);
+        cards_note_failure(&year.cards, card, launch->job, &instance->state, year.now_usec);
 }
 
 static void power_on(void)
@@ -118,7 +118,7 @@ static void power_off(void)
 {
     struct store *store = year.ledgers.store;
 
-    places_clear(&year.places);
+    slots_clear(&year.slots);
     cards_clear(&year.cards);
     year.cards = (struct cards){0};
     ledgers_clear(&year.ledgers);
@@ -130,11 +130,11 @@ static void power_off(void)
 
 void stage_open(void)
 {
-    static const struct tenant_handlers handlers = {on_changed, on_event, on_verdict};
+    static const struct instance_handlers handlers = {on_changed, on_event, on_verdict};
 
     year.rig = RIG(.n_cores = 16, .n_threads = 2, .n_nodes = 2, .n_gpus = N_CARDS);
     year.orders = json_array();
-    year.host = (struct tenant_host){.services.ledgers = &year.ledgers, .handlers = &handlers};
+    year.host = (struct instance_host){.context.ledgers = &year.ledgers, .handlers = &handlers};
     tunings_load(&year.tunings, unit_folder());
     power_on();
 }
@@ -155,7 +155,7 @@ void stage_close(void)
     rig_free(year.rig);
 }
 
-void stage_order(enum slot_want want, unsigned card)
+void stage_order(enum want want, unsigned card)
 {
     orders_add(year.orders, want,
                card == NO_CARD ? "primes" : gpu_target(year.rig->gpus[card].pci).text);
@@ -163,10 +163,10 @@ void stage_order(enum slot_want want, unsigned card)
 
 void stage_restart(unsigned card)
 {
-    for (size_t i = 0; i < year.places.count; i++) {
-        PLACE_FOREACH_TENANT(tenant, year.places.items[i])
-            if (card_of(tenant->launch) == card)
-                tenant_order(tenant, EVENT_RESTART, year.now_usec);
+    for (size_t i = 0; i < year.slots.count; i++) {
+        SLOT_FOREACH_INSTANCE(instance, year.slots.items[i])
+            if (card_of(instance->launch) == card)
+                instance_order(instance, EVENT_RESTART, year.now_usec);
     }
 }
 
@@ -176,9 +176,9 @@ uint64_t stage_due_usec(void)
 
     for (size_t i = 0; i < year.n_actors; i++)
         due_usec = MIN(due_usec, year.actors[i]->due_usec);
-    for (size_t i = 0; i < year.places.count; i++) {
-        PLACE_FOREACH_TENANT(tenant, year.places.items[i])
-            due_usec = MIN(due_usec, tenant->slot.deadline_usec);
+    for (size_t i = 0; i < year.slots.count; i++) {
+        SLOT_FOREACH_INSTANCE(instance, year.slots.items[i])
+            due_usec = MIN(due_usec, instance->state.deadline_usec);
     }
     for (size_t i = 0; i < year.cards.count; i++)
         if (year.cards.items[i].trust.is_quarantined)
@@ -188,11 +188,11 @@ uint64_t stage_due_usec(void)
 
 static void steer(void)
 {
-    static const struct booking no_booking;
+    static const struct reservation no_reservation;
     struct steering steering = {
-        .places = &year.places,
+        .slots = &year.slots,
         .cards = &year.cards,
-        .booking = &no_booking,
+        .reservation = &no_reservation,
         .continuity = &year.continuity,
         .orders = year.orders,
         .now_usec = year.now_usec,
@@ -204,10 +204,10 @@ static void steer(void)
 
 static void play_round(void)
 {
-    for (size_t i = 0; i < year.places.count; i++) {
-        PLACE_FOREACH_TENANT(tenant, year.places.items[i])
-            if (tenant->slot.deadline_usec <= year.now_usec)
-                tenant_tick(tenant, year.now_usec);
+    for (size_t i = 0; i < year.slots.count; i++) {
+        SLOT_FOREACH_INSTANCE(instance, year.slots.items[i])
+            if (instance->state.deadline_usec <= year.now_usec)
+                instance_tick(instance, year.now_usec);
     }
     cards_step(&year.cards, year.now_usec);
     steer();

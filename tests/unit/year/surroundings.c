@@ -49,9 +49,10 @@ void year_set_power_limit(struct monitor *monitor, struct pci_address pci, doubl
 {
 }
 
-void year_tell(struct journal *journal, int priority, const char *subject, const char *format, ...)
-    INSTEAD_OF(journal_add);
-void year_tell(struct journal *journal, int priority, const char *subject, const char *format, ...)
+void year_tell(struct event_log *event_log, int priority, const char *subject, const char *format,
+               ...) INSTEAD_OF(event_log_add);
+void year_tell(struct event_log *event_log, int priority, const char *subject, const char *format,
+               ...)
 {
 }
 

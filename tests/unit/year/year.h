@@ -1,6 +1,7 @@
 /*
- * A rig in simulated time. Planner, steering, tenants, cards, claims and ledger are the product's.
- * The linker puts our clock, sensors and tasks in place of the real ones: see tools/make/soak.mk.
+ * A rig in simulated time. Planner, steering, instances, cards, claims and ledger are the
+ * product's. The linker puts our clock, sensors and tasks in place of the real ones: see
+ * tools/make/soak.mk.
  */
 #pragma once
 
@@ -83,8 +84,8 @@ struct year {
     json_t *orders;
     struct ledgers ledgers;
     struct tunings tunings;
-    struct tenant_host host;
-    struct places places;
+    struct instance_host host;
+    struct slots slots;
     struct continuity continuity;
     struct cards cards;
     bool wants_steering;
@@ -123,7 +124,7 @@ void stage_close(void);
 /* Plans again for the cards that there are. A reload reads the profile first. */
 void stage_configure(void);
 void stage_reload(void);
-void stage_order(enum slot_want want, unsigned card);
+void stage_order(enum want want, unsigned card);
 void stage_restart(unsigned card);
 /* When a task, a slot or a card next has something to do. */
 uint64_t stage_due_usec(void);

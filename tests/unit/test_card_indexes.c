@@ -48,8 +48,8 @@ static void assert_indexes(const char *boards, const char *expected)
         CLEANUP(rig_freep) struct rig *rig = rig_of(board);
         CLEANUP(json_decrefp) json_t *stored = roster;
 
-        roster = roster_load(stored);
-        roster_apply(roster, rig);
+        roster = card_indexes_load(stored);
+        card_indexes_apply(roster, rig);
         free(TAKE(indexes));
         for (const struct gpu *gpu = rig->gpus; gpu < rig->gpus + rig->n_gpus; gpu++)
             text_append(&indexes, "%s%u:%u%s", indexes ? " " : "", gpu->pci.bus, gpu->index,
@@ -132,10 +132,10 @@ TEST(what_is_kept_by_address_stays_with_its_card_through_any_shuffle)
                                                            : ".?"[unit_random(&seed, 2)]);
 
         CLEANUP(rig_freep) struct rig *rig = rig_of(board);
-        roster_apply(roster, rig);
+        card_indexes_apply(roster, rig);
         assert_sound(rig);
 
-        CLEANUP(card_moves_clear) struct card_moves moves = roster_moves(earlier, rig);
+        CLEANUP(card_moves_clear) struct card_moves moves = card_indexes_moves(earlier, rig);
         card_moves_follow_keys(&moves, FOLLOWS_CARD, kept);
         for (const struct gpu *gpu = rig->gpus; gpu < rig->gpus + rig->n_gpus; gpu++) {
             CLEANUP(json_decrefp) json_t *own = json_pack("[s?, i]", gpu->uuid, gpu->index);
