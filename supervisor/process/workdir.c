@@ -107,13 +107,15 @@ static int hand_over(int folder_fd, const char *name, const struct user *user, i
 
 static int hand_over_entries(int path_fd, const struct user *user, int depth)
 {
-    CLEANUP(closep) int fd = openat(path_fd, ".", O_DIRECTORY | O_CLOEXEC);
+    int fd = openat(path_fd, ".", O_DIRECTORY | O_CLOEXEC);
     DIR *folder = fd < 0 ? NULL : fdopendir(fd);
     int r = 0;
 
-    if (!folder)
-        return -errno;
-    fd = -1;
+    if (!folder) {
+        r = -errno;
+        closep(&fd);
+        return r;
+    }
     for (const struct dirent *entry; r == 0 && (entry = readdir(folder));)
         if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
             r = hand_over(dirfd(folder), entry->d_name, user, depth + 1);
