@@ -147,7 +147,7 @@ static bool may_use_several_cards(const struct planner *planner, const struct jo
     return false;
 }
 
-/* All tasks of one BOINC client have its environment, which can name only one card's server. */
+/* All tasks of one client have its environment, which can name only one card's server. */
 static void keep_from_mps(const struct planner *planner, const struct job *job, struct plan *plan)
 {
     bool was_marked = false;
@@ -160,9 +160,9 @@ static void keep_from_mps(const struct planner *planner, const struct job *job, 
     }
     if (was_marked)
         problems_add(planner->problems, SEVERITY_WARNING, section_line(job->section, "gpus"),
-                     "[job %s] runs without MPS, since its BOINC client has several cards; give "
+                     "[job %s] runs without MPS, since its %s has several cards; give "
                      "each card a job of its own",
-                     job->name);
+                     job->name, job->kind->client);
 }
 
 static void planner_clear(struct planner *planner)
@@ -207,9 +207,9 @@ static int build(const struct profile *profile, const struct rig *rig, const jso
     for (size_t i = 0; i < profile->n_jobs; i++) {
         const struct job *job = &profile->jobs[i];
 
-        if (job->kind == JOB_BOINC && may_use_several_cards(&planner, job))
+        if (job->kind->client && may_use_several_cards(&planner, job))
             keep_from_mps(&planner, job, *ret);
-        if (job->kind != JOB_BOINC && job->directory)
+        if (!job->kind->client && job->directory)
             warn_of_shared_directory(&planner, job);
     }
     return 0;

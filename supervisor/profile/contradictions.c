@@ -50,17 +50,17 @@ static void check_what_runs(struct parser *parser, const struct job *job)
 /* What is wrong with having `key` in this job, or NULL. */
 static const char *misfit(const struct job *job, const struct key *key)
 {
-    if ((key->flags & KEY_FOR_KERNELS) && job->kind != JOB_KERNEL)
+    if ((key->flags & KEY_FOR_KERNELS) && job->kind != &kernel_kind)
         return "is for a job with \"kernel\"; remove it";
-    if ((key->flags & KEY_FOR_COMMANDS) && job->kind == JOB_KERNEL)
+    if ((key->flags & KEY_FOR_COMMANDS) && job->kind == &kernel_kind)
         return "does not go with \"kernel\"; remove one of them";
-    if ((key->flags & KEY_FOR_COMMANDS) && job->kind == JOB_BOINC)
+    if ((key->flags & KEY_FOR_COMMANDS) && job->kind == &boinc_kind)
         return "does not go with \"boinc\"; remove one of them";
-    if ((key->flags & KEY_FOR_BOINC) && job->kind != JOB_BOINC)
+    if ((key->flags & KEY_FOR_BOINC) && job->kind != &boinc_kind)
         return "is for a job that has \"boinc\" and runs nothing else; remove it";
-    if (job->kind == JOB_BOINC && text_equal(key->name, "max_tasks"))
+    if (job->kind == &boinc_kind && text_equal(key->name, "max_tasks"))
         return NULL;
-    if (job->kind == JOB_BOINC && (key->flags & KEY_FOR_CORES) && !has(job, "cpus"))
+    if (job->kind == &boinc_kind && (key->flags & KEY_FOR_CORES) && !has(job, "cpus"))
         return NULL;
     if ((key->flags & KEY_FOR_GPUS) && !has(job, "gpus") && !job->standby)
         return "is for a job on cards; add \"gpus\", or use \"cores\" and \"tasks\"";
@@ -90,11 +90,11 @@ static void check_settings(struct parser *parser, const struct job *job)
     if (job->placement.optional && job->placement.gpus.rule == GPUS_LISTED)
         PARSER_ERROR(parser, section_line(section, "optional"),
                      "\"optional\" is for \"gpus = all\" or \"rest\"; remove it, or use one");
-    if (job->watch.min_rate > 0 && job->kind == JOB_COMMAND && !job->watch.progress &&
+    if (job->watch.min_rate > 0 && job->kind == &command_kind && !job->watch.progress &&
         !has(job, "progress"))
         PARSER_ERROR(parser, section_line(section, "min_rate"),
                      "\"min_rate\" has no value to measure; add a \"progress\" pattern");
-    if (job->placement.tasks_per_gpu == 0 && job->kind != JOB_KERNEL)
+    if (job->placement.tasks_per_gpu == 0 && job->kind != &kernel_kind)
         PARSER_WARNING(parser, section_line(section, "tasks_per_gpu"),
                        "only a kernel can be measured, so \"auto\" means 1 here; write a number");
     if (text_same(job->backend, "cuda") && !has(job, "gpus") && !job->standby)

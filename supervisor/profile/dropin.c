@@ -68,7 +68,7 @@ bool parser_read_dropin_job(struct parser *parser, struct job *job)
         return false;
 
     parser_apply_section(parser, job->section, own_keys, job);
-    job->kind = JOB_KERNEL;
+    job->kind = &kernel_kind;
     job->kernel = text_lower(name);
     job->manifest = manifest_from_file(
         folder, job->kernel, &loaded_dropins_find(parser->dropins, folder, job->kernel)->manifest);

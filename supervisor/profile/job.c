@@ -117,12 +117,14 @@ static void read_ordinary_job(struct parser *parser, struct job *job)
     const struct kernel_info *kernel = likely_kernel(job->section);
 
     parser_apply_section(parser, job->section, kernel ? kernel->parameters : NULL, job);
-    job->kind = kernel ? JOB_KERNEL : section_find(job->section, "boinc") ? JOB_BOINC : JOB_COMMAND;
+    job->kind = kernel                                ? &kernel_kind
+                : section_find(job->section, "boinc") ? &boinc_kind
+                                                      : &command_kind;
     if (!kernel)
         read_command(parser, job);
     else if (job->kernel)
         read_kernel(parser, job, kernel);
-    if (job->kind == JOB_BOINC)
+    if (job->kind == &boinc_kind)
         parser_read_boinc(parser, job);
 }
 

@@ -6,16 +6,11 @@
 #include "lib/base/problems.h"
 #include "lib/ini/document.h"
 #include "supervisor/profile/gpu_id.h"
+#include "supervisor/profile/kind.h"
 
 #define PROFILE_SIZE_MAX ((size_t)1024 * 1024)
 #define PROFILE_DEFAULT_LISTEN "127.0.0.1:8080"
 #define SLOTS_MAX 4096
-
-enum job_kind {
-    JOB_COMMAND,
-    JOB_KERNEL,
-    JOB_BOINC,
-};
 
 /* What a preset's program computes on. */
 enum runs_on {
@@ -86,7 +81,7 @@ struct job {
     char *fallback_name;
     const struct job *fallback; /* NULL: none. */
 
-    enum job_kind kind;
+    const struct job_kind *kind;
     char *preset; /* NULL: none. */
     enum runs_on runs_on;
     char *program; /* Already in place as the command's first word. */

@@ -35,7 +35,7 @@ static void add_filled(char ***list, char *const *words, const struct placeholde
 static char *directory_of(const struct job *job, const char *state_folder,
                           const struct placeholders *values)
 {
-    if (!job->directory && job->kind == JOB_BOINC)
+    if (!job->directory && job->kind == &boinc_kind)
         return xasprintf("%s/work/%s/boinc", state_folder, job->name);
     if (!job->directory)
         return xasprintf("%s/work/%s/%s", state_folder, job->name, values->slot);
@@ -47,7 +47,7 @@ static char *directory_of(const struct job *job, const char *state_folder,
 static struct watch_rules rules_of(const struct job *job, const struct placeholders *values)
 {
     struct watch_rules rules = job->watch;
-    bool has_source = rules.progress || rules.progress_file || job->kind != JOB_COMMAND;
+    bool has_source = rules.progress || rules.progress_file || job->kind != &command_kind;
 
     rules.progress = rules.progress ? xstrdup(rules.progress) : NULL;
     rules.idle = rules.idle ? xstrdup(rules.idle) : NULL;
@@ -57,10 +57,10 @@ static struct watch_rules rules_of(const struct job *job, const struct placehold
     if (!has_source && !section_find(job->section, "start_timeout"))
         rules.start_timeout_usec = rules.stall_timeout_usec;
     /* Its range says when a kernel job is done. */
-    if (job->kind == JOB_KERNEL && rules.restart == RESTART_ON_FAILURE)
+    if (job->kind == &kernel_kind && rules.restart == RESTART_ON_FAILURE)
         rules.restart = RESTART_ALWAYS;
     /* One BOINC task follows another, however short they are. */
-    if (job->kind == JOB_BOINC) {
+    if (job->kind == &boinc_kind) {
         rules.restart = RESTART_ALWAYS;
         rules.min_runtime_usec = 0;
     }
@@ -176,7 +176,7 @@ static struct launch *launch_in(const struct launch_inputs *inputs, const struct
 static void make_companion(struct launch *companion, const struct job *job,
                            const struct placeholders *values)
 {
-    companion->kind = JOB_COMMAND;
+    companion->kind = &command_kind;
     companion->is_companion = true;
     add_filled(&companion->argv, job->companion, values);
     companion->rules = (struct watch_rules){
@@ -270,7 +270,7 @@ struct launch *launch_new(const struct launch_inputs *inputs, const struct job *
     launch->has_gpu = slot->has_gpu;
     launch->gpu = slot->gpu;
     /* A BOINC client cannot take on the server of each card that it borrows. */
-    launch->uses_mps = slot->uses_mps && (is_owner || job->kind != JOB_BOINC);
+    launch->uses_mps = slot->uses_mps && (is_owner || job->kind != &boinc_kind);
     if (launch->uses_mps)
         launch_set_mps_folders(launch, inputs->state_folder, slot->gpu);
     launch->limits.idle_priority = slot->idle_priority;
@@ -279,13 +279,13 @@ struct launch *launch_new(const struct launch_inputs *inputs, const struct job *
     launch->splits = job->split;
     launch->rules = rules_of(job, &values);
     add_filled(&launch->locks, job->locks, &values);
-    if (job->kind == JOB_KERNEL)
+    if (job->kind == &kernel_kind)
         add_worker_command(launch, inputs, job);
-    if (job->kind == JOB_BOINC)
+    if (job->kind == &boinc_kind)
         launch->projects = projects_of(job, inputs->profile->folder);
     add_filled(&launch->argv, job->command, &values);
     add_filled(&launch->argv, job->args, &values);
-    if (job->kind == JOB_COMMAND)
+    if (job->kind == &command_kind)
         add_unsized(launch, job, job->command, job->args, values);
     if (job->companion) {
         launch->companion = launch_in(inputs, job, slot, &values);

@@ -21,7 +21,7 @@ struct launch {
     char *directory;
     char *profile_folder;
     char *cache_folder; /* Where a worker keeps compiled code. NULL for other kinds. */
-    enum job_kind kind;
+    const struct job_kind *kind;
     char
         *run_name; /* The job with its directory, as the profile names it, or else with its slot. */
     uint64_t identity; /* Changes with the work itself, and not with its card or cpus. */

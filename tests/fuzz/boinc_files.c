@@ -100,7 +100,7 @@ static void check_profile(const char *text)
                 problems.items[i].message);
     CHECK(profile);
     for (size_t i = 0; i < profile->n_jobs; i++)
-        CHECK(profile->jobs[i].kind == JOB_BOINC);
+        CHECK(profile->jobs[i].kind == &boinc_kind);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

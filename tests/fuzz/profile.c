@@ -56,9 +56,9 @@ static void check_line_ends(struct piece text, const struct problems *expected)
 static void check_job(const struct job *job)
 {
     CHECK(*job->name && *job->name != '.' && !strchr(job->name, '/'));
-    CHECK(job->kind != JOB_COMMAND || (job->command && *job->command[0]));
-    CHECK(job->kind != JOB_KERNEL || job->kernel);
-    CHECK(job->kind != JOB_BOINC || (job->projects && job->account_keys));
+    CHECK(job->kind != &command_kind || (job->command && *job->command[0]));
+    CHECK(job->kind != &kernel_kind || job->kernel);
+    CHECK(job->kind != &boinc_kind || (job->projects && job->account_keys));
     CHECK(job->fallback != job);
     CHECK(job->watch.stall_timeout_usec > 0 && job->watch.max_failures > 0);
 }

@@ -12,7 +12,7 @@ TEST(projects_and_keys_are_lists_in_one_order)
     SCOPED_PROFILE *profile = parse(
         "[job b]\nboinc = https://a.example/, b.example/x ; two\naccount_key = \"1_a 2_b\"\n");
 
-    assert_int_equal(profile->jobs[0].kind, JOB_BOINC);
+    assert_string_equal(profile->jobs[0].kind->name, "boinc");
     assert_string_equal(profile->jobs[0].projects[1], "b.example/x");
     assert_string_equal(profile->jobs[0].account_keys[1], "2_b");
 }
