@@ -56,7 +56,7 @@ static struct launch *make_launch(const struct mps_server *server, const char *s
 
     launch->slot = xstrdup(gpu_target(server->gpu).text);
     launch->job = xstrdup("mps");
-    launch->kind = JOB_COMMAND;
+    launch->kind = plain_kind;
     launch->is_server = true;
     strv_add(&launch->argv, PROGRAM);
     strv_add(&launch->argv, "-f");

@@ -199,7 +199,7 @@ static void on_alert(const char *message, void *userdata)
 struct instance *instance_new(const struct instance_host *host, struct launch *launch,
                               struct task_log *task_log)
 {
-    const struct runner_type *type = runner_type_of(launch->kind);
+    const struct runner_type *type = launch->kind->runner;
     struct instance *instance = NEW(struct instance);
 
     task_log_set_secrets(task_log, host->context.secrets);

@@ -16,7 +16,7 @@ static char *word_stall(const struct instance *instance)
 
     if (progress_is_slow(&instance->runner->progress))
         return xasprintf("stalled: slower than min_rate = %g for %s", rules->min_rate, limit.text);
-    if (launch->kind == JOB_COMMAND && !rules->progress && !rules->progress_file)
+    if (!launch->kind->reports_progress && !rules->progress && !rules->progress_file)
         return xasprintf("stalled: no output, no file written and no %s for %s",
                          launch->has_gpu ? "reading of load on its card" : "CPU time", limit.text);
     if (is_first)

@@ -94,11 +94,5 @@ struct runner_type {
     void (*clear)(struct runner *runner);
 };
 
-const struct runner_type *runner_type_of(enum job_kind kind);
-
 /* Reports EVENT_ADVANCED if the sample is progress. */
 void runner_observe(struct runner *runner, struct progress_sample sample, uint64_t now_usec);
-
-extern const struct runner_type command_runner_type;
-extern const struct runner_type kernel_runner_type;
-extern const struct runner_type boinc_runner_type;

@@ -254,23 +254,11 @@ static void clear(struct runner *runner)
         vanish(actor_of(runner));
 }
 
-const struct runner_type *actor_type_of(enum job_kind kind) INSTEAD_OF(runner_type_of);
-const struct runner_type *actor_type_of(enum job_kind kind)
-{
-    static const struct runner_type command = {
-        .size = sizeof(struct actor),
-        .start = start,
-        .stop = stop,
-        .kill = kill_task,
-        .set_frozen = set_frozen,
-        .update = update,
-        .measure = measure,
-        .describe = describe,
-        .clear = clear,
-    };
-    static struct runner_type kernel;
+#define ACTOR                                                                             \
+    .size = sizeof(struct actor), .start = start, .stop = stop, .kill = kill_task,        \
+    .set_frozen = set_frozen, .update = update, .measure = measure, .describe = describe, \
+    .clear = clear
 
-    kernel = command;
-    kernel.supply = supply;
-    return kind == JOB_KERNEL ? &kernel : &command;
-}
+/* With these defined here, the linker leaves the real ones in the archive. */
+const struct runner_type command_runner_type = {ACTOR};
+const struct runner_type kernel_runner_type = {ACTOR, .supply = supply};
