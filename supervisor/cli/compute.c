@@ -13,6 +13,8 @@
 #include "supervisor/cli/remembered.h"
 #include "supervisor/plan/plan.h"
 
+#define SEE_PROBE "\"crunchbox probe\" lists its cards"
+
 struct compute {
     struct invocation invocation; /* The options that matter here. */
     char **argv;                  /* The worker's. */
@@ -65,9 +67,6 @@ static void read_words(struct compute *compute, char **words)
         }
     }
     strv_extend(&compute->argv, words);
-    /* The worker reports a list that makes no sense. */
-    if (invocation->gpus)
-        gpu_choice_parse(invocation->gpus, &compute->choice, NULL);
 }
 
 static bool asks_for(const struct compute *compute, const char *backend)
@@ -120,19 +119,40 @@ static void on_readings(void *userdata)
     compute->is_paused = objection != NULL;
 }
 
-static bool has_index(const struct gpu_choice *choice)
+static bool has_only_addresses(const struct gpu_choice *choice)
 {
     for (size_t i = 0; i < choice->n_ids; i++)
-        if (choice->ids[i].kind == GPU_ID_INDEX)
-            return true;
-    return false;
+        if (choice->ids[i].kind != GPU_ID_PCI || !choice->ids[i].has_domain)
+            return false;
+    return choice->rule == GPUS_LISTED;
 }
 
-/* The worker knows no state folder, so it is given addresses. */
-static int replace_indexes(struct compute *compute, char **error)
+static int add_listed_card(const struct rig *rig, const struct gpu_id *id, char **list,
+                           char **error)
+{
+    const struct gpu *gpu;
+
+    int r = plan_resolve_gpu(rig, id->text, &gpu, error);
+    if (r == -ENOENT)
+        return fail(error, r, "this rig has no such card as %s; " SEE_PROBE, id->text);
+    if (r < 0)
+        return r;
+    if (gpu->is_gone)
+        return fail(error, -ENODEV, "GPU %u is lost: %s", gpu->index, gpu->absence);
+    text_append(list, ",%s", pci_text(gpu->pci).text);
+    return 0;
+}
+
+/* Puts a comma before each address. */
+static int find_addresses(struct compute *compute, char **list, char **error)
 {
     const struct gpu_choice *choice = &compute->choice;
-    CLEANUP(freep) char *list = NULL;
+
+    if (has_only_addresses(choice)) {
+        for (size_t i = 0; i < choice->n_ids; i++)
+            text_append(list, ",%s", choice->ids[i].text);
+        return 0;
+    }
 
     int r = remembered_check_choice(&compute->remembered, choice, error)
                 ?: monitor_settle(compute->monitor, error);
@@ -140,29 +160,37 @@ static int replace_indexes(struct compute *compute, char **error)
         return r;
 
     const struct rig *rig = monitor_rig(compute->monitor);
-    for (size_t i = 0; i < choice->n_ids; i++) {
-        const struct gpu *gpu;
+    for (size_t i = 0; r == 0 && choice->rule == GPUS_LISTED && i < choice->n_ids; i++)
+        r = add_listed_card(rig, &choice->ids[i], list, error);
+    for (size_t i = 0; choice->rule != GPUS_LISTED && i < rig->n_gpus; i++)
+        if (card_list_has(choice, &rig->gpus[i]) && !rig->gpus[i].absence)
+            text_append(list, ",%s", pci_text(rig->gpus[i].pci).text);
+    return r == 0 && !*list ? fail(error, -ENODEV, "this rig has no such card; " SEE_PROBE) : r;
+}
 
-        r = plan_resolve_gpu(rig, choice->ids[i].text, &gpu, error);
-        if (r == -ENOENT && choice->rule == GPUS_LISTED)
-            return fail(error, r,
-                        "this rig has no such card as %s; \"crunchbox probe\" lists its cards",
-                        choice->ids[i].text);
-        if (r < 0 && r != -ENOENT)
-            return r;
-        if (r == 0 && choice->rule == GPUS_LISTED && gpu->is_gone)
-            return fail(error, -ENODEV, "GPU %u is lost: %s", gpu->index, gpu->absence);
-        /* The same card may be named in two ways. */
-        if (r == 0 && !strstr(list ?: "", pci_text(gpu->pci).text))
-            text_append(&list, "%s%s", list ? "," : "", pci_text(gpu->pci).text);
-    }
+/* The worker knows neither the rig nor its state folder. */
+static int give_addresses(struct compute *compute, char **error)
+{
+    CLEANUP(freep) char *list = NULL;
+
+    int r = find_addresses(compute, &list, error);
+    if (r < 0)
+        return r;
     free(compute->argv[compute->gpus_at]);
-    compute->argv[compute->gpus_at] = xasprintf("--gpus=%s%s",
-                                                choice->rule == GPUS_LISTED ? ""
-                                                : list                      ? "all except "
-                                                                            : "all",
-                                                list ?: "");
+    compute->argv[compute->gpus_at] = xasprintf("--gpus=%s", list + 1);
     return 0;
+}
+
+/* The worker reads a list of CPU-type devices, and refuses any list for the cpu back end. */
+static int read_choice(struct compute *compute, char **error)
+{
+    const char *list = compute->invocation.gpus;
+    CLEANUP(freep) char *fault = NULL;
+
+    if (!list || strstr(list, "cpu:") || asks_for(compute, "cpu") ||
+        gpu_choice_parse(list, &compute->choice, &fault) == 0)
+        return 0;
+    return fail(error, -EINVAL, "--gpus \"%s\": %s", list, fault);
 }
 
 static void on_worker_ended(int status, void *userdata)
@@ -209,14 +237,13 @@ static int run(struct compute *compute, char **error)
     remembered_load(&compute->remembered, &compute->invocation);
     compute->guard.profile = remembered_profile(&compute->remembered);
 
-    if (asks_for(compute, "cpu") ||
-        (compute->choice.rule == GPUS_NONE && !takes_first_card(compute)))
+    if (compute->choice.rule == GPUS_NONE && !takes_first_card(compute))
         compute->monitor = monitor_new_for_cpu(compute->loop, &handlers, compute);
     else
         r = monitor_new(compute->loop, NULL, compute->remembered.hardware, &handlers, compute,
                         &compute->monitor, error);
-    if (r == 0 && has_index(&compute->choice) && !asks_for(compute, "cpu"))
-        r = replace_indexes(compute, error);
+    if (r == 0 && compute->choice.rule != GPUS_NONE)
+        r = give_addresses(compute, error);
     if (r == 0)
         r = start_worker(compute, error);
     if (r < 0)
@@ -247,7 +274,7 @@ int cli_compute(char **words)
     CLEANUP(freep) char *error = NULL;
 
     read_words(&compute, words);
-    if (run(&compute, &error) < 0) {
+    if (read_choice(&compute, &error) < 0 || run(&compute, &error) < 0) {
         log_error("%s", error);
         return EXIT_FAILURE;
     }

@@ -63,6 +63,8 @@ def test_opencl_without_a_card_takes_a_cpu_type_device():
     [
         (["--backend", "cuda"], "Stand-in 1"),
         (["--gpus", "00F0:02:00.0"], "Stand-in 0"),
+        (["--gpus", "'00f0:02:00.0', GPU-64646464-6464-6464-6464-646464646464"], "Stand-in 0"),
+        (["--gpus", "all except 00f0:01:00.0"], "Stand-in 0"),
         (["--gpus", "GPU-64646464-6464-6464-6464-646464646464"], "Stand-in 0"),
     ],
 )
