@@ -14,8 +14,6 @@
 #include "web/listener.h"
 #include "web/routes.h"
 
-#define EXIT_USAGE 2
-
 struct options {
     const char *listen;
     const char *user;

@@ -9,8 +9,6 @@
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
 
-#define EXIT_USAGE 2
-
 static const char help[] =
     "Usage: crunchbox compare [--json] RESULT REFERENCE\n"
     "Check a MultiBeam result file against another of the same unit.\n"

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#define EXIT_USAGE 2
+#include "lib/base/macros.h"
 
 /* A command line, already checked against the command's row in main.c. Absent values are NULL. */
 struct invocation {

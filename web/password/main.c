@@ -13,8 +13,6 @@
 #include "lib/base/wire.h"
 #include "lib/loop/channel.h"
 
-#define EXIT_USAGE 2
-
 static const char usage[] =
     "Usage: crunchbox password\n"
     "Asks for a password, or reads one line, and prints a hash of it to put "

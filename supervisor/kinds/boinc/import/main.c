@@ -6,7 +6,6 @@
 
 #include "lib/base/log.h"
 #include "lib/base/strv.h"
-#include "supervisor/cli/cli.h"
 #include "supervisor/hardware/monitor.h"
 #include "supervisor/kinds/boinc/import/draft.h"
 
