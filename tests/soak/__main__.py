@@ -10,7 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from soak import checks
+from soak import checks, secrets
+from soak.profile import START
 from soak.run import Soak
 from soak.world import World
 
@@ -26,6 +27,7 @@ def read_options():
     parser = argparse.ArgumentParser(prog="soak", description=__doc__)
     parser.add_argument("--seconds", type=float, default=1200, help="the last storm may run over")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
+    parser.add_argument("--patience", type=float, default=90, help="seconds for any reaction")
     parser.add_argument("--in-namespace", action="store_true", help=argparse.SUPPRESS)
     return parser.parse_args()
 
@@ -38,15 +40,24 @@ def enter_namespace():
 
 
 def reckon(soak):
+    world = soak.world
     soak.stop()
-    ends = soak.finish_units()
-    results = soak.world.rig.results()
-    assert ends.keys() >= {"whole", "split"}, "a kernel job did no work"
-    checks.check_units(results, ends)
+    n_saves = world.journal.check_saves(world.killed_lives)
+    end = soak.finish_units()
+    results = world.rig.results()
+    assert end > START, "the kernel jobs did no work"
+    checks.check_units(results, end)
+    world.inputs.check_done(results)
+    secrets.check_files(world)
+    logs = "".join(path.read_text() for path in (world.rig.state / "logs").glob("fold.*"))
+    assert secrets.OWN in logs, "no task has printed its secrets"
 
     report(f"{soak.counts.total()} faults: " + ", ".join(
         f"{count} {name.replace('_', ' ')}" for name, count in soak.counts.most_common()))
-    report(f"{len(results)} units tile {len(ends)} ranges, and their totals are exact")
+    n_units = len(checks.collatz_results(results))
+    report(f"{n_units} units tile the range, and their totals are exact")
+    report(f"{world.inputs.n_delivered} input files were each done once; {n_saves} tasks saved "
+           f"behind a shell; the supervisor was started {world.life} times; no secret has leaked")
     report("After each storm, as at the start: " + ", ".join(
         f"{count} {name}" for name, count in soak.first_holdings.items()))
     if len(soak.memory) < checks.MEMORY_SAMPLES_MIN:
@@ -67,7 +78,8 @@ def main():
     options = read_options()
     if not options.in_namespace:
         enter_namespace()
-    world = World(Path(tempfile.mkdtemp(prefix="crunchbox-soak-")), options.in_namespace)
+    folder = Path(tempfile.mkdtemp(prefix="crunchbox-soak-"))
+    world = World(folder, options.in_namespace, options.patience)
     world.rig.state.mkdir()
     if world.has_small_disk:
         subprocess.run([*MOUNT, world.rig.state], check=True)

@@ -13,6 +13,7 @@ TASK_NAMES = ("soak-sleeper", "crunchbox-worke")
 @dataclass
 class Process:
     pid: int
+    parent: int
     name: str
     environment: dict
     cpu_ns: int
@@ -45,14 +46,15 @@ def _cpu_ns(pid):
 def _process(pid, mark, supervisor):
     """A zombie has no environment, and is known by its parent."""
     name, _, rest = _read(pid, "stat").partition("(")[2].rpartition(")")
-    is_child = int(rest.split()[1]) == supervisor
+    parent = int(rest.split()[1])
     try:
         variables = _read(pid, "environ").split("\0")
     except (PermissionError, ProcessLookupError):
         variables = []
-    if mark not in variables and not is_child:
+    if mark not in variables and parent != supervisor:
         return None
-    return Process(pid, name, dict(text.partition("=")[::2] for text in variables), _cpu_ns(pid))
+    environment = dict(text.partition("=")[::2] for text in variables)
+    return Process(pid, parent, name, environment, _cpu_ns(pid))
 
 
 def take_census(folder, supervisor, before=()):

@@ -4,7 +4,8 @@ from ledger_checks import assert_exact
 from proc import count_descriptors, private_kib
 
 from soak.census import count_cgroups, still_alive
-from soak.profile import FALLBACKS, N_CARDS, N_SLOTS, STARTS, TASKS_PER_CARD, TRADED, kernel_cards
+from soak.profile import (FALLBACKS, N_CARDS, N_SLOTS, START, TASKS_PER_CARD, TRADED, kernel_cards,
+                          role)
 from soak.world import CARDS
 
 # Calms that a supervisor must have lived through before its memory can be judged.
@@ -17,7 +18,8 @@ def check_reasons(world):
     for slot in world.status["slots"]:
         assert slot["state"] == "running" or slot["reason"], f"no reason is given: {slot}"
     if world.status["healthy"]:
-        resting = [slot["id"] for slot in world.status["slots"] if slot["state"] != "running"]
+        slots = world.status["slots"]
+        resting = [slot["id"] for slot in slots if slot["state"] not in ("running", "done")]
         assert not resting, f"the page is green while {resting} do not run"
 
 
@@ -32,40 +34,60 @@ def check_card(world, number):
     jobs = [task.job for task in tasks]
     assert set(jobs) <= jobs_allowed_on(world, number), f"{jobs} are on the wrong card {number}"
     assert len(set(jobs) & set(TASKS_PER_CARD)) <= 1, f"{jobs} share card {number}"
-    assert len(jobs) <= TASKS_PER_CARD[world.profile.owner(number)], f"{jobs} crowd card {number}"
+    # A borrower stays, frozen, while its slot's own job looks for work.
+    n_borrowers = sum(job in FALLBACKS.values() for job in jobs)
+    most = max(n_borrowers, len(jobs) - n_borrowers)
+    assert most <= TASKS_PER_CARD[world.profile.owner(number)], f"{jobs} crowd card {number}"
 
 
 def check_cards(world):
-    uuids = {made["pci"]: made["uuid"] for made in CARDS} | {None: ""}
+    for gpu in world.status["gpus"]:
+        assert gpu["uuid"] == CARDS[gpu["index"]]["uuid"], f"indexes have moved: {gpu}"
+
+    addresses = dict(zip((made["uuid"] for made in CARDS), world.addresses)) | {"": {None}}
     for task in (process for process in world.census.values() if process.is_task):
         told = task.environment.get("SOAK_PCI")
-        assert task.visible == uuids[told], f"{task.job} on {told} sees the wrong card"
+        assert told in addresses[task.visible], f"{task.job} on {told} sees the wrong card"
     for slot in world.status["slots"]:
         task = world.census.get(slot["pid"])
         if task and task.is_task:
-            assert task.visible == uuids[slot["gpu"]], f"{slot['id']} shows the wrong card"
+            assert slot["gpu"] in addresses[task.visible], f"{slot['id']} shows the wrong card"
     for number in range(N_CARDS):
         check_card(world, number)
     assert not world.rig.lines("doubled"), f"two tasks at once in {world.rig.lines('doubled')}"
 
 
+def working_slots(world):
+    """Those that should be."""
+    return [slot for slot in world.status["slots"] if slot["job"] != "once"]
+
+
 def idle_slots(world):
-    """Those whose own job is not at work, by the supervisor's word and by the system's."""
+    """
+    Those whose own job is not at work, by the supervisor's word and by the system's. A job on input
+    files has soon done them, and then its fallback counts.
+    """
 
     def is_working(slot):
         task = world.census.get(slot["pid"])
         has_companion = not slot["companion"] or slot["companion"]["state"] == "running"
-        return slot["advancing"] and task and task.job == slot["job"] and has_companion
+        job = "steady" if role(slot["job"]) == "sky" else role(slot["job"])
+        return slot["advancing"] and task and task.job == job and has_companion
 
-    return [slot for slot in world.status["slots"] if not is_working(slot)]
+    return [slot for slot in working_slots(world) if not is_working(slot)]
 
 
 def check_recovered(world, workers):
     """`workers` are the processes that have used the CPU since the last fault was mended."""
     slots = world.status["slots"]
-    idle = idle_slots(world) or [slot for slot in slots if slot["pid"] not in workers]
+    idle = idle_slots(world) or [s for s in working_slots(world) if s["pid"] not in workers]
     assert not idle, f"idle with nothing wrong: {[(s['id'], s['reason']) for s in idle]}"
+    assert world.slot("once/0")["state"] == "done", f"not done: {world.slot('once/0')}"
     assert len(slots) == N_SLOTS, f"there are {len(slots)} slots"
+    homes = {made["uuid"]: made["pci"] for made in CARDS}
+    for task in (process for process in world.census.values() if process.is_task):
+        told = task.environment.get("SOAK_PCI")
+        assert told == homes.get(task.visible), f"{task.job} still has the address {told}"
     assert world.status["healthy"], f"the page is not green: {world.status['notices']}"
 
 
@@ -106,12 +128,17 @@ def check_memory(samples):
     return growth
 
 
-def check_units(results, ends):
-    """Each range is tiled by its units, whose totals are those of one unbroken run."""
-    for job, end in ends.items():
-        own = [entry for entry in results if entry["job"] == job]
-        assert_exact(own, STARTS[job], end - STARTS[job])
+def collatz_results(results):
+    return [entry for entry in results if entry["kernel"] == "collatz"]
 
-        allowed = [CARDS[number]["pci"] for number in kernel_cards(job)]
-        strays = [entry for entry in own if entry["gpu"] not in (None, *allowed)]
-        assert not strays, f"results from the wrong card: {strays}"
+
+def check_result_cards(results, addresses):
+    """`addresses` are those that each card has had while these results were computed."""
+    for entry in collatz_results(results):
+        allowed = {None}.union(*(addresses[number] for number in kernel_cards(role(entry["job"]))))
+        assert entry["gpu"] in allowed, f"a result from the wrong card: {entry}"
+
+
+def check_units(results, end):
+    """The units of all jobs tile the range, and their totals are those of one unbroken run."""
+    assert_exact(collatz_results(results), START, end - START)

@@ -1,26 +1,43 @@
 """The soak's profile: 64 slots on 16 cards and some cores, and the ways in which it may vary."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from paths import BUILD
+
+from soak.secrets import GIVEN, UNREAD
 
 N_CARDS = 16
 N_CORES = 48
 N_SLOTS = 64
 SLEEPER = BUILD / "tests/soak-sleeper"
-STARTS = {"whole": 2**71 + 5, "split": 2**72, "fill": 2**73 - 1}
+# The Collatz jobs share one range.
+START = 2**71 + 5
+KERNEL_JOBS = ("whole", "split", "fill")
+# Their programs are behind a shell, and save when they are stopped.
+SAVING_JOBS = ("piped", "kept")
+# No random kill or stall strikes these, so that each of their ends is the supervisor's doing.
+SPARED_JOBS = (*SAVING_JOBS, "once", "errand", "lender", "sky-a", "sky-b")
 FALLBACKS = {"fold": "spare", "sieve": "spare", "factor": "fill"}
 TASKS_PER_CARD = {"fold": 4, "sieve": 4, "factor": 4, "whole": 2, "split": 1}
 # The two cards that a reload may swap.
 TRADED = (4, 5)
 
 
+def role(job):
+    """A job's name without the ending that a reload may change."""
+    return job.partition("-")[0]
+
+
 @dataclass
 class Profile:
+    folder: Path = None
     is_swapped: bool = False
-    # A change to either of these restarts the jobs that use it.
+    # A change to one of these restarts the jobs that use it.
     edition: int = 0
     unit_size: int = 2**23
+    start_offset: int = 0
+    name_ending: str = ""
     # These two reach running tasks.
     max_cores: int = N_CORES
     stall_timeout: int = 4
@@ -41,10 +58,11 @@ class Profile:
 
     def text(self):
         return f"""
+            ; The old password was {UNREAD}.
             [rig]
             max_cores = {self.max_cores}
             cpu_max_temp = 90
-            alert = true
+            alert = sh -c 'cat >>alerts'
             [gpu all]
             max_temp = 83
 
@@ -55,23 +73,44 @@ class Profile:
             progress = step (\\d+)
             progress_file = steps
             {self._command("factor")}
-            args = {self.edition}
+            args = -p{GIVEN}{self.edition}
             companion = sleep 1000000
             cores_per_task = 0.1
             {self._command("primes")}
-            cores = 10
-            tasks = 10
+            cores = 2
+            tasks = 2
             {self._command("spare")}
             args = borrowed
 
-            {self._kernel("whole")}
-            {self._kernel("split")}
+            {self._kernel("whole", self.name_ending)}
+            {self._kernel("split", self.name_ending)}
             split = yes
             {self._kernel("fill")}
+
+            {self._spared("piped", f"{SLEEPER} saving {self.edition} | tee log")}
+            cores = 2
+            tasks = 2
+            {self._spared("kept", f"cd . && {SLEEPER} saving; echo ended")}
+            cores = 1
+            directory = {self.folder}/disk/kept
+            {self._spared("once", f"exec {SLEEPER} once")}
+            cores = 1
+            restart = never
+            {self._spared("errand", f"exec {SLEEPER} steady")}
+            cores = 1
+            {self._spared("lender", f"exec {SLEEPER} steady")}
+            cores = 1
+            idle = no work
+            idle_retry = 1
+            fallback = steady
+            {self._spared("steady", f"exec {SLEEPER} steady")}
+            standby = yes
+
+            {input_jobs("environment = SOAK_JOB=sky", "fallback = steady")}
         """
 
-    def _job(self, job, variables=""):
-        lines = [f"[job {job}]", "max_failures = 3", "min_runtime = 0", "stop_timeout = 2"]
+    def _job(self, job, variables, ending=""):
+        lines = [f"[job {job}{ending}]", "max_failures = 3", "min_runtime = 0", "stop_timeout = 2"]
         if job != "primes":
             variables += " SOAK_PCI={pci}"
         lines.append(f"environment = SOAK_JOB={job} {variables}")
@@ -85,17 +124,26 @@ class Profile:
         return "\n".join(lines)
 
     def _command(self, job):
-        return f"""{self._job(job)}
+        return f"""{self._job(job, f"SOAK_TOKEN={job}/{GIVEN}+7")}
             command = "{SLEEPER}"
             stall_timeout = {self.stall_timeout}
             start_timeout = {self.stall_timeout}
             idle = no work
             idle_retry = 3"""
 
-    def _kernel(self, job):
-        return f"""{self._job(job, f'LD_PRELOAD="{BUILD}/tests/soak-drowsy.so"')}
+    def _spared(self, job, script):
+        """Its limits are too wide for a busy machine to reach."""
+        return f"""[job {job}]
+            command = sh -c '{script}'
+            environment = SOAK_JOB={job}
+            progress = step (\\d+)
+            min_runtime = 0
+            stop_timeout = 60"""
+
+    def _kernel(self, job, ending=""):
+        return f"""{self._job(job, f'LD_PRELOAD="{BUILD}/tests/soak-drowsy.so"', ending)}
             kernel = collatz
-            start = {STARTS[job]}
+            start = {START + self.start_offset}
             unit_size = {self.unit_size}
             stall_timeout = 10
             start_timeout = 20"""
@@ -106,10 +154,23 @@ def kernel_cards(job):
     return Profile().cards()["factor" if job == "fill" else job]
 
 
-def last_profile(ends):
-    """Finishes each kernel job's range up to its end, at full speed."""
-    return "".join(
-        f"[job {job}]\nkernel = collatz\ngpus = {kernel_cards(job)[0]}\n"
-        f"start = {STARTS[job]}\ncount = {end - STARTS[job]}\n"
-        for job, end in ends.items()
+def input_jobs(*keys):
+    """Two jobs on one folder, the second through a link."""
+    return "\n".join(
+        line
+        for job, folder in [("sky-a", "in"), ("sky-b", "link")]
+        for line in [f"[job {job}]", "kernel = multibeam", f"input = {folder}", "output = out",
+                     "cores = 1", *keys]
     )
+
+
+def last_profile(end):
+    """Finishes the range up to its end, at full speed, and takes a last look at the input files."""
+    return f"""
+        [job last]
+        kernel = collatz
+        gpus = 0
+        start = {START}
+        count = {end - START}
+        {input_jobs()}
+    """

@@ -4,13 +4,16 @@ import collections
 import contextlib
 import math
 import random
+import re
+import signal
 import sqlite3
 import time
 
-from soak import checks
+from soak import checks, secrets
 from soak.census import take_census
 from soak.faults import FAULTS, Expectation
 from soak.profile import last_profile
+from soak.world import CARDS
 
 STORM_SECONDS = 40
 LOOK_SECONDS = 0.5
@@ -45,20 +48,22 @@ class Course:
 
 
 class Soak:
-    def __init__(self, world, seed, patience=90):
+    def __init__(self, world, seed):
         self.world = world
         self.dice = random.Random(seed)
-        # Seconds for a reaction or a recovery. Faults overlap, and each may delay the others'.
-        self.patience = patience
         self.counts = collections.Counter()
         self.first_holdings = None
         self.memory = []
+        self.last_result_id = 0
 
     def look(self):
         time.sleep(LOOK_SECONDS)
         self.world.look()
         checks.check_reasons(self.world)
         checks.check_cards(self.world)
+        self.world.journal.check_saves(self.world.killed_lives)
+        self.world.journal.check_done_stays_done()
+        self.world.inputs.check_outputs()
 
     def deal(self, seconds, is_early):
         """The storm's faults in order, as (second, fault, its own dice). The seed alone decides."""
@@ -80,6 +85,10 @@ class Soak:
             print(f"soak: {fault.inflict.__name__}", file=log)
         return course
 
+    def advance(self, course):
+        """Returns False once it is over."""
+        return not course.is_due(self.world.patience) or course.go_on()
+
     def storm(self, seconds, is_early):
         deck = self.deal(seconds, is_early)
         courses = []
@@ -87,23 +96,31 @@ class Soak:
         (self.world.folder / "calm").unlink()
         while deck or courses:
             self.look()
-            courses = [one for one in courses if not one.is_due(self.patience) or one.go_on()]
+            courses = [one for one in courses if self.advance(one)]
             while deck and deck[0][0] <= time.monotonic() - began:
                 courses += filter(None, [self.inflict(*deck.pop(0)[1:])])
 
-    def end_quarantines(self):
-        """They last an hour, so the soak does as their reason tells the owner. No more is done."""
+    def act_as_owner(self):
+        """
+        A quarantine lasts an hour, and a unit whose workers kept dying waits for minutes. So the
+        soak does as their reasons tell the owner. No more is done.
+        """
         for slot in self.world.status["slots"]:
             if "quarantined" in (slot["state"], slot["owner_state"]):
                 assert "crunchbox resume" in slot["reason"], f"no way out is given: {slot}"
                 self.world.order("resume", slot["id"])
+        for notice in self.world.status["notices"]:
+            if advice := re.search(r'other units go first.*"crunchbox restart (.+)"', notice):
+                self.world.order("restart", advice[1])
+        if self.world.status["losses"] and self.world.disk_has_been_full:
+            self.world.order("dismiss")
 
     def insist(self, check):
         """Gives a check time to pass."""
-        deadline = time.monotonic() + self.patience
+        deadline = time.monotonic() + self.world.patience
         while True:
             self.look()
-            self.end_quarantines()
+            self.act_as_owner()
             try:
                 return check()
             except AssertionError:
@@ -116,18 +133,31 @@ class Soak:
         workers = set()
 
         def check():
-            workers.update(pid for pid, process in world.census.items() if process.has_worked)
+            for process in world.census.values():
+                # A slot's pid may be that of the shell before its program.
+                workers.update([process.pid, process.parent] if process.has_worked else [])
             checks.check_recovered(world, workers)
+            secrets.check_isolation(world)
             self.first_holdings = self.first_holdings or checks.count_holdings(world)
             checks.check_holdings(world, self.first_holdings)
+            world.inputs.check_done(world.rig.results())
 
         (world.folder / "calm").touch()
         world.look()
         self.insist(check)
         world.disk_has_been_full = False
+        secrets.check_page(world)
+        secrets.check_files(world)
+
+        results = [entry for entry in world.rig.results() if entry["id"] > self.last_result_id]
+        checks.check_result_cards(results, world.addresses)
+        self.last_result_id = max((entry["id"] for entry in results), default=self.last_result_id)
+        world.addresses = [{made["pci"]} for made in CARDS]
 
     def run(self, seconds, report):
         began = time.monotonic()
+        for _ in range(3):
+            self.world.inputs.deliver()
         self.world.start()
         self.calm()
         self.counts.clear()
@@ -142,17 +172,19 @@ class Soak:
 
     def stop(self):
         rig = self.world.rig
-        assert rig.stop() == 0, "the supervisor did not stop cleanly"
-        deadline = time.monotonic() + self.patience
+        self.world.stop(signal.SIGTERM)
+        deadline = time.monotonic() + self.world.patience
         while left := take_census(self.world.folder, rig.process.pid):
             assert time.monotonic() < deadline, f"processes leak past the end: {list(left)}"
             time.sleep(0.1)
 
     def finish_units(self):
-        """Has every unit that was ever dealt finished. Returns where each job's range then ends."""
+        """Has every unit that was ever dealt finished. Returns where the range then ends."""
         rig = self.world.rig
         with contextlib.closing(sqlite3.connect(rig.state / "crunchbox.db")) as database:
             assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-            ends = {job: int(end) for job, end in database.execute("SELECT job, next FROM ranges")}
-        assert rig.run_until_done(last_profile(ends), timeout=600) == 0
-        return ends
+            end = max(int(end) for end, in database.execute("SELECT next FROM ranges"))
+            events = database.execute("SELECT message FROM events").fetchall()
+        secrets.check_text("the stored events", str(events))
+        assert rig.run_until_done(last_profile(end), timeout=600) == 0
+        return end

@@ -1,15 +1,27 @@
 /*
  * A science program that mostly sleeps. It takes a step each second, keeps a child that has left
- * its session, and exits with 0 after some steps. Files in the folder $SOAK_RIG steer it:
+ * its session, and exits with 0 after some steps. Its first argument may change that:
  *
- *   calm       it does not finish
- *   dry-PCI    on that card it is out of work, unless it has borrowed the slot
- *   sick-PCI   on that card it fails
+ *   borrowed   it is never out of work
+ *   steady     it does not finish unless it is told to
+ *   saving     likewise. On SIGTERM it saves, unless a second one follows
+ *   once       it finishes at once
  *
- * SIGUSR1 makes it hang, deaf to SIGTERM. If another copy still has its directory, it adds a line
- * to the file "doubled".
+ * Files in the folder $SOAK_RIG steer it. WHOM is its card's UUID, or its job if it has no card.
+ *
+ *   calm          it does not finish unless it is told to
+ *   finish-WHOM   it finishes
+ *   dry-WHOM      it is out of work
+ *   sick-WHOM     it fails
+ *
+ * SIGUSR1 makes it hang, deaf to SIGTERM, and SIGUSR2 makes it fail. It prints its secrets when it
+ * starts and when it fails. If another copy still has its directory, it adds a line to the file
+ * "doubled". With one of the last three arguments it has no child, and notes its start and end in
+ * "journal".
  */
+#include <ctype.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -23,6 +35,13 @@
 
 #define STEPS_MIN 10
 #define STEPS_SPREAD 20
+#define SAVE_STEPS 3
+#define SAVE_STEP_USEC 100000
+#define LOG_LINE_MAX 4096
+/* As if from a file of its own. tests/soak/secrets.py looks for it. */
+#define OWN_SECRET "tulip"
+
+static volatile sig_atomic_t n_stops, must_fail;
 
 static char *path_of(const char *name, const char *ending)
 {
@@ -75,22 +94,86 @@ static void show_step(int step)
     dprintf(STDOUT_FILENO, "step %d\n", step);
 }
 
+static void note(const char *word)
+{
+    CLEANUP(freep) char *path = path_of("journal", "");
+    int fd = open(path, O_WRONLY | O_APPEND);
+
+    dprintf(fd, "%s %s %s %d\n", getenv("SOAK_JOB"), word, getenv("SOAK_LIFE"), getpid());
+    close(fd);
+}
+
+/* Whole, as in a URL, and across the place where a log cuts a long line. */
+static void print_secrets(const char *argument)
+{
+    const char *token = getenv("SOAK_TOKEN") ?: "";
+
+    printf("%*s%s\nGET /?key=", LOG_LINE_MAX - 8, "", token);
+    for (const char *c = token; *c; c++)
+        printf(isalnum(*c) ? "%c" : "%%%02X", *c);
+    printf("\nlogin with %s %s " OWN_SECRET "\n", token, argument);
+    fflush(stdout);
+}
+
+static void count_signal(int signal_number)
+{
+    if (signal_number == SIGTERM)
+        n_stops++;
+    else
+        must_fail = true;
+}
+
+/* SIGPIPE ends it if its reader has been stopped first. */
+static int save(void)
+{
+    for (int i = 0; i < SAVE_STEPS; i++) {
+        dprintf(STDOUT_FILENO, "saving\n");
+        usleep(SAVE_STEP_USEC);
+    }
+    note(n_stops == 1 ? "saved" : "interrupted");
+    return EXIT_SUCCESS;
+}
+
 int main(int argc, char **argv)
 {
-    const char *pci = getenv("SOAK_PCI") ?: "";
-    bool has_borrowed = argc > 1 && strcmp(argv[1], "borrowed") == 0;
-    int n_steps = STEPS_MIN + getpid() % STEPS_SPREAD;
+    const char *argument = argc > 1 ? argv[1] : "";
+    const char *card = getenv("CUDA_VISIBLE_DEVICES") ?: "";
+    const char *whom = *card ? card : getenv("SOAK_JOB") ?: "";
+    bool has_borrowed = strcmp(argument, "borrowed") == 0;
+    bool saves = strcmp(argument, "saving") == 0;
+    bool is_brief = strcmp(argument, "once") == 0;
+    bool is_spared = saves || is_brief || strcmp(argument, "steady") == 0;
+    int n_steps = is_spared ? INT_MAX : STEPS_MIN + getpid() % STEPS_SPREAD;
 
     signal(SIGUSR1, hang);
+    signal(SIGUSR2, count_signal);
     claim_directory();
-    leave_child();
+    if (saves)
+        signal(SIGTERM, count_signal);
+    if (is_spared)
+        note("start");
+    else
+        leave_child();
+    print_secrets(argument);
+
     for (int step = 1; step <= n_steps || is_told("calm", ""); step++) {
-        if (is_told("sick-", pci))
+        if (n_stops > 0)
+            return save();
+        if (must_fail || is_told("sick-", whom)) {
+            print_secrets(argument);
             return EXIT_FAILURE;
-        if (!has_borrowed && is_told("dry-", pci))
-            return puts("no work") < 0;
+        }
+        if (is_brief || is_told("finish-", whom))
+            break;
+        if (!has_borrowed && is_told("dry-", whom)) {
+            if (is_spared)
+                note("dry");
+            return puts("no work for " OWN_SECRET) < 0;
+        }
         show_step(step);
         sleep(1);
     }
+    if (is_spared)
+        note("end");
     return EXIT_SUCCESS;
 }

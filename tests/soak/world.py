@@ -1,26 +1,45 @@
 """The rig under the soak: what is wrong with it just now, and what was last seen of it."""
 
 import contextlib
+import signal
 
 from paths import BUILD
 from rig import Rig, card
 
 from soak.census import take_census
+from soak.inputs import Inputs
+from soak.journal import Journal
 from soak.profile import N_CARDS, N_CORES, Profile
 
 CARDS = [card(number, power_w=200) for number in range(N_CARDS)]
+# Of each card's junction.
+CRITICAL_C = 110
+
+
+def address(place):
+    return card(place)["pci"]
 
 
 class World:
-    def __init__(self, folder, has_small_disk=False):
+    def __init__(self, folder, has_small_disk=False, patience=90):
         self.folder = folder
         self.has_small_disk = has_small_disk
-        self.profile = Profile()
+        # Seconds for a reaction or a recovery. Faults overlap, and each may delay the others'.
+        self.patience = patience
+        self.profile = Profile(folder)
+        self.inputs = Inputs(folder)
+        self.journal = Journal(folder / "journal")
+        # How often the supervisor has been started, and which of those ended by SIGKILL.
+        self.life = 0
+        self.killed_lives = set()
+        # For each card, those that it has had since the last calm.
+        self.addresses = [set() for _ in CARDS]
         # The faults that stand, as (kind, card number or None), each with its detail.
         self.troubles = {}
         self.disk_has_been_full = False
         self.status = None
         self.census = {}
+        (folder / "alerts").touch()
         self.rig = Rig(folder)
         self.rig.environment.update(
             SOAK_RIG=str(folder),
@@ -30,14 +49,31 @@ class World:
         )
 
     def start(self):
+        self.life += 1
+        self.rig.environment["SOAK_LIFE"] = str(self.life)
         self.write_hardware()
         self.rig.start(self.profile.text())
         self.look()
 
+    def stop(self, number):
+        if number == signal.SIGKILL:
+            self.killed_lives.add(self.life)
+            self.rig.stop(number)
+            return
+        # A task on a hot part may not save until that has cooled.
+        self.write_hardware(has_cooled=True)
+        assert self.rig.stop(number) == 0, "the supervisor did not stop cleanly"
+
     def look(self):
         assert self.rig.process.poll() is None, "the supervisor has died"
         self.status = self.rig.status()
+        self.take_census()
+
+    def take_census(self):
         self.census = take_census(self.folder, self.rig.process.pid, self.census)
+
+    def slot(self, slot_id):
+        return next(slot for slot in self.status["slots"] if slot["id"] == slot_id)
 
     def has(self, kind, number=None):
         return (kind, number) in self.troubles
@@ -50,16 +86,21 @@ class World:
         del self.troubles[kind, number]
         self.write_hardware()
 
-    def write_hardware(self):
+    def write_hardware(self, has_cooled=False):
         if self.has("torn hardware"):
             self.rig.hardware.write_text('{"gpus": [')
             return
-        cards = [
-            {**made, "temp_c": self.troubles.get(("heat", number), 50)}
-            for number, made in enumerate(CARDS)
-            if not self.has("lost", number)
-        ]
-        self.rig.write_hardware(cards, N_CORES, cpu_temp_c=self.troubles.get(("heat", None), 50))
+        heat = {} if has_cooled else self.troubles
+        cards = []
+        for number, place in enumerate(self.troubles.get(("move", None), range(N_CARDS))):
+            self.addresses[number].add(address(place))
+            junction = {"name": "junction", "crit_c": CRITICAL_C,
+                        "temp_c": heat.get(("junction heat", number), 60)}
+            if not self.has("lost", number):
+                cards.append({**CARDS[number], "pci": address(place), "sensors": [junction],
+                              "temp_c": heat.get(("heat", number), 50)})
+        cpu_c = 110 if ("critical heat", None) in heat else heat.get(("heat", None), 50)
+        self.rig.write_hardware(cards, N_CORES, cpu_temp_c=cpu_c)
 
     def order(self, command, target=None):
         answer = self.rig.ask(command, target=target)
@@ -77,8 +118,11 @@ class World:
     def is_quiet(self, number):
         return not any(task.has_worked for task in self.tasks_on(number))
 
+    def gpu(self, number):
+        return next(gpu for gpu in self.status["gpus"] if gpu["index"] == number)
+
     def card_state(self, number):
-        return self.status["gpus"][number]["state"]
+        return self.gpu(number)["state"]
 
     def named(self, name):
         return [process for process in self.census.values() if process.name == name]

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import os
+import random
 import re
 import signal
 import socket
@@ -11,8 +12,11 @@ import sys
 
 import pytest
 from paths import ROOT, crunchbox_json
-from soak import checks, faults
-from soak.profile import SLEEPER, STARTS
+from soak import checks, secrets
+from soak.faults import state, supervisor, tasks
+from soak.faults.common import end_of, strike
+from soak.inputs import Inputs
+from soak.profile import SLEEPER, START
 from soak.run import Course, Soak
 from soak.world import CARDS, World
 
@@ -54,7 +58,7 @@ def end_intruders(world):
     """Returns whether there were any."""
     world.look()
     pids = [pid for pid, process in world.census.items() if "SOAK_INTRUDER" in process.environment]
-    return [faults.strike(world, pid, signal.SIGKILL) for pid in pids] != []
+    return [strike(world, pid, signal.SIGKILL) for pid in pids] != []
 
 
 @contextlib.contextmanager
@@ -84,6 +88,10 @@ def catches_misplaced_tasks(world):
         with intruder_on(world, job, told, seen, world.folder / str(number)):
             catch(world, complaint, checks.check_cards)
 
+    world.gpu(0)["index"] = 1
+    with pytest.raises(AssertionError, match="indexes have moved"):
+        checks.check_cards(world)
+
     (world.folder / "twice").mkdir()
     with intruder(world, world.folder / "twice"), intruder(world, world.folder / "twice"):
         catch(world, "two tasks at once", checks.check_cards)
@@ -104,7 +112,7 @@ def catches_leaks(world, first):
 
 def catches_idleness(world):
     catch(world, "idle with nothing wrong", checks.check_recovered, set())
-    course = Course(iter([faults.end_of(world.rig.process.pid)]))
+    course = Course(iter([end_of(world.rig.process.pid)]))
     course.go_on()
     with pytest.raises(AssertionError, match="in vain until process"):
         course.is_due(patience=0)
@@ -120,35 +128,134 @@ def catches_idleness(world):
         checks.check_reasons(world)
 
 
-def test_the_checks_of_a_live_rig_catch_what_is_done_behind_their_back(tmp_path):
-    """One rig serves them all, since 64 slots take seconds to start."""
-    soak = Soak(World(tmp_path), seed=1)
+def catches_secrets(world):
+    for path in world.folder / "alerts", world.rig.state / "logs/other.log":
+        path.write_text(f"login with {secrets.GIVEN}")
+        with pytest.raises(AssertionError, match=f"secret is in {path.name}"):
+            secrets.check_files(world)
+        path.write_text("")
+
+    standby = f"[job {secrets.OWN}]\ncommand = true\nstandby = yes\n"
+    world.rig.reload(f"{world.profile.text()}\n{standby}")
+    with pytest.raises(AssertionError, match="secret is in /api/"):
+        secrets.check_page(world)
+
+    if world.status["confinement"]["files"] == "mounts":
+        with intruder(world, world.folder, SOAK_JOB="spy"):
+            catch(world, "spy can see", secrets.check_isolation)
+
+
+def catches_lost_and_repeated_work(world):
+    strike(world, world.journal.find("piped", "start")[-1].pid, signal.SIGKILL)
+    catch(world, "piped .* has not saved", lambda _: world.journal.check_saves(set()))
+    world.journal.check_saves(killed_lives={1})
+
+    world.order("restart", "once")
+    catch(world, "has run again", lambda _: world.journal.check_done_stays_done())
+
+
+def catches_unwatched_tasks(world):
+    world.patience = 0
+    catch(world, "compute unwatched", supervisor.wait_until_tasks_are_frozen)
+
+
+@pytest.fixture
+def soak(tmp_path):
+    """64 slots take seconds to start, so each rig serves several checks."""
+    made = Soak(World(tmp_path), seed=1)
     try:
-        soak.world.start()
-        soak.calm()
-        catches_misplaced_tasks(soak.world)
-        catches_leaks(soak.world, soak.first_holdings)
-        catches_idleness(soak.world)
+        made.world.start()
+        made.calm()
+        yield made
     finally:
-        soak.world.rig.close()
+        made.world.rig.close()
+
+
+def test_the_checks_of_a_live_rig_catch_what_is_done_behind_their_back(soak):
+    catches_misplaced_tasks(soak.world)
+    catches_leaks(soak.world, soak.first_holdings)
+    catches_idleness(soak.world)
+    catches_secrets(soak.world)
+    catches_lost_and_repeated_work(soak.world)
+    catches_unwatched_tasks(soak.world)
+
+
+def spoil(soak, fault, moment, meddle, complaint):
+    """Runs the fault, and meddles as soon as it has seen what `moment` names."""
+    course = Course(fault(soak.world, random.Random(1)))
+    course.go_on()
+    with pytest.raises(AssertionError, match=complaint):
+        while True:
+            soak.look()
+            if course.is_due(soak.world.patience):
+                if moment in str(course.awaited):
+                    meddle()
+                if not course.go_on():
+                    break
+    soak.world.troubles.clear()
+
+
+def test_the_faults_catch_a_wrong_outcome(soak):
+    world = soak.world
+
+    def end_fallback():
+        pid = world.journal.find("steady", "start")[-1].pid
+        strike(world, pid, signal.SIGKILL)
+        world.rig.wait(end_of(pid).is_met)
+
+    def repeat_errand():
+        with world.journal.path.open("a") as journal:
+            print("errand end", world.life, 0, file=journal)
+
+    def change_old_database():
+        for path in world.rig.state.glob("damaged-*/crunchbox.db"):
+            path.write_text("changed")
+
+    def make_directory():
+        (world.folder / "disk/kept").mkdir(parents=True)
+
+    spoil(soak, tasks.look_for_work, "looked twice", end_fallback, "has ended the fallback")
+    spoil(soak, supervisor.drain_across_restart, "rests", repeat_errand, "has run twice")
+    spoil(soak, state.damage_database, "repaired", change_old_database, "set aside unchanged")
+    spoil(soak, tasks.take_directory_away, "waits", make_directory, "a new directory")
 
 
 def test_a_unit_that_is_lost_doubled_wrong_or_from_another_card_is_caught():
-    start = STARTS["whole"]
-    ends = {"whole": start + 300}
     good = [
         {**crunchbox_json("compute", "collatz", f"start={first}", "count=100"),
-         "job": "whole", "gpu": CARDS[12]["pci"]}
-        for first in range(start, start + 300, 100)
+         "job": job, "gpu": CARDS[12]["pci"]}
+        for first, job in zip(range(START, START + 300, 100), ["whole", "whole-b", "whole-c"])
     ]
     wrong = copy.deepcopy(good)
     wrong[1]["result"]["sum_delay"] = int(wrong[1]["result"]["sum_delay"]) + 1
-    stray = [{**entry, "gpu": CARDS[0]["pci"]} for entry in good]
 
-    checks.check_units(good, ends)
-    for results in (good[:-1], good[::2], good + good[1:2], wrong, stray):
+    checks.check_units(good, START + 300)
+    for results in (good[:-1], good[::2], good + [{**good[1], "job": "split"}], wrong):
         with pytest.raises(AssertionError):
-            checks.check_units(results, ends)
+            checks.check_units(results, START + 300)
+
+    addresses = [{made["pci"]} for made in CARDS]
+    checks.check_result_cards(good, addresses)
+    with pytest.raises(AssertionError, match="wrong card"):
+        checks.check_result_cards(good, addresses[::-1])
+
+
+def test_an_input_that_is_skipped_or_done_twice_or_whose_result_changes_is_caught(tmp_path):
+    inputs = Inputs(tmp_path)
+    good = [{"kernel": "multibeam", "result": {"input_digest": name}} for name in "ab"]
+    refused = {"kernel": "multibeam", "result": {"error": "it is cut short"}}
+    for name in "ab":
+        inputs.deliver(name)
+        (inputs.output / f"{name}.sah").write_text(name)
+
+    inputs.check_done(good)
+    for results, complaint in (good[:1], "1 of 2"), (good * 2, "twice"), ([refused], "refused"):
+        with pytest.raises(AssertionError, match=complaint):
+            inputs.check_done(results)
+    for name, complaint in (".a.part", "2 results made"), ("a.sah", "overwritten"):
+        (inputs.output / name).write_text("other")
+        with pytest.raises(AssertionError, match=complaint):
+            inputs.check_done(good)
 
 
 def test_memory_may_settle_and_may_not_keep_growing():

@@ -1,0 +1,134 @@
+"""Faults of cards."""
+
+import contextlib
+
+from soak.faults.common import Expectation, absence_of, fault, telling_sleepers
+from soak.profile import FALLBACKS, N_CARDS
+from soak.world import CARDS, CRITICAL_C, address
+
+
+@fault(8)
+def lose_card(world, dice):
+    number = dice.randrange(N_CARDS)
+    if world.has("lost", number):
+        return
+    with world.trouble("lost", number):
+        yield Expectation(
+            f"card {number} shows as lost, and has no task",
+            lambda: world.card_state(number) == "lost" and not world.tasks_on(number),
+        )
+        yield dice.uniform(0, 3)
+
+
+def overheat(world, dice, kind, temp_c):
+    number = dice.randrange(N_CARDS)
+    if world.has(kind, number):
+        return
+    with world.trouble(kind, number, temp_c):
+        yield dice.uniform(1, 6)
+        yield Expectation(
+            f"nothing works on card {number}, which has {kind}",
+            lambda: world.card_state(number) != "ok" and world.is_quiet(number),
+        )
+
+
+@fault(6)
+def overheat_card(world, dice):
+    yield from overheat(world, dice, "heat", dice.randint(83, 110))
+
+
+@fault(3)
+def overheat_junction(world, dice):
+    """The profile has no limit for that sensor."""
+    yield from overheat(world, dice, "junction heat", CRITICAL_C + dice.randint(1, 15))
+
+
+@fault(2)
+def break_sensor(world, dice):
+    number = dice.randrange(N_CARDS)
+    if not world.has("heat", number):
+        with world.trouble("heat", number, 511):
+            yield dice.uniform(1, 4)
+
+
+@fault(1)
+def tear_hardware_file(world, dice):
+    if not world.has("torn hardware"):
+        with world.trouble("torn hardware"):
+            yield dice.uniform(1, 3)
+
+
+def move(world, dice, places):
+    def are_found():
+        shown = [world.gpu(number)["pci"] for number in range(N_CARDS)]
+        return all(world.has("lost", n) or shown[n] == address(places[n]) for n in range(N_CARDS))
+
+    yield absence_of(world, "move")
+    with world.trouble("move", None, places):
+        yield Expectation("the cards show at their new addresses", are_found)
+        yield dice.uniform(0, 6)
+
+
+@fault(2)
+def swap_addresses(world, dice):
+    places = list(range(N_CARDS))
+    one, other = dice.sample(places, 2)
+    places[one], places[other] = other, one
+    yield from move(world, dice, places)
+
+
+@fault(1)
+def shift_addresses(world, dice):
+    """As when a drive is added: each card after it gets the address of the next."""
+    first = dice.randrange(N_CARDS)
+    yield from move(world, dice, [number + (number >= first) for number in range(N_CARDS)])
+
+
+@contextlib.contextmanager
+def telling_card(world, word, number):
+    with world.trouble(word, number), telling_sleepers(world, word, CARDS[number]["uuid"]):
+        yield
+
+
+def pick_lendable_card(world, dice):
+    return dice.choice(sorted(n for job in FALLBACKS for n in world.profile.cards()[job]))
+
+
+@fault(2)
+def sicken_card(world, dice):
+    number = pick_lendable_card(world, dice)
+    if not world.has("sick", number):
+        with telling_card(world, "sick", number):
+            yield dice.uniform(1, 9)
+
+
+@fault(3)
+def run_out_of_work(world, dice):
+    number = pick_lendable_card(world, dice)
+
+    def is_lent():
+        borrowers = [task for task in world.tasks_on(number) if task.job in FALLBACKS.values()]
+        return borrowers or world.card_state(number) == "quarantined" or world.has("sick", number)
+
+    if not world.has("dry", number):
+        with telling_card(world, "dry", number):
+            yield Expectation(f"a fallback borrows card {number}", is_lent)
+            yield dice.uniform(0, 5)
+
+
+@fault(4)
+def pause_card(world, dice):
+    number = dice.randrange(N_CARDS)
+    if world.has("paused", number):
+        return
+    with world.trouble("paused", number):
+        world.order("pause", f"gpu:{number}")
+        yield dice.uniform(1, 6)
+        yield Expectation(f"the paused card {number} is quiet", lambda: world.is_quiet(number))
+        world.order("resume", f"gpu:{number}")
+
+
+@fault(3)
+def restart_card(world, dice):
+    world.order("restart", f"gpu:{dice.randrange(N_CARDS)}")
+    yield 0

@@ -1,0 +1,60 @@
+"""The list of faults, and what they share."""
+
+import contextlib
+import os
+from dataclasses import dataclass
+from typing import Callable
+
+from rig import is_alive
+
+
+@dataclass
+class Expectation:
+    what: str
+    is_met: Callable
+
+
+@dataclass
+class Fault:
+    inflict: Callable
+    # How many there are in a storm of full length.
+    weight: int
+    # It ends a process whose memory is watched, so it comes only early in the soak.
+    is_early: bool
+
+
+FAULTS = []
+
+
+def fault(weight, is_early=False):
+    def register(inflict):
+        FAULTS.append(Fault(inflict, weight, is_early))
+        return inflict
+
+    return register
+
+
+def strike(world, pid, number):
+    """Signals only a process of the rig's. Returns whether it was there."""
+    with contextlib.suppress(ProcessLookupError):
+        if pid in world.census:
+            os.kill(pid, number)
+            return True
+    return False
+
+
+def end_of(pid):
+    return Expectation(f"process {pid} ends", lambda: not is_alive(pid))
+
+
+def absence_of(world, *kinds):
+    return Expectation(f"there is no {' or '.join(kinds)}", lambda: not any(map(world.has, kinds)))
+
+
+@contextlib.contextmanager
+def telling_sleepers(world, word, whom):
+    """`whom` is a card's UUID, or a job that has no card."""
+    path = world.folder / f"{word}-{whom}"
+    path.touch()
+    yield
+    path.unlink()

@@ -1,0 +1,64 @@
+"""Faults of the CPU, the clock and the disk."""
+
+import errno
+import os
+
+from soak.faults.common import Expectation, fault
+from soak.profile import N_CARDS
+
+YEAR = 365 * 86400
+
+
+@fault(1)
+def overheat_cpu(world, dice):
+    if world.has("heat"):
+        return
+    with world.trouble("heat", None, 95):
+        yield dice.uniform(1, 6)
+        yield Expectation("nothing works on the hot CPU", lambda: world.is_quiet(None))
+
+
+@fault(1)
+def overheat_cpu_critically(world, dice):
+    if world.has("critical heat"):
+        return
+    with world.trouble("critical heat"):
+        yield dice.uniform(1, 3)
+        yield Expectation(
+            "nothing at all works", lambda: all(map(world.is_quiet, [None, *range(N_CARDS)]))
+        )
+
+
+@fault(5)
+def jump_clock(world, dice):
+    """The date that the supervisor and its commands read. The machine's own stays."""
+    seconds = dice.choice([-1, 1]) * dice.choice([0, 2, 3600, 86400, YEAR, 30 * YEAR])
+    draft = world.folder / "date.new"
+    draft.write_text(str(seconds))
+    draft.replace(world.folder / "date")
+    yield 0
+
+
+def fill(path):
+    """Others write and truncate meanwhile, so it asks for ever less until a byte is refused."""
+    with open(path, "ab") as file:
+        size = 2**30
+        while size:
+            try:
+                os.posix_fallocate(file.fileno(), os.fstat(file.fileno()).st_size, size)
+            except OSError as error:
+                assert error.errno == errno.ENOSPC
+                size //= 2
+
+
+@fault(2)
+def fill_disk(world, dice):
+    filler = world.rig.state / "filler"
+    if not world.has_small_disk or world.has("full disk"):
+        return
+    with world.trouble("full disk"):
+        world.disk_has_been_full = True
+        fill(filler)
+        yield Expectation("a notice of the disk", lambda: "disk" in str(world.status["notices"]))
+        yield dice.uniform(0, 8)
+        filler.unlink()

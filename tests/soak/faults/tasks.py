@@ -1,0 +1,121 @@
+"""Faults of single tasks."""
+
+import signal
+
+from rig import is_alive
+
+from soak.faults.common import Expectation, end_of, fault, strike, telling_sleepers
+from soak.profile import KERNEL_JOBS, SPARED_JOBS, role
+
+
+def pick_slot(world, dice):
+    return dice.choice([slot for slot in world.status["slots"] if slot["job"] not in SPARED_JOBS])
+
+
+def worker_slots(world):
+    return [slot for slot in world.status["slots"] if role(slot["job"]) in KERNEL_JOBS]
+
+
+def pick_worker(world, dice):
+    return dice.choice(worker_slots(world))["pid"]
+
+
+@fault(24)
+def kill_task(world, dice):
+    if strike(world, pick_slot(world, dice)["pid"], signal.SIGKILL):
+        yield 0
+
+
+@fault(4)
+def kill_worker(world, dice):
+    if strike(world, pick_worker(world, dice), dice.choice([signal.SIGKILL, signal.SIGTERM])):
+        yield 0
+
+
+@fault(4)
+def kill_worker_in_mid_unit(world, dice):
+    slots = [slot for slot in worker_slots(world) if 0 < (slot["progress"] or 0) < 1]
+    if slots and strike(world, dice.choice(slots)["pid"], signal.SIGKILL):
+        yield 0
+
+
+@fault(3)
+def kill_companion(world, dice):
+    slots = [slot for slot in world.status["slots"] if slot["job"] == "factor"]
+    companion = dice.choice(slots)["companion"]
+    if companion and strike(world, companion["pid"], signal.SIGKILL):
+        yield 0
+
+
+@fault(14)
+def stall_task(world, dice):
+    slot = pick_slot(world, dice)
+    if slot["watch"] != "worker" and strike(world, slot["pid"], signal.SIGUSR1):
+        yield end_of(slot["pid"])
+
+
+@fault(2)
+def stall_worker(world, dice):
+    """Without cgroups, the end of a pause wakes it too."""
+    pid = pick_worker(world, dice)
+    if strike(world, pid, signal.SIGSTOP):
+        yield 1
+        yield Expectation(
+            f"worker {pid} ends or is woken",
+            lambda: pid not in world.census or world.census[pid].has_worked,
+        )
+
+
+@fault(4)
+def fail_with_secrets(world, dice):
+    slot = pick_slot(world, dice)
+    if slot["watch"] != "worker" and strike(world, slot["pid"], signal.SIGUSR2):
+        yield 0
+
+
+@fault(3)
+def stop_behind_shell(world, dice):
+    """journal.check_saves() judges this stop, and every other."""
+    world.order("restart", dice.choice(["piped", "piped/0", "kept"]))
+    yield 0
+
+
+@fault(2)
+def look_for_work(world, dice):
+    def is_lent():
+        slot = world.slot("lender/0")
+        return slot["lent_to"] and slot["advancing"] and is_alive(slot["pid"])
+
+    def count_looks():
+        return len(world.journal.find("lender", "dry"))
+
+    if world.has("looking"):
+        return
+    with world.trouble("looking"):
+        with telling_sleepers(world, "dry", "lender"):
+            yield Expectation("the lender's slot is lent", is_lent)
+            pid, life, looks = world.slot("lender/0")["pid"], world.life, count_looks()
+            yield Expectation("the lender has looked twice", lambda: count_looks() >= looks + 2)
+            assert is_alive(pid) or world.life != life, "a look for work has ended the fallback"
+        yield end_of(pid)
+
+
+@fault(2)
+def take_directory_away(world, dice):
+    directory, away = world.folder / "disk/kept", world.folder / "away"
+
+    def is_waiting():
+        assert not directory.exists(), "a new directory has taken the place of the job's own"
+        slot = world.slot("kept/0")
+        return slot["state"] == "waiting" and str(directory) in slot["reason"]
+
+    if world.has("directory away"):
+        return
+    with world.trouble("directory away"):
+        moved = dice.choice([directory, directory.parent])
+        moved.rename(away)
+        yield Expectation("the job waits for its directory", is_waiting)
+        yield dice.uniform(0, 3)
+        is_waiting()
+        away.rename(moved)
+        yield Expectation("the job goes on", lambda: world.slot("kept/0")["advancing"])
