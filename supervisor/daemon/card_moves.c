@@ -1,8 +1,6 @@
 /* Following cards to their new addresses. */
 #include "supervisor/daemon/card_moves.h"
 
-#include "supervisor/kinds/kernel/tuning.h"
-
 static void tell(struct supervisor *supervisor, const struct card_move *move)
 {
     struct gpu_target subject = gpu_target(move->to);
@@ -40,12 +38,6 @@ static void stage_changed(struct settings *settings, const char *name,
 static void stop_work_at_old_addresses(struct supervisor *supervisor,
                                        const struct card_moves *moves)
 {
-    const struct reservation *reservation = &supervisor->reservation;
-    struct pci_address pci;
-
-    if (reservation->phase != RESERVATION_NONE && !reservation->borrower &&
-        pci_parse(reservation->device, &pci, NULL) == 0 && card_moves_touch(moves, pci))
-        tuning_interrupt(supervisor, "the card has moved");
     for (size_t i = 0; i < supervisor->slots.count; i++) {
         SLOT_FOREACH_INSTANCE(instance, supervisor->slots.items[i]) {
             if (instance->launch->has_gpu && card_moves_touch(moves, instance->launch->gpu))
@@ -58,20 +50,9 @@ static void follow(struct supervisor *supervisor, const struct card_moves *moves
 {
     stop_work_at_old_addresses(supervisor, moves);
     cards_follow(&supervisor->cards, moves);
-    quarantine_follow(&supervisor->quarantine, moves);
-    tunings_follow(&supervisor->tunings, moves);
-    selftests_follow(&supervisor->selftests, moves);
+    services_follow_cards(supervisor->host.context.services, moves);
     stage_changed(supervisor->settings, SETTING_PLAN, plan_memory_follow, moves);
     stage_changed(supervisor->settings, SETTING_ORDERS, orders_follow, moves);
-    settings_stage(supervisor->settings, SETTING_MOVED_TUNINGS, supervisor->tunings.moved);
-}
-
-static void move_tuning_files(struct supervisor *supervisor)
-{
-    if (json_object_size(supervisor->tunings.moved) == 0)
-        return;
-    tunings_write_moved(&supervisor->tunings);
-    settings_set(supervisor->settings, SETTING_MOVED_TUNINGS, supervisor->tunings.moved);
 }
 
 void moves_remember(struct supervisor *supervisor, const json_t *memory,
@@ -82,16 +63,9 @@ void moves_remember(struct supervisor *supervisor, const json_t *memory,
     if (memory)
         settings_stage(supervisor->settings, SETTING_HARDWARE, memory);
     if (settings_flush(supervisor->settings) == 0)
-        move_tuning_files(supervisor);
+        services_flush(supervisor->host.context.services);
     /* After a renumbering in the same moment, a card that was gone is no longer in the rig. */
     for (size_t i = 0; i < moves->count; i++)
         if (rig_find_gpu(monitor_rig(supervisor->cards.monitor), moves->items[i].to))
             tell(supervisor, &moves->items[i]);
-}
-
-void moves_resume(struct supervisor *supervisor)
-{
-    tunings_resume_moves(&supervisor->tunings,
-                         settings_get(supervisor->settings, SETTING_MOVED_TUNINGS));
-    move_tuning_files(supervisor);
 }

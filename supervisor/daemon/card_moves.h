@@ -9,6 +9,3 @@
  */
 void moves_remember(struct supervisor *supervisor, const json_t *memory,
                     const struct card_moves *moves);
-
-/* At the start: moves the tunings' files, if a crash came before them. */
-void moves_resume(struct supervisor *supervisor);

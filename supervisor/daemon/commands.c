@@ -10,6 +10,7 @@
 #include "supervisor/store/losses.h"
 #include "supervisor/store/records.h"
 #include "supervisor/store/results.h"
+#include <errno.h>
 
 #define LIMIT_DEFAULT 100
 #define LIMIT_MAX 5000
@@ -140,8 +141,6 @@ static const struct command {
     {"preview", profile_command_preview, REACH_PASSWORD, NULL},
     {"apply", profile_command_apply, REACH_PASSWORD, NULL},
     {"renumber", answer_renumber, REACH_SOCKET, NULL},
-    {"borrow", reservation_answer_borrow, REACH_SOCKET, NULL},
-    {"return", reservation_answer_return, REACH_SOCKET, NULL},
 };
 
 static const struct command *find(const char *name)
@@ -152,6 +151,21 @@ static const struct command *find(const char *name)
     return NULL;
 }
 
+static json_t *answer_for_service(struct supervisor *supervisor, const json_t *request,
+                                  const char *name)
+{
+    CLEANUP(freep) char *error = NULL;
+    json_t *data;
+    int r = services_answer(supervisor->host.context.services, request, &data, &error);
+
+    if (r == -ENOSYS)
+        return control_failure("there is no command \"%s\" here", name);
+    if (r < 0)
+        return control_failure("%s", error);
+    supervisor_steer(supervisor);
+    return control_success(data);
+}
+
 json_t *commands_answer_for(struct supervisor *supervisor, const json_t *request,
                             enum audience audience)
 {
@@ -159,7 +173,7 @@ json_t *commands_answer_for(struct supervisor *supervisor, const json_t *request
     const struct command *command = find(name);
 
     if (!command)
-        return control_failure("there is no command \"%s\" here", name);
+        return answer_for_service(supervisor, request, name);
 
     json_t *answer = command->answer(supervisor, request);
     json_t *data = json_object_get(answer, "data");

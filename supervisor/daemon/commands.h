@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/json.h"
-#include "supervisor/daemon/web_access/scrub.h"
+#include "supervisor/store/logs/scrub.h"
 
 struct supervisor;
 

@@ -91,7 +91,7 @@ static int plan_text(const struct config *config, struct loaded_dropins *dropins
 
     listing_mask_problems(bytes, size, problems);
     if (r == 0)
-        tunings_advise(config->tunings, profile);
+        services_advise(config->services, profile);
     if (r == 0)
         r = plan_build(profile, rig, settings_get(config->settings, SETTING_PLAN),
                        settings_get(config->settings, SETTING_SHARES), ret_plan, problems);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "supervisor/kinds/kernel/loaded_dropins.h"
-#include "supervisor/kinds/kernel/tunings.h"
 #include "supervisor/plan/plan.h"
+#include "supervisor/slots/service.h"
 #include "supervisor/store/settings.h"
 
 enum config_state {
@@ -16,7 +16,7 @@ enum config_state {
 struct config {
     char *path; /* Absolute. */
     struct settings *settings;
-    const struct tunings *tunings; /* Set it before the first plan. */
+    struct service *services; /* Set it before the first plan. */
 
     /* The file as it was last read. */
     unsigned n_reads;

@@ -35,7 +35,7 @@ static char *flush_all(struct disk *disk, const struct slots *slots)
     for (size_t i = 0; i < slots->count; i++)
         logs_error = task_log_flush(slots->items[i]->task_log) ?: logs_error;
 
-    int r = ledgers_flush(parts->ledgers) ?: settings_flush(parts->settings) ?: event_log_flush(parts->event_log);
+    int r = services_flush(*parts->services) ?: settings_flush(parts->settings) ?: event_log_flush(parts->event_log);
     if (store_trouble(parts->store))
         return recovery_trouble(disk->recovery);
     if (r < 0)
@@ -95,13 +95,13 @@ json_t *disk_dismiss(struct disk *disk)
     return control_success(json_pack("{s:I}", "dismissed", (json_int_t)count));
 }
 
-int disk_open(struct disk *disk, struct loop *loop, const char *folder, struct ledgers *ledgers,
-              struct event_log *event_log, char **error)
+int disk_open(struct disk *disk, struct loop *loop, const char *folder,
+              struct service *const *services, struct event_log *event_log, char **error)
 {
     struct recovery_parts *parts = &disk->parts;
 
-    *parts = (struct recovery_parts){loop, folder, .ledgers = ledgers, .event_log = event_log};
-    ledgers->store = event_log->store = parts->store = store_new(folder);
+    *parts = (struct recovery_parts){loop, folder, .services = services, .event_log = event_log};
+    event_log->store = parts->store = store_new(folder);
 
     int r = state_lock_new(folder, event_log, &parts->lock, error);
     if (r < 0)
@@ -116,11 +116,11 @@ int disk_finish(struct disk *disk)
 {
     const struct recovery_parts *parts = &disk->parts;
 
-    ledgers_flush(parts->ledgers);
+    services_flush(*parts->services);
     if (state_lock_renew(parts->lock))
         recovery_finish(disk->recovery);
 
-    int r = ledgers_flush(parts->ledgers);
+    int r = services_flush(*parts->services);
     if (r < 0 || settings_flush(parts->settings) < 0)
         log_error("cannot write to %s: %s%s", parts->folder, store_failure(parts->store),
                   r < 0 ? "; the last work will be done again" : "");

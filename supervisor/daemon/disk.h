@@ -16,11 +16,11 @@ struct disk {
 };
 
 /*
- * Gives `ledgers` and `journal` their store. Whatever is in the folder, this fails only if another
+ * Gives `event_log` its store. Whatever is in the folder, this fails only if another
  * supervisor runs there.
  */
-int disk_open(struct disk *disk, struct loop *loop, const char *folder, struct ledgers *ledgers,
-              struct event_log *event_log, char **error);
+int disk_open(struct disk *disk, struct loop *loop, const char *folder,
+              struct service *const *services, struct event_log *event_log, char **error);
 
 void disk_flush(struct disk *disk, const struct slots *slots, uint64_t now_usec);
 void disk_add_notices(const struct disk *disk, json_t *notices);

@@ -22,6 +22,7 @@ struct left_work {
     struct settings *settings;
     struct event_log *event_log;
 
+    const char *state_folder;
     char *work_folder; /* NULL until there is a plan. */
     bool has_leavers;  /* `used` will change when they are gone. */
     json_t *used;
@@ -208,13 +209,13 @@ static void follow_slots(struct left_work *left)
     left->interval_usec = LOOK_MIN_USEC;
 }
 
-static void left_work_adopt(struct service *service, const struct plan *plan,
-                            const char *state_folder)
+static void left_work_adopt(struct service *service, const struct profile *profile,
+                            const struct plan *plan)
 {
     struct left_work *left = (struct left_work *)service;
 
     if (!left->work_folder)
-        left->work_folder = xasprintf("%s/work", state_folder);
+        left->work_folder = xasprintf("%s/work", left->state_folder);
     follow_slots(left);
 }
 
@@ -248,11 +249,6 @@ static void left_work_describe(const struct service *service, json_t *status, ui
         json_array_append(json_object_get(status, "notices"), notice);
 }
 
-static bool left_work_close(struct service *service)
-{
-    return false;
-}
-
 static void left_work_free(struct service *service)
 {
     struct left_work *left = (struct left_work *)service;
@@ -265,25 +261,24 @@ static void left_work_free(struct service *service)
     free(left);
 }
 
-struct service *left_work_new(const struct runner_context *context, const struct slots *slots,
-                              struct settings *settings, struct event_log *event_log)
+struct service *left_work_new(const struct service_context *context)
 {
     static const struct service_type type = {
         .adopt = left_work_adopt,
         .tick = left_work_tick,
         .describe = left_work_describe,
-        .close = left_work_close,
         .free = left_work_free,
     };
     struct left_work *left = NEW(struct left_work);
 
     *left = (struct left_work){
         .service.type = &type,
-        .context = context,
-        .slots = slots,
-        .settings = settings,
-        .event_log = event_log,
-        .directories = copy_setting(settings, SETTING_JOB_DIRECTORIES),
+        .context = &context->host->context,
+        .slots = context->slots,
+        .settings = context->settings,
+        .event_log = context->event_log,
+        .state_folder = context->state_folder,
+        .directories = copy_setting(context->settings, SETTING_JOB_DIRECTORIES),
         .notices = json_object(),
         .due_usec = USEC_NEVER,
     };

@@ -18,6 +18,4 @@
 #include "supervisor/store/logs/event_log.h"
 #include "supervisor/store/settings.h"
 
-/* The arguments are borrowed for good. */
-struct service *left_work_new(const struct runner_context *context, const struct slots *slots,
-                              struct settings *settings, struct event_log *event_log);
+struct service *left_work_new(const struct service_context *context);

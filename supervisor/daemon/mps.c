@@ -30,7 +30,7 @@ struct mps {
     struct instance_host host;
     struct instance_handlers handlers;
     const struct user *task_user;
-    const struct slots *slots;
+    const struct service_context *context;
     const struct cards *cards;
     struct mps_server **servers;
     size_t n_servers;
@@ -106,9 +106,11 @@ static struct mps_server *add_server(struct mps *mps, struct pci_address gpu,
     return server;
 }
 
-static void mps_adopt(struct service *service, const struct plan *plan, const char *state_folder)
+static void mps_adopt(struct service *service, const struct profile *profile,
+                      const struct plan *plan)
 {
     struct mps *mps = (struct mps *)service;
+    const char *state_folder = mps->context->state_folder;
 
     for (size_t i = 0; i < mps->n_servers; i++) {
         mps->servers[i]->is_planned = false;
@@ -154,11 +156,11 @@ static struct mps_state_inputs look_at_clients(const struct mps_server *server,
     return inputs;
 }
 
-static bool card_takes_work(const struct cards *cards, struct pci_address gpu)
+static bool card_takes_work(const struct mps *mps, struct pci_address gpu)
 {
-    const struct card *card = cards_find(cards, gpu);
+    struct holds holds = holds_on(mps->context->holds, &gpu);
 
-    return card && (card_state(card) == CARD_OK || card_state(card) == CARD_HOT);
+    return holds_strongest(&holds, 0).want != WANT_STOP;
 }
 
 static void steer(struct mps_server *server, struct mps_state_inputs inputs, uint64_t now_usec)
@@ -188,35 +190,45 @@ static bool mps_is_changing(struct service *service)
     return false;
 }
 
-static bool mps_steer(struct service *service, bool is_stopping, uint64_t now_usec)
+static bool mps_steer(struct service *service, uint64_t now_usec)
 {
     struct mps *mps = (struct mps *)service;
 
     for (size_t i = 0; i < mps->n_servers; i++) {
         struct mps_server *server = mps->servers[i];
-        struct mps_state_inputs inputs = look_at_clients(server, mps->slots);
+        struct mps_state_inputs inputs = look_at_clients(server, mps->context->slots);
 
-        inputs.is_needed &=
-            server->is_planned && !is_stopping && card_takes_work(mps->cards, server->gpu);
+        inputs.is_needed &= server->is_planned && card_takes_work(mps, server->gpu);
         inputs.is_impossible = server->obstacle != NULL;
         steer(server, inputs, now_usec);
     }
     return mps_is_changing(service);
 }
 
-static const char *mps_objection(const struct service *service, const struct launch *launch)
+static const char *word_wait(const struct mps_state *state)
+{
+    if (state->is_spoiled)
+        return "restarting with its card's MPS server, on which a task has failed";
+    if (!state->has_strays)
+        return "waiting for its card's MPS server";
+    return state->is_up ? "restarting, to join its card's MPS server"
+                        : "restarting, because its card's MPS server has ended";
+}
+
+static void mps_place_holds(const struct service *service, struct hold_list *holds)
 {
     const struct mps *mps = (const struct mps *)service;
-    const struct mps_server *server = launch->uses_mps ? find(mps, launch->gpu) : NULL;
 
-    if (!server || mps_state_admits(&server->mps_state))
-        return NULL;
-    if (server->mps_state.is_spoiled)
-        return "restarting with its card's MPS server, on which a task has failed";
-    if (!server->mps_state.has_strays)
-        return "waiting for its card's MPS server";
-    return server->mps_state.is_up ? "restarting, to join its card's MPS server"
-                                   : "restarting, because its card's MPS server has ended";
+    for (size_t i = 0; i < mps->n_servers; i++) {
+        const struct mps_server *server = mps->servers[i];
+
+        if (!mps_state_admits(&server->mps_state))
+            hold_list_add(holds,
+                          (struct hold_scope){
+                              .reach = SCOPE_CARD, .gpu = server->gpu, .only_under_mps = true},
+                          (struct hold){HOLD_SERVICE, WANT_STOP, SLOT_STARTING,
+                                        word_wait(&server->mps_state)});
+    }
 }
 
 static void mps_tick(struct service *service)
@@ -230,7 +242,7 @@ static void mps_tick(struct service *service)
     }
 }
 
-static void mps_retry(struct service *service, uint64_t now_usec)
+static void mps_retry(struct service *service, const struct slot *slot, uint64_t now_usec)
 {
     struct mps *mps = (struct mps *)service;
 
@@ -342,13 +354,13 @@ static void mps_free(struct service *service)
     free(mps);
 }
 
-struct service *mps_new(const struct instance_host *host, const struct user *task_user,
-                        const struct slots *slots, const struct cards *cards)
+struct service *mps_new(const struct service_context *context, const struct user *task_user,
+                        const struct cards *cards)
 {
     static const struct service_type type = {
         .adopt = mps_adopt,
         .steer = mps_steer,
-        .objection = mps_objection,
+        .place_holds = mps_place_holds,
         .tick = mps_tick,
         .retry = mps_retry,
         .describe = mps_describe,
@@ -359,10 +371,10 @@ struct service *mps_new(const struct instance_host *host, const struct user *tas
 
     *mps = (struct mps){
         .service.type = &type,
-        .host = *host,
-        .handlers = *host->handlers,
+        .host = *context->host,
+        .handlers = *context->host->handlers,
         .task_user = task_user,
-        .slots = slots,
+        .context = context,
         .cards = cards,
     };
     mps->handlers.verdict = ignore_verdict;

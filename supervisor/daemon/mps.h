@@ -12,5 +12,5 @@
  * In the status it sets "mps" in each card, and tells of those that go without. The arguments are
  * borrowed for good. `task_user` may be NULL.
  */
-struct service *mps_new(const struct instance_host *host, const struct user *task_user,
-                        const struct slots *slots, const struct cards *cards);
+struct service *mps_new(const struct service_context *context, const struct user *task_user,
+                        const struct cards *cards);

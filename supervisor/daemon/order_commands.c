@@ -65,16 +65,14 @@ static void keep_order(struct settings *settings, enum want want, const char *ta
 static bool order_slot_job(struct slot *slot, struct slot_job *job, const struct order *order,
                            const char *target)
 {
-    struct gpu_target gpu_name;
-
     if (!job->main)
         return false;
 
-    struct order_names names = slot_names(slot, job, &gpu_name);
-    if (!order_names_match(&names, target))
+    struct hold_subject subject = slot_subject(slot, job);
+    if (!hold_subject_is_named(&subject, target))
         return false;
     job->record.may_begin_afresh = order->has_event && order->event == EVENT_RESTART && *target &&
-                                   !text_same(target, names.gpu);
+                                   !text_after(target, GPU_PREFIX);
     if (order->has_event)
         instance_order(job->main, order->event, clock_now_usec());
     if (order->has_event && job->companion)
@@ -91,7 +89,8 @@ static void retry_card(struct cards *cards, const struct slot *slot)
         trust_restore(&card->trust);
 }
 
-static json_t *obey(struct supervisor *supervisor, const json_t *request, const struct order *order)
+static json_t *carry_out(struct supervisor *supervisor, const json_t *request,
+                         const struct order *order)
 {
     CLEANUP(freep) char *target = NULL;
     CLEANUP(freep) char *error = NULL;
@@ -112,38 +111,36 @@ static json_t *obey(struct supervisor *supervisor, const json_t *request, const 
             continue;
         if (order->has_event) {
             retry_card(&supervisor->cards, slot);
-            quarantine_retry(&supervisor->quarantine, slot);
+            services_retry(supervisor->host.context.services, slot, clock_now_usec());
         }
         if (names_owner || slot_status_is_lent(slot))
             json_array_append_new(slots, json_string(slot->id));
     }
-    if (order->has_event)
-        services_retry(supervisor->services, clock_now_usec());
     supervisor_steer(supervisor);
     return control_success(json_pack("{s:o}", "slots", slots));
 }
 
 json_t *order_command_pause(struct supervisor *supervisor, const json_t *request)
 {
-    return obey(supervisor, request,
-                &(struct order){"paused", .is_kept = true, .want = WANT_PAUSE});
+    return carry_out(supervisor, request,
+                     &(struct order){"paused", .is_kept = true, .want = WANT_PAUSE});
 }
 
 json_t *order_command_drain(struct supervisor *supervisor, const json_t *request)
 {
-    return obey(supervisor, request,
-                &(struct order){"draining", .is_kept = true, .want = WANT_DRAIN});
+    return carry_out(supervisor, request,
+                     &(struct order){"draining", .is_kept = true, .want = WANT_DRAIN});
 }
 
 json_t *order_command_resume(struct supervisor *supervisor, const json_t *request)
 {
-    return obey(supervisor, request,
-                &(struct order){"resumed", .is_kept = true, .want = WANT_RUN, .has_event = true,
-                                .event = EVENT_RETRY});
+    return carry_out(supervisor, request,
+                     &(struct order){"resumed", .is_kept = true, .want = WANT_RUN,
+                                     .has_event = true, .event = EVENT_RETRY});
 }
 
 json_t *order_command_restart(struct supervisor *supervisor, const json_t *request)
 {
-    return obey(supervisor, request,
-                &(struct order){"restarted", .has_event = true, .event = EVENT_RESTART});
+    return carry_out(supervisor, request,
+                     &(struct order){"restarted", .has_event = true, .event = EVENT_RESTART});
 }

@@ -129,7 +129,7 @@ static void start_over(struct recovery *recovery)
     text_replace(&recovery->salvage_failure, NULL);
     if (recovery->has_connected || store_generation(parts->store) > 1) {
         settings_rewrite(parts->settings);
-        ledgers_rewrite(parts->ledgers);
+        services_rewrite(*parts->services);
     }
     recovery->has_memory = recovery->has_connected = true;
     repair_doubt(parts->store);
@@ -243,9 +243,10 @@ static void prepare(struct recovery *recovery, bool is_salvage)
     json_decref(recovery->request);
     recovery->is_salvaging = is_salvage;
     recovery->began_usec = clock_now_usec();
-    recovery->request = is_salvage ? repair_salvage_request(parts->store, recovery->last_result,
-                                                            parts->ledgers->count == 0)
-                                   : repair_check_request(parts->store);
+    recovery->request = is_salvage
+                            ? repair_salvage_request(parts->store, recovery->last_result,
+                                                     !services_remember_work(*parts->services))
+                            : repair_check_request(parts->store);
 }
 
 static void start_helper(struct recovery *recovery, bool is_salvage)

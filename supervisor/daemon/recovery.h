@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "supervisor/kinds/kernel/ledger.h"
+#include "supervisor/daemon/state_lock.h"
+#include "supervisor/slots/service.h"
 #include "supervisor/store/logs/event_log.h"
 #include "supervisor/store/settings.h"
-#include "supervisor/store/state_lock.h"
 
 /* All borrowed. */
 struct recovery_parts {
@@ -16,7 +16,7 @@ struct recovery_parts {
     struct state_lock *lock;
     struct store *store;
     struct settings *settings;
-    struct ledgers *ledgers;
+    struct service *const *services; /* They are made later. */
     struct event_log *event_log;
 };
 

@@ -10,8 +10,6 @@
 #include "supervisor/daemon/supervisor.h"
 #include "supervisor/daemon/web_access/given.h"
 #include "supervisor/daemon/web_access/web_access.h"
-#include "supervisor/kinds/boinc/hosted_client.h"
-#include "supervisor/kinds/kernel/tuning.h"
 
 static void on_instance_changed(void *userdata)
 {
@@ -70,7 +68,7 @@ static void on_readings_changed(void *userdata)
 {
     struct supervisor *supervisor = userdata;
 
-    tuning_pass_on_power(supervisor);
+    services_take_readings(supervisor->host.context.services);
     if (cards_step(&supervisor->cards, clock_now_usec()))
         supervisor_steer(supervisor);
 }
@@ -84,6 +82,14 @@ static void on_hardware_event(int priority, const struct pci_address *gpu, const
 static void on_remember(const json_t *memory, const struct card_moves *moves, void *userdata)
 {
     moves_remember(userdata, memory, moves);
+}
+
+static void on_serious_event(const char *subject, const char *message, void *userdata)
+{
+    struct supervisor *supervisor = userdata;
+
+    if (supervisor->alert)
+        alert_raise(supervisor->alert, subject, message);
 }
 
 static void on_alert_failed(const char *how, void *userdata)
@@ -138,7 +144,7 @@ static int open_loop(struct supervisor *supervisor, char **error)
 static int open_state(struct supervisor *supervisor, char **error)
 {
     int r = disk_open(&supervisor->disk, supervisor->loop, supervisor->options->state_folder,
-                      &supervisor->ledgers, &supervisor->event_log, error);
+                      &supervisor->host.context.services, &supervisor->event_log, error);
 
     supervisor->store = supervisor->disk.parts.store;
     supervisor->settings = supervisor->disk.parts.settings;
@@ -172,12 +178,6 @@ static int open_services(struct supervisor *supervisor, char **error)
     given_add_inherited(context->secrets, environ);
     supervisor->event_log.secrets = context->secrets;
     context->loop = supervisor->loop;
-    context->ledgers = &supervisor->ledgers;
-    context->selftests = &supervisor->selftests;
-    context->tunings = &supervisor->tunings;
-    selftests_init(context->selftests, supervisor->settings);
-    tunings_load(context->tunings, options->state_folder);
-    moves_resume(supervisor);
     context->is_until_done = supervisor->options->until_done;
 
     int r = confinement_new(supervisor->loop, options->state_folder, supervisor->task_user,
@@ -189,19 +189,44 @@ static int open_services(struct supervisor *supervisor, char **error)
                        supervisor, &context->monitor, error);
 }
 
+static void add_services(struct supervisor *supervisor)
+{
+    struct service_context *context = &supervisor->service_context;
+    struct service **services = &supervisor->host.context.services;
+
+    *context = (struct service_context){
+        .host = &supervisor->host,
+        .slots = &supervisor->slots,
+        .holds = &supervisor->holds,
+        .store = supervisor->store,
+        .settings = supervisor->settings,
+        .event_log = &supervisor->event_log,
+        .state_folder = supervisor->options->state_folder,
+        .rig_name = &supervisor->name,
+    };
+    for (const struct job_kind *const *kind = job_kinds; *kind; kind++)
+        if ((*kind)->runner->new_service)
+            services_add(services, (*kind)->runner->new_service(context));
+    services_add(services, mps_new(context, supervisor->task_user, &supervisor->cards));
+    services_add(services, left_work_new(context));
+}
+
 static void join_parts(struct supervisor *supervisor)
 {
     const struct supervisor_options *options = supervisor->options;
     struct event_log *event_log = &supervisor->event_log;
 
-    event_log->alert = alert_new(supervisor->host.context.confinement, on_alert_failed, supervisor);
+    supervisor->alert =
+        alert_new(supervisor->host.context.confinement, on_alert_failed, supervisor);
+    event_log->alert = on_serious_event;
+    event_log->userdata = supervisor;
     config_init(&supervisor->config, options->profile, supervisor->settings);
-    supervisor->config.tunings = &supervisor->tunings;
     supervisor->cards =
         (struct cards){.event_log = event_log, .monitor = supervisor->host.context.monitor};
     supervisor->continuity = (struct continuity){
         .runs.settings = supervisor->settings,
         .directories = {.settings = supervisor->settings, .state_folder = options->state_folder},
+        .store = supervisor->store,
         .event_log = event_log,
     };
     supervisor->reboot = (struct reboot){
@@ -210,14 +235,8 @@ static void join_parts(struct supervisor *supervisor)
         .event_log = event_log,
         .started_usec = supervisor->started_usec,
     };
-    services_add(&supervisor->services,
-                 hosted_clients_new(&supervisor->host.context, &supervisor->name,
-                                    &supervisor->cards.cpu_heat.is_hot, on_instance_event,
-                                    supervisor));
-    services_add(&supervisor->services, mps_new(&supervisor->host, supervisor->task_user,
-                                                &supervisor->slots, &supervisor->cards));
-    services_add(&supervisor->services, left_work_new(&supervisor->host.context, &supervisor->slots,
-                                                      supervisor->settings, event_log));
+    add_services(supervisor);
+    supervisor->config.services = supervisor->host.context.services;
     supervisor->history_sampler = history_sampler_new(supervisor);
     supervisor->web_access = web_access_new(supervisor);
     supervisor->web = web_new(supervisor->loop, event_log,
@@ -249,18 +268,15 @@ static void take_apart(struct supervisor *supervisor)
     web_access_free(supervisor->web_access);
     history_sampler_free(supervisor->history_sampler);
     control_free(supervisor->control);
-    reservation_clear(&supervisor->reservation);
-    quarantine_clear(&supervisor->quarantine);
+    hold_list_clear(&supervisor->holds);
     slots_clear(&supervisor->slots);
-    services_free(supervisor->services);
+    services_free(supervisor->host.context.services);
     cards_clear(&supervisor->cards);
     config_clear(&supervisor->config);
     event_log_clear(&supervisor->event_log);
+    alert_free(TAKE(supervisor->alert));
     monitor_free(supervisor->host.context.monitor);
     confinement_free(supervisor->host.context.confinement);
-    ledgers_clear(&supervisor->ledgers);
-    selftests_clear(&supervisor->selftests);
-    tunings_clear(&supervisor->tunings);
     disk_clear(&supervisor->disk);
     timer_free(supervisor->tick);
     sd_event_source_disable_unref(supervisor->steer_soon);

@@ -93,14 +93,6 @@ static json_t *slots_of(const struct slots *slots,
     return list;
 }
 
-static json_t *tuning_of(const struct supervisor *supervisor)
-{
-    json_t *tuning = tunings_to_json(&supervisor->tunings);
-
-    json_object_set_new(tuning, "current", reservation_to_json(&supervisor->reservation));
-    return tuning;
-}
-
 static bool all_is_well(const struct supervisor *supervisor, uint64_t now_usec)
 {
     const struct cards *cards = &supervisor->cards;
@@ -132,11 +124,9 @@ json_t *status_build(const struct supervisor *supervisor)
     json_object_set_new(status, "profile", config_to_json(&supervisor->config));
     json_object_set_new(status, "cores", cores_of(monitor_rig(supervisor->cards.monitor)));
     json_object_set_new(status, "gpus", cards_to_json(&supervisor->cards));
-    json_object_set_new(status, "selftests", selftests_to_json(&supervisor->selftests));
-    json_object_set_new(status, "tuning", tuning_of(supervisor));
     json_object_set_new(status, "slots",
                         slots_of(&supervisor->slots, slot_status_to_json, now_usec));
-    services_describe(supervisor->services, status, now_usec);
+    services_describe(supervisor->host.context.services, status, now_usec);
 
     bool has_idle_card = idleness_describe(&supervisor->cards, &supervisor->slots,
                                            json_object_get(status, "gpus"), now_usec);

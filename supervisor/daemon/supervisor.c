@@ -13,8 +13,6 @@
 #include "supervisor/daemon/web_access/given.h"
 #include "supervisor/health/slot_status.h"
 #include "supervisor/kinds/kernel/dropin_events.h"
-#include "supervisor/kinds/kernel/one_shot.h"
-#include "supervisor/kinds/kernel/tuning.h"
 #include "supervisor/slots/shares.h"
 #include "supervisor/slots/steering.h"
 
@@ -44,7 +42,8 @@ static void follow_plan(struct supervisor *supervisor, enum plan_cause cause)
     const struct config *config = &supervisor->config;
     CLEANUP(freep) char *worker = path_of_program("crunchbox-worker");
     struct launch_inputs inputs = {config->profile, monitor_rig(monitor_of(supervisor)),
-                                   supervisor->options->state_folder, worker, &supervisor->tunings};
+                                   supervisor->options->state_folder, worker,
+                                   supervisor->host.context.services};
     struct cpuset cpus = {0};
 
     given_add_profile(supervisor->host.context.secrets, config->profile);
@@ -53,10 +52,10 @@ static void follow_plan(struct supervisor *supervisor, enum plan_cause cause)
     slots_adopt(&supervisor->slots, config->plan, cause, &inputs, &supervisor->host);
     hidden_directories_adopt(confinement_isolation(supervisor->host.context.confinement), config,
                              &supervisor->slots, inputs.state_folder);
-    services_adopt(supervisor->services, config->plan, inputs.state_folder);
+    services_adopt(supervisor->host.context.services, config->profile, config->plan);
     for (size_t i = 0; i < config->plan->n_slots; i++)
         cpuset_unite(&cpus, &config->plan->slots[i].cpus);
-    alert_configure(supervisor->event_log.alert, config->profile, supervisor->name, &cpus);
+    alert_configure(supervisor->alert, config->profile, supervisor->name, &cpus);
 }
 
 static void take_name(struct supervisor *supervisor)
@@ -113,7 +112,8 @@ void supervisor_configure(struct supervisor *supervisor, enum plan_cause cause)
     if (!monitor_rig(monitor) || supervisor->is_stopping)
         return;
 
-    supervisor->tunings.has_changed = false;
+    SERVICES_FOREACH(service, supervisor->host.context.services)
+        service->wants_new_plan = false;
 
     bool is_new = config_plan(config, monitor_rig(monitor), is_settled);
     take_name(supervisor);
@@ -124,7 +124,7 @@ void supervisor_configure(struct supervisor *supervisor, enum plan_cause cause)
         tell_of_problems(supervisor);
     cards_adopt(&supervisor->cards, config->profile, config->plan);
     cards_step(&supervisor->cards, now_usec);
-    steering_welcome_cards(&supervisor->slots, &supervisor->cards, now_usec);
+    cards_welcome(&supervisor->cards, &supervisor->slots, now_usec);
     supervisor_steer(supervisor);
     open_doors(supervisor);
 }
@@ -189,14 +189,14 @@ static void leave_when_quiet(struct supervisor *supervisor, uint64_t now_usec)
 {
     if (supervisor->is_leaving || has_tasks_to_wait_for(&supervisor->slots))
         return;
-    if (services_close(supervisor->services)) {
+    if (services_close(supervisor->host.context.services)) {
         tick_by(supervisor, now_usec + TICK_MIN_USEC);
         return;
     }
     if (supervisor->quiet_since_usec == 0)
         supervisor->quiet_since_usec = now_usec;
-    alert_tick(supervisor->event_log.alert, now_usec);
-    if (alert_is_busy(supervisor->event_log.alert) &&
+    alert_tick(supervisor->alert, now_usec);
+    if (alert_is_busy(supervisor->alert) &&
         now_usec < supervisor->quiet_since_usec + LAST_ALERT_USEC) {
         tick_by(supervisor, now_usec + TICK_MIN_USEC);
         return;
@@ -221,38 +221,60 @@ static void stop_if_done(struct supervisor *supervisor)
     supervisor_stop(supervisor, outlook == OUTLOOK_DONE ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
+static void place_holds(struct supervisor *supervisor)
+{
+    struct hold_list *holds = &supervisor->holds;
+
+    hold_list_clear(holds);
+    holds->orders = settings_get(supervisor->settings, SETTING_ORDERS);
+    if (supervisor->is_stopping)
+        hold_list_add(
+            holds, (struct hold_scope){.reach = SCOPE_RIG},
+            (struct hold){HOLD_SHUTDOWN, WANT_STOP, SLOT_STOPPING, "the rig is shutting down"});
+    services_place_holds(supervisor->host.context.services, holds);
+    cards_place_holds(&supervisor->cards, &supervisor->slots, holds);
+}
+
+static bool wants_new_plan(const struct supervisor *supervisor)
+{
+    SERVICES_FOREACH(service, supervisor->host.context.services)
+        if (service->wants_new_plan)
+            return monitor_rig(monitor_of(supervisor)) && !supervisor->is_stopping;
+    return false;
+}
+
+static bool has_stuck_service(const struct supervisor *supervisor)
+{
+    SERVICES_FOREACH(service, supervisor->host.context.services)
+        if (service->is_stuck)
+            return true;
+    return false;
+}
+
 void supervisor_steer(struct supervisor *supervisor)
 {
     uint64_t now_usec = clock_now_usec();
 
-    reservation_watch_loan(supervisor, now_usec);
-    tuning_steer(supervisor, now_usec);
-    quarantine_steer(supervisor, now_usec);
-    /* New settings make new launches, so no worker must start on the old. That steers too. */
-    if (supervisor->tunings.has_changed && monitor_rig(monitor_of(supervisor)) &&
-        !supervisor->is_stopping) {
+    /* Services obey the holds too, and what they then do may change their own. */
+    place_holds(supervisor);
+    if (services_steer(supervisor->host.context.services, now_usec))
+        tick_by(supervisor, now_usec + TICK_MIN_USEC);
+    /* That steers too. */
+    if (wants_new_plan(supervisor)) {
         supervisor_configure(supervisor, PLAN_FOR_MEASUREMENT);
         return;
     }
-
-    struct steering steering = {
+    place_holds(supervisor);
+    steering_run(&(struct steering){
         .slots = &supervisor->slots,
-        .cards = &supervisor->cards,
-        .services = supervisor->services,
+        .holds = &supervisor->holds,
         .continuity = &supervisor->continuity,
-        .orders = settings_get(supervisor->settings, SETTING_ORDERS),
         .event_log = &supervisor->event_log,
-        .is_stopping = supervisor->is_stopping,
-        .reservation = &supervisor->reservation,
         .now_usec = now_usec,
-    };
-
-    if (services_steer(supervisor->services, supervisor->is_stopping, now_usec))
-        tick_by(supervisor, now_usec + TICK_MIN_USEC);
-    steering_run(&steering);
-    tick_by(supervisor, next_tick_usec(&supervisor->slots, steering.now_usec));
+    });
+    tick_by(supervisor, next_tick_usec(&supervisor->slots, now_usec));
     if (supervisor->is_stopping)
-        leave_when_quiet(supervisor, steering.now_usec);
+        leave_when_quiet(supervisor, now_usec);
     else if (supervisor->options->until_done)
         stop_if_done(supervisor);
 }
@@ -323,21 +345,19 @@ void supervisor_tick(void *userdata)
         return;
     }
     supervisor->caught_up_usec = 0;
-    /* Tasks, BOINC clients and an alert each have a deadline, but their sum has none. */
+    /* Tasks, services and an alert each have a deadline, but their sum has none. */
     if (supervisor->is_stopping)
         sd_notifyf(0, "EXTEND_TIMEOUT_USEC=%" PRIu64, STOP_LEASE_USEC);
 
     vouch_for_tasks(supervisor, now_usec);
     tick_instances(&supervisor->slots);
-    services_tick(supervisor->services);
-    reboot_step(&supervisor->reboot, &supervisor->slots,
-                one_shot_is_stuck(supervisor->reservation.one_shot) ||
-                    quarantine_is_stuck(&supervisor->quarantine),
+    services_tick(supervisor->host.context.services);
+    reboot_step(&supervisor->reboot, &supervisor->slots, has_stuck_service(supervisor),
                 profile && profile->reboot_when_stuck, now_usec);
     history_sampler_tick(supervisor->history_sampler, now_usec);
     disk_flush(&supervisor->disk, &supervisor->slots, now_usec);
     system_notices_tick(&supervisor->system_notices, &supervisor->event_log, now_usec);
-    alert_tick(supervisor->event_log.alert, now_usec);
+    alert_tick(supervisor->alert, now_usec);
     replan_if_due(supervisor, now_usec);
     supervisor_steer(supervisor);
 }

@@ -6,10 +6,9 @@
 #include "supervisor/daemon/disk.h"
 #include "supervisor/daemon/reboot.h"
 #include "supervisor/daemon/web_access/web_process.h"
+#include "supervisor/health/alert.h"
 #include "supervisor/health/cards.h"
 #include "supervisor/health/system_notices.h"
-#include "supervisor/kinds/kernel/quarantine.h"
-#include "supervisor/kinds/kernel/reservation.h"
 #include "supervisor/slots/continuity.h"
 #include "supervisor/slots/service.h"
 
@@ -31,18 +30,15 @@ struct supervisor {
     struct user *task_user;
     struct store *store; /* This and the settings are the disk's. */
     struct settings *settings;
-    struct ledgers ledgers;
-    struct selftests selftests;
-    struct tunings tunings;
     struct event_log event_log;
+    struct alert *alert;
     struct config config;
     struct cards cards;
     struct instance_host host;
     struct slots slots;
     struct continuity continuity;
-    struct service *services;
-    struct quarantine quarantine;
-    struct reservation reservation;
+    struct hold_list holds;
+    struct service_context service_context;
     struct disk disk;
     struct system_notices system_notices;
     struct reboot reboot;

@@ -43,6 +43,12 @@ static const struct gpu_plan *plan_at(const struct plan *plan, struct pci_addres
     return NULL;
 }
 
+static void card_clear(struct card *card)
+{
+    free(card->absence);
+    free(card->quarantine_reason);
+}
+
 void cards_follow(struct cards *cards, const struct card_moves *moves)
 {
     size_t n_kept = 0;
@@ -54,7 +60,7 @@ void cards_follow(struct cards *cards, const struct card_moves *moves)
         if (card_moves_follow(moves, FOLLOWS_CARD, &card->plan.pci))
             cards->items[n_kept++] = *card;
         else
-            free(card->absence);
+            card_clear(card);
     }
     cards->count = n_kept;
 }
@@ -70,6 +76,7 @@ static void adopt_card(struct cards *cards, struct card *card, const struct gpu 
 
     *card = known ? *known : (struct card){0};
     card->plan = planned && !is_anothers ? *planned : plan_gpu_rules(profile, gpu);
+    card->quarantine_reason = known ? TAKE(known->quarantine_reason) : NULL;
     card->index = gpu->index;
     card->absence = gpu->absence || is_anothers ? xstrdup(gpu->absence ?: UNPLANNED) : NULL;
     card->has_moved = card->is_moving;
@@ -165,7 +172,7 @@ enum card_state card_state(const struct card *card)
         return CARD_DISABLED;
     if (card->absence)
         return CARD_LOST;
-    if (card->trust.is_quarantined || card->wrong_answer)
+    if (card->trust.is_quarantined || card->quarantine_reason)
         return CARD_QUARANTINED;
     return card->heat.is_hot ? CARD_HOT : CARD_OK;
 }
@@ -180,8 +187,8 @@ char *card_reason(const struct card *card)
     case CARD_LOST:
         return xasprintf("GPU %u is lost: %s", card->index, card->absence);
     case CARD_QUARANTINED:
-        if (card->wrong_answer)
-            return xstrdup(card->wrong_answer);
+        if (card->quarantine_reason)
+            return xstrdup(card->quarantine_reason);
         return xasprintf(
             "different jobs keep failing on GPU %u; check its riser, power and clocks. "
             "It is tried again after an hour, or on \"crunchbox resume gpu:%u\"",
@@ -201,9 +208,62 @@ char *card_reason(const struct card *card)
         card->index, card->heat.faulty.temp_c);
 }
 
-bool cards_too_hot(const struct cards *cards, const struct card *card)
+static void place_card_holds(struct card *card, struct hold_list *holds)
 {
-    return card ? card->heat.is_hot || cards->cpu_heat.is_critical : cards->cpu_heat.is_hot;
+    struct hold_scope scope = {.reach = SCOPE_CARD, .gpu = card->plan.pci};
+
+    text_replace(&card->quarantine_reason,
+                 holds_on(holds, &scope.gpu).by_cause[HOLD_QUARANTINE].reason);
+
+    enum card_state state = card_state(card);
+    CLEANUP(freep) char *reason = state == CARD_OK ? NULL : card_reason(card);
+    if (state == CARD_LOST || state == CARD_DISABLED)
+        hold_list_add(holds, scope, (struct hold){HOLD_CARD, WANT_STOP, SLOT_WAITING, reason});
+    if (card->trust.is_quarantined)
+        hold_list_add(holds, scope,
+                      (struct hold){HOLD_QUARANTINE, WANT_STOP, SLOT_QUARANTINED, reason});
+    if (card->heat.is_hot)
+        hold_list_add(holds, scope, (struct hold){HOLD_HEAT, WANT_PAUSE, SLOT_PAUSED, reason});
+}
+
+void cards_place_holds(struct cards *cards, const struct slots *slots, struct hold_list *holds)
+{
+    CLEANUP(freep) char *cpu_reason = cards_cpu_reason(cards);
+
+    for (size_t i = 0; i < cards->count; i++)
+        place_card_holds(&cards->items[i], holds);
+    /* A CPU past its own limit feeds no card either. */
+    if (cpu_reason)
+        hold_list_add(
+            holds,
+            (struct hold_scope){.reach = cards->cpu_heat.is_critical ? SCOPE_RIG : SCOPE_CORES},
+            (struct hold){HOLD_HEAT, WANT_PAUSE, SLOT_PAUSED, cpu_reason});
+    for (size_t i = 0; i < slots->count; i++) {
+        const struct slot *slot = slots->items[i];
+
+        if (slot->has_gpu && !slot->waiting && !cards_find(cards, slot->gpu))
+            hold_list_add(holds, (struct hold_scope){.reach = SCOPE_CARD, .gpu = slot->gpu},
+                          (struct hold){HOLD_CARD, WANT_STOP, SLOT_WAITING,
+                                        "its card is gone; mend the profile"});
+    }
+}
+
+void cards_welcome(struct cards *cards, struct slots *slots, uint64_t now_usec)
+{
+    for (size_t i = 0; i < slots->count; i++) {
+        struct slot *slot = slots->items[i];
+        struct card *card = slot->has_gpu ? cards_find(cards, slot->gpu) : NULL;
+
+        if (card && card->trust.is_quarantined && slot->has_new_terms && !card->has_moved)
+            trust_restore(&card->trust);
+        slot->has_new_terms = false;
+        if (!card || !card->has_returned)
+            continue;
+        SLOT_FOREACH_INSTANCE(instance, slot)
+            instance_order(instance, EVENT_RETRY, now_usec);
+    }
+    for (size_t i = 0; i < cards->count; i++)
+        cards->items[i].has_returned = false;
 }
 
 char *cards_cpu_reason(const struct cards *cards)
@@ -270,7 +330,7 @@ const struct card *cards_find_described(const struct cards *cards, const json_t 
 void cards_clear(struct cards *cards)
 {
     for (size_t i = 0; i < cards->count; i++)
-        free(cards->items[i].absence);
+        card_clear(&cards->items[i]);
     free(TAKE(cards->items));
     cards->count = 0;
 }

@@ -5,6 +5,7 @@
 #include "supervisor/health/heat.h"
 #include "supervisor/health/trust.h"
 #include "supervisor/plan/plan.h"
+#include "supervisor/slots/slot.h"
 #include "supervisor/store/logs/event_log.h"
 
 enum card_state {
@@ -25,10 +26,10 @@ struct card {
     uint64_t busy_usec; /* When it last showed load, or had no reading of it. */
     struct heat heat;
     struct trust trust;
-    const char *wrong_answer; /* Why it is in quarantine.h's hands, or NULL. */
+    char *quarantine_reason; /* Of one that a service has placed, or NULL. */
 };
 
-/* Zero-initialise it but for `journal` and `monitor`. */
+/* Zero-initialise it but for `event_log` and `monitor`. */
 struct cards {
     struct event_log *event_log;
     struct monitor *monitor;
@@ -47,6 +48,18 @@ void cards_follow(struct cards *cards, const struct card_moves *moves);
 /* Takes in the latest readings and the time. Returns whether any state has changed. */
 bool cards_step(struct cards *cards, uint64_t now_usec);
 
+/*
+ * Holds the slots of cards that are hot, lost, disabled or failing, and those of a hot CPU. Call it
+ * after the services have placed theirs: a quarantine among those shows as the card's state.
+ */
+void cards_place_holds(struct cards *cards, const struct slots *slots, struct hold_list *holds);
+
+/*
+ * Tries again now whatever waits on a card that has come back, and a quarantined card whose work
+ * has changed: the fault may have been the profile's.
+ */
+void cards_welcome(struct cards *cards, struct slots *slots, uint64_t now_usec);
+
 void cards_note_failure(struct cards *cards, struct card *card, const char *job,
                         const struct task_state *state, uint64_t now_usec);
 
@@ -57,9 +70,6 @@ enum card_state card_state(const struct card *card);
 
 /* Allocates why the card is not simply fine, or returns NULL. */
 char *card_reason(const struct card *card);
-
-/* Whether heat forbids work on a card, or on cores for NULL. A critical CPU feeds no card. */
-bool cards_too_hot(const struct cards *cards, const struct card *card);
 
 /* Allocates why CPU jobs are paused, or returns NULL. */
 char *cards_cpu_reason(const struct cards *cards);

@@ -43,36 +43,48 @@ static bool shows_hold(struct view view)
 {
     const struct task_state *state = &view.instance->state;
 
-    if (!view.hold || !view.hold->state)
+    if (!view.hold || !view.hold->reason)
         return false;
     return state->phase == TASK_FROZEN || (!task_exists(state) && state->phase != TASK_DONE);
 }
 
-static const char *state_name(enum task_phase state)
+static enum slot_state state_of(enum task_phase phase)
 {
-    switch (state) {
+    switch (phase) {
     case TASK_READY:
     case TASK_STARTING:
         break;
     case TASK_BACKOFF:
-        return "backoff";
+        return SLOT_BACKOFF;
     case TASK_QUARANTINED:
-        return "quarantined";
+        return SLOT_QUARANTINED;
     case TASK_IDLE:
-        return "idle";
+        return SLOT_IDLE;
     case TASK_DONE:
-        return "done";
+        return SLOT_DONE;
     case TASK_RUNNING:
-        return "running";
+        return SLOT_RUNNING;
     case TASK_FROZEN:
-        return "paused";
+        return SLOT_PAUSED;
     case TASK_STOPPING:
     case TASK_KILLING:
-        return "stopping";
+        return SLOT_STOPPING;
     case TASK_STUCK:
-        return "stuck";
+        return SLOT_STUCK;
     }
-    return "starting";
+    return SLOT_STARTING;
+}
+
+static const char *const state_names[] = {
+    [SLOT_STARTING] = "starting", [SLOT_RUNNING] = "running",         [SLOT_STOPPING] = "stopping",
+    [SLOT_PAUSED] = "paused",     [SLOT_WAITING] = "waiting",         [SLOT_IDLE] = "idle",
+    [SLOT_BACKOFF] = "backoff",   [SLOT_QUARANTINED] = "quarantined", [SLOT_STUCK] = "stuck",
+    [SLOT_DONE] = "done",
+};
+
+static const char *state_name(enum task_phase phase)
+{
+    return state_names[state_of(phase)];
 }
 
 static void add_aside(char **reason, const char *who, const struct instance *instance,
@@ -128,7 +140,7 @@ json_t *slot_status_to_json(const struct slot *slot, uint64_t now_usec)
     const struct instance *companion = companion_of(slot, view);
     const struct launch *launch = view.instance->launch;
     const char *state =
-        shows_hold(view) ? view.hold->state : state_name(view.instance->state.phase);
+        shows_hold(view) ? state_names[view.hold->state] : state_name(view.instance->state.phase);
     CLEANUP(freep) char *reason = reason_of(slot, view, now_usec);
     json_t *status = json_copy(slot->planned);
 
@@ -195,8 +207,8 @@ enum slot_status_outlook slot_status_outlook(const struct slot *slot)
                                                                      : OUTLOOK_DONE;
     if (task_is_resting(state) || state->phase == TASK_STUCK)
         return OUTLOOK_NO_WORK;
-    if (shows_hold(view) &&
-        (view.hold->want == WANT_STOP || text_equal(view.hold->state, "waiting")))
+    if (shows_hold(view) && (view.hold->state != SLOT_STARTING &&
+                             (view.hold->want == WANT_STOP || view.hold->state == SLOT_WAITING)))
         return OUTLOOK_NO_WORK;
     return OUTLOOK_WORKING;
 }

@@ -6,10 +6,11 @@
 #include "supervisor/store/logs/event_log.h"
 #include "supervisor/store/runs.h"
 
-/* Zero-initialise it but for what its members ask for, and `journal`. */
+/* Zero-initialise it but for what its members ask for, and the last two. */
 struct continuity {
     struct runs runs;
     struct directories directories;
+    const struct store *store;
     struct event_log *event_log;
 };
 

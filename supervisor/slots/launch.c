@@ -12,6 +12,7 @@
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
 #include "supervisor/hardware/visibility.h"
+#include "supervisor/kinds/kernel/service.h"
 #include "supervisor/profile/placeholder.h"
 
 struct number_text {
@@ -120,7 +121,8 @@ static void add_tuning(struct launch *launch, const struct launch_inputs *inputs
     struct tuning_subject subject = {launch->has_gpu ? gpu.text : TUNING_ON_CPU,
                                      launch->kernel->name, job->backend};
     bool may_spin = job->placement.cores_per_task == 0 || job->placement.cores_per_task >= 1;
-    char *tuning = tunings_for_worker(inputs->tunings, subject, may_spin);
+    char *tuning =
+        tunings_for_worker(&kernel_service_of(inputs->services)->tunings, subject, may_spin);
 
     text_replace(&launch->backend, job->backend);
     if (!tuning)

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "kernels/api/catalog.h"
-#include "supervisor/kinds/kernel/tunings.h"
 #include "supervisor/plan/plan.h"
 #include "supervisor/process/task.h"
 
@@ -55,7 +54,7 @@ struct launch_inputs {
     const struct rig *rig;
     const char *state_folder;
     const char *worker_path;
-    const struct tunings *tunings;
+    struct service *services;
 };
 
 /* `job` is the slot's own, or its fallback. */

@@ -51,3 +51,11 @@ bool order_names_match(const struct order_names *names, const char *target)
     return !*target || text_same(names->slot, target) || text_same(names->job, target) ||
            text_same(names->borrower, target) || text_same(names->gpu, target);
 }
+
+struct gpu_target gpu_target(struct pci_address pci)
+{
+    struct gpu_target target;
+
+    snprintf(target.text, sizeof(target.text), "gpu:%s", pci_text(pci).text);
+    return target;
+}

@@ -9,6 +9,12 @@
 #include "supervisor/hardware/moves.h"
 #include "supervisor/slots/task_state.h"
 
+/* Use as `gpu_target(pci).text`. */
+struct gpu_target {
+    char text[24];
+};
+struct gpu_target gpu_target(struct pci_address pci);
+
 /* Every target that a slot answers to. Members may be NULL. */
 struct order_names {
     const char *slot;

@@ -5,8 +5,6 @@
 #pragma once
 
 #include "supervisor/hardware/monitor.h"
-#include "supervisor/kinds/kernel/ledger.h"
-#include "supervisor/kinds/kernel/selftests.h"
 #include "supervisor/slots/launch.h"
 #include "supervisor/slots/progress.h"
 #include "supervisor/slots/task_state.h"
@@ -18,13 +16,10 @@ struct runner_context {
     struct loop *loop;
     struct confinement *confinement;
     struct monitor *monitor;
-    struct ledgers *ledgers;
-    struct selftests *selftests;
-    struct tunings *tunings;
     struct secrets *secrets;
     bool is_until_done; /* No more work is expected than there is now. */
     bool expects_cards; /* Some job needs one, whether or not any is known yet. */
-    struct hosted_clients *hosted_clients;
+    struct service *services;
 };
 
 /* The first member of each kind's own struct. Its owner fills it in, and the rest starts zeroed. */
@@ -55,8 +50,12 @@ struct runner {
     void *userdata;
 };
 
+struct service_context;
+
 struct runner_type {
     size_t size;
+    /* May be NULL. Makes what all of a rig's runners of this type share: see service.h. */
+    struct service *(*new_service)(const struct service_context *context);
     /* What outlives its main process gets `stop`, and time to save. Else it is killed. */
     bool stops_what_is_left;
     /* `heed` knows what a drain has left to do, also after a restart. */

@@ -1,66 +1,115 @@
 /* Passing each call on to all services. */
 #include "supervisor/slots/service.h"
 
+#include <errno.h>
+
+#define CALL_EACH(first, function, ...) \
+    SERVICES_FOREACH(each, first)       \
+        if (each->type->function)       \
+    each->type->function(each, ##__VA_ARGS__)
+
 void services_add(struct service **first, struct service *service)
 {
     service->next = *first;
     *first = service;
 }
 
-void services_adopt(struct service *first, const struct plan *plan, const char *state_folder)
+struct service *services_find(struct service *first, const struct service_type *type)
 {
-    for (struct service *each = first; each; each = each->next)
-        if (each->type->adopt)
-            each->type->adopt(each, plan, state_folder);
+    SERVICES_FOREACH(each, first)
+        if (each->type == type)
+            return each;
+    return NULL;
 }
 
-bool services_steer(struct service *first, bool is_stopping, uint64_t now_usec)
+void services_advise(struct service *first, struct profile *profile)
+{
+    CALL_EACH(first, advise, profile);
+}
+
+void services_adopt(struct service *first, const struct profile *profile, const struct plan *plan)
+{
+    CALL_EACH(first, adopt, profile, plan);
+}
+
+void services_place_holds(const struct service *first, struct hold_list *holds)
+{
+    CALL_EACH(first, place_holds, holds);
+}
+
+bool services_steer(struct service *first, uint64_t now_usec)
 {
     bool is_changing = false;
 
-    for (struct service *each = first; each; each = each->next)
-        if (each->type->steer)
-            is_changing |= each->type->steer(each, is_stopping, now_usec);
+    SERVICES_FOREACH(each, first)
+        is_changing |= each->type->steer && each->type->steer(each, now_usec);
     return is_changing;
-}
-
-const char *services_objection(const struct service *first, const struct launch *launch)
-{
-    const char *objection = NULL;
-
-    for (const struct service *each = first; each && !objection; each = each->next)
-        if (each->type->objection)
-            objection = each->type->objection(each, launch);
-    return objection;
 }
 
 void services_tick(struct service *first)
 {
-    for (struct service *each = first; each; each = each->next)
-        if (each->type->tick)
-            each->type->tick(each);
+    CALL_EACH(first, tick);
 }
 
-void services_retry(struct service *first, uint64_t now_usec)
+void services_take_readings(struct service *first)
 {
-    for (struct service *each = first; each; each = each->next)
-        if (each->type->retry)
-            each->type->retry(each, now_usec);
+    CALL_EACH(first, take_readings);
+}
+
+void services_follow_cards(struct service *first, const struct card_moves *moves)
+{
+    CALL_EACH(first, follow_cards, moves);
+}
+
+void services_retry(struct service *first, const struct slot *slot, uint64_t now_usec)
+{
+    CALL_EACH(first, retry, slot, now_usec);
+}
+
+int services_answer(struct service *first, const json_t *request, json_t **ret, char **error)
+{
+    int r = -ENOSYS;
+
+    SERVICES_FOREACH(each, first)
+        if (r == -ENOSYS && each->type->answer)
+            r = each->type->answer(each, request, ret, error);
+    return r;
 }
 
 void services_describe(const struct service *first, json_t *status, uint64_t now_usec)
 {
-    for (const struct service *each = first; each; each = each->next)
-        if (each->type->describe)
-            each->type->describe(each, status, now_usec);
+    CALL_EACH(first, describe, status, now_usec);
+}
+
+int services_flush(struct service *first)
+{
+    int r = 0;
+
+    SERVICES_FOREACH(each, first)
+        if (r == 0 && each->type->flush)
+            r = each->type->flush(each);
+    return r;
+}
+
+void services_rewrite(struct service *first)
+{
+    CALL_EACH(first, rewrite);
+}
+
+bool services_remember_work(const struct service *first)
+{
+    SERVICES_FOREACH(each, first)
+        if (each->type->remembers_work && each->type->remembers_work(each))
+            return true;
+    return false;
 }
 
 bool services_close(struct service *first)
 {
     bool is_busy = false;
 
-    for (struct service *each = first; each; each = each->next)
-        is_busy |= each->type->close(each);
+    SERVICES_FOREACH(each, first)
+        is_busy |= each->type->close && each->type->close(each);
     return is_busy;
 }
 

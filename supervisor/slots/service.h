@@ -1,48 +1,97 @@
 /*
- * Keepers of the processes that serve several slots, such as a card's MPS server or a job's BOINC
- * client. The supervisor knows them only as this list.
+ * What serves several slots, or a whole kind of job: a card's MPS server, a job's hosted client,
+ * the tuning of cards. The supervisor knows services only as this list.
  */
 #pragma once
 
-#include "supervisor/slots/launch.h"
+#include "supervisor/hardware/moves.h"
+#include "supervisor/slots/slot.h"
+#include "supervisor/store/logs/event_log.h"
 
-/* The first member of each kind's own struct. */
+/* What a service may use. It outlives them all. */
+struct service_context {
+    const struct instance_host *host; /* Its `changed` asks for a steering. */
+    const struct slots *slots;
+    const struct hold_list *holds; /* As last placed. */
+    struct store *store;
+    struct settings *settings;
+    struct event_log *event_log;
+    const char *state_folder;
+    char *const *rig_name;
+};
+
+/* The first member of each one's own struct. */
 struct service {
     const struct service_type *type;
     struct service *next;
+    bool wants_new_plan; /* It sets this, and `advise` is then called. */
+    bool is_stuck;       /* A process of its own has outlived SIGKILL. */
 };
 
-/* As the functions below. All but the last two may be NULL. */
+/* As the functions below. All but the last may be NULL. */
 struct service_type {
-    void (*adopt)(struct service *service, const struct plan *plan, const char *state_folder);
-    bool (*steer)(struct service *service, bool is_stopping, uint64_t now_usec);
-    const char *(*objection)(const struct service *service, const struct launch *launch);
+    void (*advise)(struct service *service, struct profile *profile);
+    void (*adopt)(struct service *service, const struct profile *profile, const struct plan *plan);
+    void (*place_holds)(const struct service *service, struct hold_list *holds);
+    bool (*steer)(struct service *service, uint64_t now_usec);
     void (*tick)(struct service *service);
-    void (*retry)(struct service *service, uint64_t now_usec);
+    void (*take_readings)(struct service *service);
+    void (*follow_cards)(struct service *service, const struct card_moves *moves);
+    void (*retry)(struct service *service, const struct slot *slot, uint64_t now_usec);
+    int (*answer)(struct service *service, const json_t *request, json_t **ret, char **error);
     void (*describe)(const struct service *service, json_t *status, uint64_t now_usec);
+    int (*flush)(struct service *service);
+    void (*rewrite)(struct service *service);
+    bool (*remembers_work)(const struct service *service);
     bool (*close)(struct service *service);
     void (*free)(struct service *service);
 };
 
+#define SERVICES_FOREACH(each, first) \
+    for (__typeof__(&*(first)) each = (first); each; each = each->next) /* NOLINT */
+
 /* The list then owns it. */
 void services_add(struct service **first, struct service *service);
 
-/* Follows a new plan. */
-void services_adopt(struct service *first, const struct plan *plan, const char *state_folder);
+/* NULL if there is none of that type. */
+struct service *services_find(struct service *first, const struct service_type *type);
+
+/* Before each plan: lets them add to a profile what they have measured. */
+void services_advise(struct service *first, struct profile *profile);
+
+/* Follows a new plan, which the slots have already. */
+void services_adopt(struct service *first, const struct profile *profile, const struct plan *plan);
+
+void services_place_holds(const struct service *first, struct hold_list *holds);
 
 /* Call before the slots are steered. Whether something is on its way, and needs a look soon. */
-bool services_steer(struct service *first, bool is_stopping, uint64_t now_usec);
-
-/* Why a launch must have no task for now, or NULL. */
-const char *services_objection(const struct service *first, const struct launch *launch);
+bool services_steer(struct service *first, uint64_t now_usec);
 
 void services_tick(struct service *first);
 
-/* Tries again now what has failed. */
-void services_retry(struct service *first, uint64_t now_usec);
+/* The sensors have new ones. */
+void services_take_readings(struct service *first);
+
+/* What they store of the cards is staged, to be written with the rest of a move. */
+void services_follow_cards(struct service *first, const struct card_moves *moves);
+
+/* The owner has asked for the slot to be tried again now. */
+void services_retry(struct service *first, const struct slot *slot, uint64_t now_usec);
+
+/* A request on the control socket that the core does not know. -ENOSYS if none of them does. */
+int services_answer(struct service *first, const json_t *request, json_t **ret, char **error);
 
 /* Adds their members, hints and notices to a status document. */
 void services_describe(const struct service *first, json_t *status, uint64_t now_usec);
+
+/* Stores what waits in memory. */
+int services_flush(struct service *first);
+
+/* For a database that has been replaced: stores all that is in memory. */
+void services_rewrite(struct service *first);
+
+/* Whether any knows what work is done, so that a lost database need not tell. */
+bool services_remember_work(const struct service *first);
 
 /* Call at shutdown, once the slots' tasks are gone. Whether any process is still on its way out. */
 bool services_close(struct service *first);

@@ -96,8 +96,8 @@ static void slot_free(struct slot *slot)
         instance_free(instance);
     task_log_free(slot->task_log);
     json_decref(slot->planned);
-    free(slot->owner.hold.reason);
-    free(slot->borrower.hold.reason);
+    free(slot->owner.reason);
+    free(slot->borrower.reason);
     free(slot->owner.record.directory_absence);
     free(slot->borrower.record.directory_absence);
     free(slot->leaving);
@@ -195,22 +195,27 @@ struct instance *slot_instance(const struct slot *slot, size_t number)
     return number < slot->n_leaving ? slot->leaving[number] : NULL;
 }
 
-struct gpu_target gpu_target(struct pci_address pci)
+struct hold_subject slot_subject(const struct slot *slot, const struct slot_job *job)
 {
-    struct gpu_target target;
-
-    snprintf(target.text, sizeof(target.text), "gpu:%s", pci_text(pci).text);
-    return target;
+    return (struct hold_subject){
+        .slot = slot->id,
+        .slot_job = slot->job,
+        .borrower = job == &slot->borrower ? job->main->launch->job : NULL,
+        .has_gpu = slot->has_gpu,
+        .gpu = slot->gpu,
+        .runner = job->main->runner->type,
+        .uses_mps = job->main->launch->uses_mps,
+        .waiting = slot->waiting,
+        .keeps_task = slot->is_squeezed_out,
+        .directory_absence = job->record.directory_absence,
+        .has_unknown_past = job->record.has_unknown_past,
+    };
 }
 
-struct order_names slot_names(const struct slot *slot, const struct slot_job *job,
-                              struct gpu_target *gpu_name)
+struct holds slot_holds(const struct slot *slot, const struct slot_job *job,
+                        const struct hold_list *list)
 {
-    *gpu_name = gpu_target(slot->gpu);
-    return (struct order_names){
-        .slot = slot->id,
-        .job = slot->job,
-        .borrower = job == &slot->borrower ? job->main->launch->job : NULL,
-        .gpu = slot->has_gpu ? gpu_name->text : NULL,
-    };
+    struct hold_subject subject = slot_subject(slot, job);
+
+    return holds_of(list, &subject);
 }

@@ -1,20 +1,14 @@
 /* A slot of the plan with all that lives in it: its job, a fallback, and tasks on their way out. */
 #pragma once
 
+#include "supervisor/slots/holds.h"
 #include "supervisor/slots/instance.h"
-#include "supervisor/slots/orders.h"
 #include "supervisor/store/directories.h"
-
-/* What keeps a job from simply running. */
-struct hold {
-    enum want want;
-    const char *state; /* The slot's, while it has no task. NULL for WANT_RUN. */
-    char *reason;
-};
 
 /* What continuity.h keeps for a job in a slot. */
 struct slot_job_record {
     bool is_recalled;
+    bool has_unknown_past; /* It must run only once, and the database cannot be read. */
     enum run_state run;    /* As stored. */
     bool may_begin_afresh; /* In a new directory: the owner has restarted this very job or slot. */
     struct directory_sighting sighting;
@@ -26,8 +20,8 @@ struct slot_job_record {
 struct slot_job {
     struct instance *main;
     struct instance *companion;
-    struct hold hold;
-    enum want ordered;
+    struct hold hold; /* The one that explains it. */
+    char *reason;     /* What that points to. */
     struct slot_job_record record;
 };
 
@@ -41,7 +35,6 @@ struct slot {
     bool share_is_auto;
     bool is_squeezed_out; /* It waits only because a measured share has taken its cores. */
     struct task_log *task_log;
-    const char *wrong_answer; /* Why it is in quarantine.h's hands, or NULL. */
 
     struct slot_job owner; /* Empty once the plan has dropped the slot. */
     struct slot_job borrower;
@@ -84,10 +77,7 @@ struct instance *slot_instance(const struct slot *slot, size_t number);
         for (struct instance * instance; (instance = slot_instance(slot, number_++));) /* NOLINT \
                                                                                         */
 
-/* The targets that one of its jobs answers to. `gpu_name` is room for the card's. */
-struct gpu_target {
-    char text[24];
-};
-struct gpu_target gpu_target(struct pci_address pci);
-struct order_names slot_names(const struct slot *slot, const struct slot_job *job,
-                              struct gpu_target *gpu_name);
+/* One of its jobs, as holds and orders see it. It points into the slot. */
+struct hold_subject slot_subject(const struct slot *slot, const struct slot_job *job);
+struct holds slot_holds(const struct slot *slot, const struct slot_job *job,
+                        const struct hold_list *list);

@@ -4,7 +4,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
-#include "supervisor/kinds/kernel/ledger_rebuild.h"
+#include "supervisor/store/salvage/ledger_rebuild.h"
 
 #define LOSSES_MAX 8
 

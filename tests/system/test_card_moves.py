@@ -9,6 +9,7 @@ import pytest
 from honesty import gpu_of
 from machine import probes_of
 from rig import card
+from tasks import wait_uptime
 
 A, B, C = (f"0000:0{bus}:00.0" for bus in (1, 2, 3))
 X, Y, NEW = (card(number)["uuid"] for number in (0, 1, 7))
@@ -85,7 +86,7 @@ class TestMoves:
         assert gpus(rig, "index") == {X: 0, Y: 1}
         assert gpus(rig, "state") == {X: "disabled", Y: "ok"}
         assert gpus(rig, "max_temp_c") == {X: 90, Y: 60}
-        assert [slot["gpu"] for slot in rig.status()["slots"]] == [addresses[1]]
+        rig.wait(lambda: [slot["gpu"] for slot in rig.status()["slots"]] == [addresses[1]])
         wait_on(rig, "a/0", Y)
         rig.wait_event(f"GPU 0 has moved from {A} to {addresses[0]}")
 
@@ -191,6 +192,7 @@ def test_a_crash_between_two_tunings_files_mixes_none_up(rig):
     rig.write_hardware(at((A, B)))
     write_tunings(rig, {A: 1, B: 2})
     rig.start(EVERY_CARD)
+    wait_uptime(rig, 1)  # The first look at the state folder would set that folder aside.
     # With a folder in its place, one file is left as a crash would leave it.
     blocked = rig.state / f"tuning/collatz-{B}.json"
     blocked.unlink()

@@ -1,8 +1,10 @@
 """What is done stays done, a drain goes on to its end, and no directory is replaced unnoticed."""
 
+import contextlib
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import tempfile
 
@@ -186,6 +188,8 @@ def test_a_bare_mount_point_is_not_taken_for_the_directory(rig):
 def test_a_directory_in_the_state_folder_is_made_anew_and_its_loss_told(rig):
     rig.start(job(rig, WORKS))
     rig.wait(lambda: rig.lines("runs"))
+    rig.wait_slot("a/0", "running")
+    wait_uptime(rig, 0)
     shutil.rmtree(rig.state / "work")
 
     rig.wait(lambda: rig.lines("state/work/a/0/checkpoint"), timeout=20)
@@ -228,3 +232,16 @@ def test_another_spelling_of_a_job_that_is_done_is_no_new_work(rig):
     restart(rig, profile=once + "directory = ./w/\nenvironment = B=2 A=1\n")
 
     assert (rig.slot("a/0")["state"], rig.lines("runs")) == ("done", ["run"])
+
+
+def test_a_job_that_runs_once_waits_while_the_database_cannot_say_whether_it_has(rig):
+    rig.start(job(rig, 'echo run >>"$RIG/runs"', "restart = never")
+              + "[job b]\ncommand = sleep 99\n")
+    rig.wait_slot("a/0", "done")
+    rig.stop()
+    with contextlib.closing(sqlite3.connect(rig.state / "crunchbox.db")) as database:
+        database.execute("PRAGMA user_version = 99")
+    rig.start()
+
+    rig.wait_slot("b/0", "running")
+    assert (rig.slot("a/0")["state"], rig.lines("runs")) == ("waiting", ["run"])

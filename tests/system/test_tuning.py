@@ -142,7 +142,7 @@ def test_a_loan_is_one_at_a_time_and_not_of_a_hot_card(rig):
 
     assert "too hot" in rig.ask("borrow", device=B, pid=1)["error"]
     assert "PCI address" in rig.ask("borrow", device="../x", pid=1)["error"]
-    assert rig.ask("borrow", device=A, pid=1)["data"] == {"ready": True}
+    rig.wait(lambda: rig.ask("borrow", device=A, pid=1)["data"] == {"ready": True})
     assert rig.slot("j/0")["state"] == "paused"
     assert "another bench" in rig.ask("borrow", device="cpu", pid=2)["error"]
     rig.ask("return", pid=2)

@@ -3,8 +3,8 @@
 #include "lib/base/text.h"
 #include "supervisor/daemon/web_access/given.h"
 #include "supervisor/daemon/web_access/public_log.h"
-#include "supervisor/daemon/web_access/scrub.h"
 #include "supervisor/store/logs/quote.h"
+#include "supervisor/store/logs/scrub.h"
 #include "tests/unit/support/unit.h"
 
 #define MASK SECRETS_MASK

@@ -163,7 +163,9 @@ static bool is_finished(const char *job)
 {
     struct ledger *ledger;
 
-    assert_int_equal(ledgers_find(&year.ledgers, job, "collatz", RANGE_START, &ledger, NULL), 0);
+    assert_int_equal(ledgers_find(&kernel_service_of(year.host.context.services)->ledgers, job,
+                                  "collatz", RANGE_START, &ledger, NULL),
+                     0);
     return ledger_supply(ledger, RANGE_START + year.count) == LEDGER_FINISHED;
 }
 
@@ -179,8 +181,8 @@ static void finish_ranges(void)
         stage_order(WANT_RUN, card);
         year.fates[card].ends_usec[TROUBLE_DRY] = card == 0 ? USEC_NEVER : 0;
     }
-    ledgers_flush(&year.ledgers);
-    store_read(year.ledgers.store, take_highest, &highest, "SELECT max(next + 0) FROM ranges", "");
+    ledgers_flush(&kernel_service_of(year.host.context.services)->ledgers);
+    store_read(year.store, take_highest, &highest, "SELECT max(next + 0) FROM ranges", "");
     year.count = highest - RANGE_START + 100;
     year.unit_size = year.count;
     stage_reload();
@@ -205,7 +207,7 @@ static size_t heap_bytes(void)
 /* SQLite's cache of pages has a bound of its own, which a year's results may not reach. */
 static size_t own_heap_bytes(void)
 {
-    store_write(year.ledgers.store, "PRAGMA shrink_memory", "");
+    store_write(year.store, "PRAGMA shrink_memory", "");
     return heap_bytes();
 }
 

@@ -1,1 +1,1 @@
-$(eval $(call program,crunchbox-inventory,supervisor/daemon/inventory/main.c))
+$(eval $(call program,crunchbox-inventory,supervisor/kinds/inventory/main.c))

@@ -14,15 +14,15 @@
 
 struct hosted_clients {
     struct service service;
-    char *const *rig_name;
-    const bool *cpu_is_hot;
-    void (*event)(int priority, const char *subject, const char *message, void *userdata);
-    void *userdata;
+    const struct service_context *context;
     struct hosted_client *first;
     bool is_closing;
 };
 
+static const struct service_type service_type;
+
 struct hosted_client {
+    struct hosted_clients *all;
     struct hosted_client *next;
     const struct runner_context *context;
     char *job;
@@ -41,9 +41,7 @@ struct hosted_client {
 
 static void tell(struct hosted_client *client, int priority, const char *message)
 {
-    struct hosted_clients *hosted_clients = client->context->hosted_clients;
-
-    hosted_clients->event(priority, client->job, message, hosted_clients->userdata);
+    event_log_add(client->all->context->event_log, priority, client->job, "%s", message);
 }
 
 static const json_t *find_seat(const json_t *report, const char *id)
@@ -127,11 +125,11 @@ static void on_ended(void *userdata)
 
 static void send_order(struct hosted_client *client, bool admits, uint64_t now_usec)
 {
-    CLEANUP(freep) char *name =
-        xasprintf("%s-%s", *client->context->hosted_clients->rig_name, client->job);
+    CLEANUP(freep) char *name = xasprintf("%s-%s", *client->all->context->rig_name, client->job);
 
     host_process_order(&client->host, client->links, name, admits,
-                       *client->context->hosted_clients->cpu_is_hot, now_usec);
+                       holds_on(client->all->context->holds, NULL).causes & HOLD_BIT(HOLD_HEAT),
+                       now_usec);
 }
 
 /* Its last order says which of its tasks may be woken to save their work. */
@@ -182,7 +180,7 @@ static void instruct(struct hosted_client *client, const struct rig *rig, uint64
 
 static void hosted_client_free(struct hosted_client *client)
 {
-    struct hosted_client **next = &client->context->hosted_clients->first;
+    struct hosted_client **next = &client->all->first;
 
     while (*next != client)
         next = &(*next)->next;
@@ -228,8 +226,7 @@ static void on_timer(void *userdata)
 {
     struct hosted_client *client = userdata;
     const struct rig *rig = monitor_rig(client->context->monitor);
-    bool is_wanted =
-        !client->context->hosted_clients->is_closing && request_needs_a_task(client->links);
+    bool is_wanted = !client->all->is_closing && request_needs_a_task(client->links);
     uint64_t now_usec = clock_now_usec();
 
     obey_restarts(client, now_usec);
@@ -254,7 +251,8 @@ static struct hosted_client *find_hosted_client(const struct runner *runner)
 {
     static const struct host_process_handlers handlers = {on_event, on_reported, on_confirmed,
                                                           on_line, on_ended};
-    struct hosted_clients *hosted_clients = runner->context->hosted_clients;
+    struct hosted_clients *hosted_clients =
+        (struct hosted_clients *)services_find(runner->context->services, &service_type);
     struct hosted_client *client;
 
     for (client = hosted_clients->first; client; client = client->next)
@@ -262,6 +260,7 @@ static struct hosted_client *find_hosted_client(const struct runner *runner)
             text_equal(client->directory, runner->launch->directory))
             return client;
     client = NEW(struct hosted_client);
+    client->all = hosted_clients;
     client->next = hosted_clients->first;
     client->context = runner->context;
     client->job = xstrdup(runner->launch->job);
@@ -354,22 +353,17 @@ static void hosted_clients_free(struct service *service)
     free(hosted_clients);
 }
 
-struct service *hosted_clients_new(struct runner_context *context, char *const *rig_name,
-                                   const bool *cpu_is_hot,
-                                   void (*event)(int priority, const char *subject,
-                                                 const char *message, void *userdata),
-                                   void *userdata)
+static const struct service_type service_type = {
+    .describe = hosted_clients_describe,
+    .close = hosted_clients_close,
+    .free = hosted_clients_free,
+};
+
+struct service *hosted_clients_new(const struct service_context *context)
 {
-    static const struct service_type type = {.describe = hosted_clients_describe,
-                                             .close = hosted_clients_close,
-                                             .free = hosted_clients_free};
     struct hosted_clients *hosted_clients = NEW(struct hosted_clients);
 
-    *hosted_clients = (struct hosted_clients){.service.type = &type,
-                                              .rig_name = rig_name,
-                                              .cpu_is_hot = cpu_is_hot,
-                                              .event = event,
-                                              .userdata = userdata};
-    context->hosted_clients = hosted_clients;
+    hosted_clients->service.type = &service_type;
+    hosted_clients->context = context;
     return &hosted_clients->service;
 }

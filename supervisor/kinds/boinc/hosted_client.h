@@ -10,15 +10,8 @@
 
 struct hosted_client;
 
-/*
- * Makes the keeper of all of a rig's, and puts it in `services`. At shutdown it asks every client
- * to quit. The arguments are borrowed for good.
- */
-struct service *hosted_clients_new(struct runner_context *context, char *const *rig_name,
-                                   const bool *cpu_is_hot,
-                                   void (*event)(int priority, const char *subject,
-                                                 const char *message, void *userdata),
-                                   void *userdata);
+/* The service that keeps all of a rig's. At shutdown it asks every client to quit. */
+struct service *hosted_clients_new(const struct service_context *context);
 
 /* A slot's standing at its hosted client. The runner keeps it current, and calls
  * hosted_client_update(). */

@@ -346,6 +346,7 @@ static void boinc_clear(struct runner *runner)
 
 const struct runner_type boinc_runner_type = {
     .size = sizeof(struct boinc_runner),
+    .new_service = hosted_clients_new,
     .drains_by_itself = true,
     .start = boinc_start,
     .stop = boinc_stop,

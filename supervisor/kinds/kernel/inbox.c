@@ -9,7 +9,7 @@
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
 #include "supervisor/kinds/kernel/ledger_notes.h"
-#include "supervisor/store/ledger_state.h"
+#include "supervisor/kinds/kernel/ledger_state.h"
 
 #define FILE_SUBJECT "file "
 #define MOUNTS_SUBJECT "mounts"

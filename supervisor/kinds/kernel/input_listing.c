@@ -11,7 +11,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
-#include "supervisor/store/ledger_state.h"
+#include "supervisor/kinds/kernel/ledger_state.h"
 
 #define LOOK_USEC (500 * USEC_PER_MSEC)
 #define SETTLE_USEC (2 * USEC_PER_SEC)

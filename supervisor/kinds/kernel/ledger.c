@@ -7,7 +7,7 @@
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
 #include "supervisor/kinds/kernel/inbox.h"
-#include "supervisor/store/ledger_state.h"
+#include "supervisor/kinds/kernel/ledger_state.h"
 
 /* What a ledger could deal next of the units that are open. */
 struct choice {

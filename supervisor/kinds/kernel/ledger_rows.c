@@ -11,7 +11,7 @@
 #include "lib/base/text.h"
 #include "supervisor/kinds/kernel/inbox.h"
 #include "supervisor/kinds/kernel/ledger_notes.h"
-#include "supervisor/store/ledger_state.h"
+#include "supervisor/kinds/kernel/ledger_state.h"
 #include "supervisor/store/results.h"
 
 #define RANGE_SUBJECT "range "

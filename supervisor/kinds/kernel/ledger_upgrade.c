@@ -7,7 +7,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
-#include "supervisor/store/ledger_state.h"
+#include "supervisor/kinds/kernel/ledger_state.h"
 
 /* Results that follow each other without a gap, and have the same parameters. */
 struct run {

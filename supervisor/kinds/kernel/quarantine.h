@@ -6,22 +6,24 @@
 
 #include "supervisor/slots/slot.h"
 
-struct supervisor;
-struct suspect;
+struct kernel_service;
+struct failed_device;
 
 /* Zero-initialise it. */
 struct quarantine {
-    struct suspect *suspects;
+    struct failed_device *devices;
     size_t count;
 };
 
-/* Call before the slots are steered. Sets `wrong_answer` in cards and places. */
-void quarantine_steer(struct supervisor *supervisor, uint64_t now_usec);
+/* Call before the slots are steered. */
+void quarantine_steer(struct kernel_service *kernels, uint64_t now_usec);
+
+void quarantine_place_holds(const struct quarantine *quarantine, struct hold_list *holds);
 
 /* Has the slot's device tested now. */
 void quarantine_retry(struct quarantine *quarantine, const struct slot *slot);
 
-/* Keeps each suspicion with its card, and ends a test at an address that the card has left. */
+/* Keeps each entry with its card, and ends a test at an address that the card has left. */
 void quarantine_follow(struct quarantine *quarantine, const struct card_moves *moves);
 
 /* Whether a self-test has outlived SIGKILL. */

@@ -2,10 +2,12 @@
 #include "supervisor/kinds/kernel/reservation.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/log.h"
 #include "lib/base/text.h"
-#include "supervisor/daemon/supervisor.h"
 #include "supervisor/kinds/kernel/one_shot.h"
+#include "supervisor/kinds/kernel/service.h"
 #include "supervisor/kinds/kernel/tuning.h"
+#include <errno.h>
 
 /* A borrower renews its loan every second, so a dead one holds a card for no longer than this. */
 #define LOAN_USEC (15 * USEC_PER_SEC)
@@ -71,28 +73,42 @@ bool reservation_has_rivals(const struct reservation *reservation, const struct 
     return has_task_that(reservation, slots, can_compute);
 }
 
-struct hold reservation_hold(const struct reservation *reservation, const struct slot *slot,
-                             const struct launch *launch)
+/* Allocates why work on the device must wait. */
+static char *word_hold(const struct reservation *reservation)
 {
-    if (!reservation_covers(reservation, slot) ||
-        (reservation->phase == RESERVATION_DRAINING && !launch->kernel))
-        return (struct hold){0};
     if (one_shot_is_stuck(reservation->one_shot))
-        return (struct hold){WANT_PAUSE, "stuck",
-                             xstrdup("the worker that tuned its card outlived SIGKILL, most likely "
-                                     "in a driver; reboot needed")};
+        return xstrdup("the worker that tuned its card outlived SIGKILL, most likely in a driver; "
+                       "reboot needed");
     if (reservation->borrower)
-        return (struct hold){WANT_PAUSE, "paused",
-                             xstrdup("\"crunchbox bench\" has borrowed its place; it goes on by "
-                                     "itself afterwards")};
+        return xstrdup(
+            "\"crunchbox bench\" has borrowed its place; it goes on by itself afterwards");
     if (reservation->phase == RESERVATION_DRAINING)
-        return (struct hold){WANT_DRAIN, "paused",
-                             xasprintf("its card will be tuned for %s when the current work ends",
-                                       reservation->kernel)};
-    return (struct hold){
-        WANT_PAUSE, "paused",
-        xasprintf("its card is being tuned for %s; it goes on by itself afterwards",
-                  reservation->kernel)};
+        return xasprintf("its card will be tuned for %s when the current work ends",
+                         reservation->kernel);
+    return xasprintf("its card is being tuned for %s; it goes on by itself afterwards",
+                     reservation->kernel);
+}
+
+void reservation_place_holds(const struct reservation *reservation, struct hold_list *holds)
+{
+    if (reservation->phase == RESERVATION_NONE)
+        return;
+
+    CLEANUP(freep) char *reason = word_hold(reservation);
+    struct hold hold = {HOLD_TUNING, WANT_PAUSE,
+                        one_shot_is_stuck(reservation->one_shot) ? SLOT_STUCK : SLOT_PAUSED,
+                        reason};
+    struct hold_scope scope = {.reach = SCOPE_CARD};
+
+    if (pci_parse(reservation->device, &scope.gpu, NULL) < 0)
+        scope.reach = SCOPE_CORES;
+    /* Other kinds of job go on until the kernels have finished their units. */
+    if (reservation->phase == RESERVATION_DRAINING) {
+        hold_list_add(holds, scope, (struct hold){.cause = HOLD_TUNING, .want = WANT_RUN});
+        scope.only_runner = kernel_kind.runner;
+        hold.want = WANT_DRAIN;
+    }
+    hold_list_add(holds, scope, hold);
 }
 
 json_t *reservation_to_json(const struct reservation *reservation)
@@ -110,67 +126,73 @@ json_t *reservation_to_json(const struct reservation *reservation)
 }
 
 /* Allocates why the device must not be loaded now, or returns NULL. */
-static char *find_objection(const struct supervisor *supervisor, const char *device)
+static char *find_objection(const struct hold_list *list, const char *device)
 {
+    bool is_cpu = text_equal(device, TUNING_ON_CPU);
     struct pci_address pci;
 
-    if (text_equal(device, TUNING_ON_CPU))
-        return cards_cpu_reason(&supervisor->cards);
-    if (pci_parse(device, &pci, NULL) < 0 || !text_equal(pci_text(pci).text, device))
+    if (!is_cpu && (pci_parse(device, &pci, NULL) < 0 || !text_equal(pci_text(pci).text, device)))
         return xasprintf("\"%s\" is neither a full PCI address nor \"" TUNING_ON_CPU "\"", device);
 
-    const struct card *card = cards_find(&supervisor->cards, pci);
-    return card && card_state(card) != CARD_OK ? card_reason(card) : NULL;
+    struct holds holds = holds_on(list, is_cpu ? NULL : &pci);
+    const char *reason = holds_strongest(&holds, HOLD_BIT(HOLD_TUNING)).reason;
+    return reason ? xstrdup(reason) : NULL;
 }
 
-static void end_loan(struct supervisor *supervisor)
+static void steer_soon(const struct kernel_service *kernels)
 {
-    reservation_clear(&supervisor->reservation);
-    tunings_reload(&supervisor->tunings);
+    kernels->context->host->handlers->changed(kernels->context->host->userdata);
 }
 
-json_t *reservation_answer_borrow(struct supervisor *supervisor, const json_t *request)
+static void end_loan(struct kernel_service *kernels)
 {
-    struct reservation *reservation = &supervisor->reservation;
+    reservation_clear(&kernels->reservation);
+    tunings_reload(&kernels->tunings);
+}
+
+int reservation_answer_borrow(struct kernel_service *kernels, const json_t *request, json_t **ret,
+                              char **error)
+{
+    struct reservation *reservation = &kernels->reservation;
     const char *device = json_get_text(request, "device") ?: "";
     json_int_t borrower = json_integer_value(json_object_get(request, "pid"));
-    CLEANUP(freep) char *objection = find_objection(supervisor, device);
+    CLEANUP(freep) char *objection = find_objection(kernels->context->holds, device);
 
     if (objection || borrower <= 0)
-        return control_failure("%s", objection ?: "a loan needs the borrower's \"pid\"");
+        return fail(error, -EBUSY, "%s", objection ?: "a loan needs the borrower's \"pid\"");
     if (reservation->borrower &&
         (reservation->borrower != borrower || !text_equal(reservation->device, device)))
-        return control_failure("another bench (pid %lld) is running; wait for it",
-                               reservation->borrower);
+        return fail(error, -EBUSY, "another bench (pid %lld) is running; wait for it",
+                    reservation->borrower);
     if (reservation->phase != RESERVATION_NONE && !reservation->borrower)
-        tuning_interrupt(supervisor, "\"crunchbox bench\" was run");
+        tuning_interrupt(kernels, "\"crunchbox bench\" was run");
     if (reservation->phase == RESERVATION_NONE) {
         reservation_begin(reservation, device, RESERVATION_CLEARING, 0);
         reservation->borrower = borrower;
     }
     if (reservation->borrower) {
         reservation->deadline_usec = clock_now_usec() + LOAN_USEC;
-        supervisor_steer(supervisor);
+        steer_soon(kernels);
     }
-    if (reservation->borrower && !reservation_has_rivals(reservation, &supervisor->slots))
+    if (reservation->borrower && !reservation_has_rivals(reservation, kernels->context->slots))
         reservation->phase = RESERVATION_IN_USE;
-    return control_success(json_pack(
-        "{s:b}", "ready", reservation->borrower && reservation->phase == RESERVATION_IN_USE));
+    *ret = json_pack("{s:b}", "ready",
+                     reservation->borrower && reservation->phase == RESERVATION_IN_USE);
+    return 0;
 }
 
-json_t *reservation_answer_return(struct supervisor *supervisor, const json_t *request)
+void reservation_take_back(struct kernel_service *kernels, const json_t *request)
 {
-    const struct reservation *reservation = &supervisor->reservation;
+    const struct reservation *reservation = &kernels->reservation;
 
     if (reservation->borrower &&
         reservation->borrower == json_integer_value(json_object_get(request, "pid")))
-        end_loan(supervisor);
-    supervisor_steer(supervisor);
-    return control_success(json_object());
+        end_loan(kernels);
+    steer_soon(kernels);
 }
 
-void reservation_watch_loan(struct supervisor *supervisor, uint64_t now_usec)
+void reservation_watch_loan(struct kernel_service *kernels, uint64_t now_usec)
 {
-    if (supervisor->reservation.borrower && now_usec >= supervisor->reservation.deadline_usec)
-        end_loan(supervisor);
+    if (kernels->reservation.borrower && now_usec >= kernels->reservation.deadline_usec)
+        end_loan(kernels);
 }

@@ -6,7 +6,7 @@
 
 #include "supervisor/slots/slot.h"
 
-struct supervisor;
+struct kernel_service;
 
 enum reservation_phase {
     RESERVATION_NONE,
@@ -40,16 +40,15 @@ bool reservation_covers(const struct reservation *reservation, const struct slot
 bool reservation_has_kernels(const struct reservation *reservation, const struct slots *slots);
 bool reservation_has_rivals(const struct reservation *reservation, const struct slots *slots);
 
-/* What it asks of a job in a slot: WANT_RUN and no reason, if nothing. */
-struct hold reservation_hold(const struct reservation *reservation, const struct slot *slot,
-                             const struct launch *launch);
+void reservation_place_holds(const struct reservation *reservation, struct hold_list *holds);
 
 /* As in the status document. */
 json_t *reservation_to_json(const struct reservation *reservation);
 
 /* The control socket's "borrow" and "return". */
-json_t *reservation_answer_borrow(struct supervisor *supervisor, const json_t *request);
-json_t *reservation_answer_return(struct supervisor *supervisor, const json_t *request);
+int reservation_answer_borrow(struct kernel_service *kernels, const json_t *request, json_t **ret,
+                              char **error);
+void reservation_take_back(struct kernel_service *kernels, const json_t *request);
 
 /* Ends a loan that has lapsed. */
-void reservation_watch_loan(struct supervisor *supervisor, uint64_t now_usec);
+void reservation_watch_loan(struct kernel_service *kernels, uint64_t now_usec);

@@ -7,6 +7,7 @@
 #include "lib/base/text.h"
 #include "supervisor/kinds/kernel/claim.h"
 #include "supervisor/kinds/kernel/duty.h"
+#include "supervisor/kinds/kernel/service.h"
 #include "supervisor/kinds/kernel/unverified.h"
 #include "supervisor/kinds/kernel/verdict.h"
 #include "supervisor/slots/direct.h"
@@ -50,7 +51,8 @@ static enum supply kernel_supply(struct runner *runner, const char **reason)
     struct kernel_runner *kernel = kernel_of(runner);
 
     /* Without its place the job would do again what is done. */
-    if (!kernel->source.ledger && !store_is_readable(runner->context->ledgers->store)) {
+    if (!kernel->source.ledger &&
+        !store_is_readable(kernel_service_of(runner->context->services)->ledgers.store)) {
         *reason = "its place is in the database, which cannot be read yet";
         runner->lacks_work_by_fault = true;
         return SUPPLY_NONE;
@@ -149,11 +151,11 @@ static void store_checked(struct kernel_runner *kernel, json_t *checkpoint)
     const struct runner_context *context = kernel->direct.runner.context;
 
     verdict_note_pass(context, launch_of(kernel), kernel->backend);
-    context->ledgers->is_gathering = true;
+    kernel_service_of(context->services)->ledgers.is_gathering = true;
     unverified_hand_over(&kernel->unverified, store_result, kernel);
     if (checkpoint)
         claim_store_checkpoint(kernel->claim, checkpoint);
-    ledgers_flush(context->ledgers);
+    ledgers_flush(&kernel_service_of(context->services)->ledgers);
     kernel->direct.runner.supply_changed(kernel->direct.runner.userdata);
 }
 
@@ -231,7 +233,7 @@ static bool take_misfit(struct kernel_runner *kernel, json_t *message)
 static bool take_error(struct kernel_runner *kernel, json_t *message)
 {
     if (json_get_flag(message, "device_failed"))
-        selftests_note_fault(kernel->direct.runner.context->selftests,
+        selftests_note_fault(&kernel_service_of(kernel->direct.runner.context->services)->selftests,
                              verdict_device(launch_of(kernel)).text);
     error_set(&kernel->error, "failed: %.1000s", json_get_text(message, "message") ?: "");
     return true;
@@ -387,6 +389,7 @@ static void kernel_clear(struct runner *runner)
 
 const struct runner_type kernel_runner_type = {
     .size = sizeof(struct kernel_runner),
+    .new_service = kernel_service_new,
     .start = kernel_start,
     .stop = kernel_stop,
     .kill = direct_kill,

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "supervisor/kinds/kernel/ledger.h"
 #include "supervisor/slots/runner.h"
 
 /* Zero-initialise it. It owns nothing, and serves any launch of the same task. */

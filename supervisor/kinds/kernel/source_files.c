@@ -9,6 +9,7 @@
 #include "lib/base/text.h"
 #include "supervisor/kinds/kernel/delivery.h"
 #include "supervisor/kinds/kernel/input_listing.h"
+#include "supervisor/kinds/kernel/service.h"
 #include "supervisor/kinds/kernel/source_type.h"
 
 static const char *path_of(const struct runner *runner, const char *parameter)
@@ -20,15 +21,16 @@ static int files_open(struct source *source, char **error)
 {
     const struct launch *launch = source->runner->launch;
 
-    return ledgers_find(source->runner->context->ledgers, launch->job, launch->kernel->name, 0,
-                        &source->ledger, error);
+    return ledgers_find(&kernel_service_of(source->runner->context->services)->ledgers, launch->job,
+                        launch->kernel->name, 0, &source->ledger, error);
 }
 
 /* Results that were written on the bare mount point would be hidden once the disk is back. */
 static int check_output_disk(const struct runner *runner, char **error)
 {
     const char *output = path_of(runner, "output");
-    const char *mount = inbox_output_mount(runner->context->ledgers, output);
+    const char *mount =
+        inbox_output_mount(&kernel_service_of(runner->context->services)->ledgers, output);
 
     if (!mount || !delivery_disk_is_absent(output, mount))
         return 0;
@@ -269,7 +271,8 @@ static int deliver(const struct source *source, const struct unit *unit, json_t 
     CLEANUP(freep) char *mount = delivery_find_mount(output);
     CLEANUP(freep) char *name = delivery_name(unit->name, (unsigned)copy, suffix);
     if (mount)
-        inbox_set_output_mount(source->runner->context->ledgers, output, mount);
+        inbox_set_output_mount(&kernel_service_of(source->runner->context->services)->ledgers,
+                               output, mount);
     if (!text_same(text_after(name, unit->name), suffix)) {
         json_object_set_new(entry, "unit",
                             json_pack("{s:s, s:s}", "name", unit->name, "output", name));

@@ -2,6 +2,7 @@
 #include "kernels/api/manifest.h"
 #include "lib/base/alloc.h"
 #include "lib/base/strv.h"
+#include "supervisor/kinds/kernel/service.h"
 #include "supervisor/kinds/kernel/source_type.h"
 
 static u128 end_of(const struct source *source)
@@ -30,7 +31,7 @@ static int find_ledger(struct source *source, char **error)
 {
     const struct launch *launch = source->runner->launch;
     const struct kernel_info *kernel = launch->kernel;
-    struct ledgers *ledgers = source->runner->context->ledgers;
+    struct ledgers *ledgers = &kernel_service_of(source->runner->context->services)->ledgers;
 
     if (!kernel->manifest)
         return ledgers_find(ledgers, launch->job, kernel->name, launch->range.start,

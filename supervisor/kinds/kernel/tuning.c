@@ -6,8 +6,8 @@
 #include "lib/base/alloc.h"
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
-#include "supervisor/daemon/supervisor.h"
 #include "supervisor/kinds/kernel/one_shot.h"
+#include "supervisor/kinds/kernel/service.h"
 #include "supervisor/kinds/kernel/verdict.h"
 
 /* A unit that takes longer than this is frozen for the tuning. */
@@ -21,48 +21,40 @@ static struct tuning_subject subject_of(const struct reservation *reservation)
     return (struct tuning_subject){reservation->device, reservation->kernel, reservation->backend};
 }
 
-static uint64_t budget_usec(const struct supervisor *supervisor)
+static uint64_t budget_usec(const struct kernel_service *kernels)
 {
-    const struct profile *profile = supervisor->config.profile;
-
-    return profile && !monitor_rig(supervisor->cards.monitor)->simulated ? profile->tune_time_usec
-                                                                         : 0;
+    return monitor_rig(kernels->context->host->context.monitor)->simulated
+               ? 0
+               : kernels->tune_time_usec;
 }
 
-static bool is_under_orders(const struct supervisor *supervisor, const struct slot *slot)
+/* Why the card may not be tuned now, or NULL. Tuning obeys every hold but its own. */
+static const char *find_objection(const struct kernel_service *kernels, struct pci_address gpu)
 {
-    const json_t *orders = settings_get(supervisor->settings, SETTING_ORDERS);
-    struct gpu_target gpu_name;
-    struct order_names names =
-        slot_names(slot, slot->borrower.main ? &slot->borrower : &slot->owner, &gpu_name);
+    const struct slots *slots = kernels->context->slots;
+    unsigned causes = 0;
 
-    return orders_want(orders, &names) != WANT_RUN;
-}
+    for (size_t i = 0; i < slots->count; i++) {
+        const struct slot *slot = slots->items[i];
 
-/* Why the card may not be tuned now, or NULL. */
-static const char *find_objection(const struct supervisor *supervisor, struct pci_address gpu)
-{
-    const struct card *card = cards_find(&supervisor->cards, gpu);
-
-    if (supervisor->is_stopping)
-        return "the rig is shutting down";
-    if (budget_usec(supervisor) == 0)
-        return "the profile has turned tuning off";
-    if (!card || card_state(card) != CARD_OK)
-        return card && card_state(card) == CARD_HOT ? "the card is too hot"
-                                                    : "the card can take no work";
-    if (cards_too_hot(&supervisor->cards, card))
-        return "the CPU is too hot";
-    for (size_t i = 0; i < supervisor->slots.count; i++) {
-        const struct slot *slot = supervisor->slots.items[i];
-
-        if (slot->has_gpu && pci_equal(slot->gpu, gpu) && is_under_orders(supervisor, slot))
-            return "its work was paused or drained";
+        if (slot->owner.main && !slot->waiting && slot->has_gpu && pci_equal(slot->gpu, gpu))
+            causes |= slot_holds(slot, slot->borrower.main ? &slot->borrower : &slot->owner,
+                                 kernels->context->holds)
+                          .causes;
     }
-    return NULL;
+    if (causes & HOLD_BIT(HOLD_SHUTDOWN))
+        return "the rig is shutting down";
+    if (budget_usec(kernels) == 0)
+        return "the profile has turned tuning off";
+    if (causes & HOLD_BIT(HOLD_HEAT))
+        return "the card is too hot, or the CPU that feeds it";
+    if (causes & HOLD_BIT(HOLD_ORDER))
+        return "its work was paused or drained";
+    return causes & ~(HOLD_BIT(HOLD_TUNING) | HOLD_BIT(HOLD_SERVICE)) ? "the card can take no work"
+                                                                      : NULL;
 }
 
-static bool wants_tuning(const struct supervisor *supervisor, const struct instance *instance)
+static bool wants_tuning(const struct kernel_service *kernels, const struct instance *instance)
 {
     if (!instance || !instance->launch->has_gpu || !instance->runner->untuned_version ||
         instance->state.phase != TASK_RUNNING || !instance->state.advanced)
@@ -73,19 +65,19 @@ static bool wants_tuning(const struct supervisor *supervisor, const struct insta
     struct tuning_subject subject = {gpu.text, launch->kernel->name, launch->backend};
 
     return !text_same(launch->backend, "cpu") &&
-           tunings_may_attempt(&supervisor->tunings, subject, instance->runner->untuned_version) &&
-           !find_objection(supervisor, launch->gpu);
+           tunings_may_attempt(&kernels->tunings, subject, instance->runner->untuned_version) &&
+           !find_objection(kernels, launch->gpu);
 }
 
-static void book_next(struct supervisor *supervisor, uint64_t now_usec)
+static void reserve_next(struct kernel_service *kernels, uint64_t now_usec)
 {
-    struct reservation *reservation = &supervisor->reservation;
+    struct reservation *reservation = &kernels->reservation;
 
-    for (size_t i = 0; i < 2 * supervisor->slots.count; i++) {
-        const struct slot *slot = supervisor->slots.items[i / 2];
+    for (size_t i = 0; i < 2 * kernels->context->slots->count; i++) {
+        const struct slot *slot = kernels->context->slots->items[i / 2];
         const struct instance *instance = i % 2 ? slot->borrower.main : slot->owner.main;
 
-        if (!wants_tuning(supervisor, instance))
+        if (!wants_tuning(kernels, instance))
             continue;
         reservation_begin(reservation, pci_text(slot->gpu).text, RESERVATION_DRAINING,
                           now_usec + DRAIN_USEC);
@@ -104,13 +96,13 @@ static bool gains(const struct reservation *reservation, const struct instance *
 }
 
 /* A launch of the plan in force that the tuning is for, or NULL. `cpus` gets those of all such. */
-static const struct launch *find_client(const struct supervisor *supervisor, struct cpuset *cpus)
+static const struct launch *find_client(const struct kernel_service *kernels, struct cpuset *cpus)
 {
-    const struct reservation *reservation = &supervisor->reservation;
+    const struct reservation *reservation = &kernels->reservation;
     const struct launch *found = NULL;
 
-    for (size_t i = 0; i < 2 * supervisor->slots.count; i++) {
-        const struct slot *slot = supervisor->slots.items[i / 2];
+    for (size_t i = 0; i < 2 * kernels->context->slots->count; i++) {
+        const struct slot *slot = kernels->context->slots->items[i / 2];
         const struct instance *instance = i % 2 ? slot->borrower.main : slot->owner.main;
 
         if (!reservation_covers(reservation, slot) || slot->waiting ||
@@ -122,78 +114,78 @@ static const struct launch *find_client(const struct supervisor *supervisor, str
     return found;
 }
 
-static void tell(struct supervisor *supervisor, int priority, const char *what, const char *detail)
+static void tell(struct kernel_service *kernels, int priority, const char *what, const char *detail)
 {
-    const struct reservation *reservation = &supervisor->reservation;
+    const struct reservation *reservation = &kernels->reservation;
     CLEANUP(freep) char *subject = xasprintf("gpu:%s", reservation->device);
 
-    event_log_add(&supervisor->event_log, priority, subject, "tuning for %s %s%s",
+    event_log_add(kernels->context->event_log, priority, subject, "tuning for %s %s%s",
                   reservation->kernel, what, detail);
 }
 
-static void start(struct supervisor *supervisor, const struct launch *client)
+static void start(struct kernel_service *kernels, const struct launch *client)
 {
-    struct reservation *reservation = &supervisor->reservation;
+    struct reservation *reservation = &kernels->reservation;
     CLEANUP(strv_freep) char **words = NULL;
 
     strv_add(&words, "tune");
     strv_add(&words, reservation->kernel);
     strv_take(&words, xasprintf("--backend=%s", reservation->backend ?: "auto"));
     strv_take(&words, xasprintf("--gpu=%s", reservation->device));
-    strv_take(&words, xasprintf("--seconds=%f", usec_to_seconds(budget_usec(supervisor))));
+    strv_take(&words, xasprintf("--seconds=%f", usec_to_seconds(budget_usec(kernels))));
 
     struct one_shot_spec spec = {
         .name = "+tuning",
         .like = client,
         .words = words,
-        .timeout_usec = 2 * budget_usec(supervisor) + OVERTIME_USEC,
-        .changed = supervisor->host.handlers->changed,
-        .userdata = supervisor,
+        .timeout_usec = 2 * budget_usec(kernels) + OVERTIME_USEC,
+        .changed = kernels->context->host->handlers->changed,
+        .userdata = kernels->context->host->userdata,
     };
-    tell(supervisor, LOG_INFO, "has begun", "");
-    tunings_note_attempt(&supervisor->tunings, subject_of(reservation), reservation->version);
+    tell(kernels, LOG_INFO, "has begun", "");
+    tunings_note_attempt(&kernels->tunings, subject_of(reservation), reservation->version);
     reservation->phase = RESERVATION_IN_USE;
-    reservation->one_shot = one_shot_start(&supervisor->host.context, &spec);
+    reservation->one_shot = one_shot_start(&kernels->context->host->context, &spec);
 }
 
-static void note_failure(struct supervisor *supervisor, const char *why)
+static void note_failure(struct kernel_service *kernels, const char *why)
 {
     CLEANUP(freep) char *message = xasprintf("%.1000s", why);
 
-    tell(supervisor, LOG_WARNING, "has failed, so work goes on as it was: ", message);
-    tunings_note_failure(&supervisor->tunings, subject_of(&supervisor->reservation), message);
+    tell(kernels, LOG_WARNING, "has failed, so work goes on as it was: ", message);
+    tunings_note_failure(&kernels->tunings, subject_of(&kernels->reservation), message);
 }
 
 /* `client` may be NULL. */
-static void finish(struct supervisor *supervisor, const struct launch *client)
+static void finish(struct kernel_service *kernels, const struct launch *client)
 {
-    struct reservation *reservation = &supervisor->reservation;
+    struct reservation *reservation = &kernels->reservation;
     const json_t *outcome = reservation->one_shot->outcome;
     const json_t *report = json_object_get(outcome, "report");
     const char *message = json_get_text(outcome, "message") ?: "it gave no report";
 
     if (one_shot_ended_in(reservation->one_shot, "interrupted")) {
-        tell(supervisor, LOG_INFO, "was stopped: ", message);
-        tunings_note_interruption(&supervisor->tunings, subject_of(reservation));
+        tell(kernels, LOG_INFO, "was stopped: ", message);
+        tunings_note_interruption(&kernels->tunings, subject_of(reservation));
     } else if (json_is_object(report)) {
         CLEANUP(freep)
         char *score = xasprintf("%.3g %s through %s", json_get_reading(report, "score"),
                                 json_get_text(report, "rate_unit") ?: "",
                                 json_get_text(report, "backend") ?: "");
 
-        tell(supervisor, LOG_INFO, "is done: ", score);
-        tunings_keep(&supervisor->tunings, subject_of(reservation), report);
+        tell(kernels, LOG_INFO, "is done: ", score);
+        tunings_keep(&kernels->tunings, subject_of(reservation), report);
     } else {
-        note_failure(supervisor, message);
+        note_failure(kernels, message);
     }
     if (client && one_shot_ended_in(reservation->one_shot, "wrong"))
-        verdict_note_wrong(&supervisor->host.context, client, outcome);
+        verdict_note_wrong(&kernels->context->host->context, client, outcome);
     reservation_clear(reservation);
 }
 
-void tuning_interrupt(struct supervisor *supervisor, const char *why)
+void tuning_interrupt(struct kernel_service *kernels, const char *why)
 {
-    struct reservation *reservation = &supervisor->reservation;
+    struct reservation *reservation = &kernels->reservation;
 
     if (!reservation->one_shot) {
         reservation_clear(reservation);
@@ -201,27 +193,27 @@ void tuning_interrupt(struct supervisor *supervisor, const char *why)
     }
     /* At once, because a shutdown does not wait for the worker. */
     if (!reservation->one_shot->outcome)
-        tunings_note_interruption(&supervisor->tunings, subject_of(reservation));
+        tunings_note_interruption(&kernels->tunings, subject_of(reservation));
     one_shot_end(reservation->one_shot, "interrupted", why);
 }
 
-static void move_on(struct supervisor *supervisor, const struct launch *client, uint64_t now_usec)
+static void move_on(struct kernel_service *kernels, const struct launch *client, uint64_t now_usec)
 {
-    struct reservation *reservation = &supervisor->reservation;
+    struct reservation *reservation = &kernels->reservation;
 
     if (reservation->phase == RESERVATION_DRAINING &&
         (now_usec >= reservation->deadline_usec ||
-         !reservation_has_kernels(reservation, &supervisor->slots))) {
+         !reservation_has_kernels(reservation, kernels->context->slots))) {
         reservation->phase = RESERVATION_CLEARING;
         reservation->deadline_usec = now_usec + CLEARING_USEC;
     }
     if (reservation->phase != RESERVATION_CLEARING)
         return;
-    if (!reservation_has_rivals(reservation, &supervisor->slots)) {
-        start(supervisor, client);
+    if (!reservation_has_rivals(reservation, kernels->context->slots)) {
+        start(kernels, client);
     } else if (now_usec >= reservation->deadline_usec) {
-        tunings_note_attempt(&supervisor->tunings, subject_of(reservation), reservation->version);
-        note_failure(supervisor, "a task would not let go of the card");
+        tunings_note_attempt(&kernels->tunings, subject_of(reservation), reservation->version);
+        note_failure(kernels, "a task would not let go of the card");
         reservation_clear(reservation);
     }
 }
@@ -235,43 +227,43 @@ static void follow_cpus(struct reservation *reservation, const struct cpuset *cp
     task_set_limits(reservation->one_shot->task, &(struct task_limits){.cpus = *cpus});
 }
 
-void tuning_steer(struct supervisor *supervisor, uint64_t now_usec)
+void tuning_steer(struct kernel_service *kernels, uint64_t now_usec)
 {
-    struct reservation *reservation = &supervisor->reservation;
+    struct reservation *reservation = &kernels->reservation;
     struct cpuset cpus = {0};
 
     if (reservation->phase == RESERVATION_NONE)
-        book_next(supervisor, now_usec);
+        reserve_next(kernels, now_usec);
     if (reservation->phase == RESERVATION_NONE || reservation->borrower)
         return;
 
-    const struct launch *client = find_client(supervisor, &cpus);
+    const struct launch *client = find_client(kernels, &cpus);
     const char *objection =
-        client ? find_objection(supervisor, client->gpu) : "the card no longer has that work";
+        client ? find_objection(kernels, client->gpu) : "the card no longer has that work";
     /* A reload or a restart thaws a task to stop it, which would spoil the timings. */
     if (!objection && reservation->one_shot &&
-        reservation_has_rivals(reservation, &supervisor->slots))
+        reservation_has_rivals(reservation, kernels->context->slots))
         objection = "another task on the card was woken";
 
     if (objection) {
-        tuning_interrupt(supervisor, objection);
+        tuning_interrupt(kernels, objection);
     } else {
-        move_on(supervisor, client, now_usec);
+        move_on(kernels, client, now_usec);
         follow_cpus(reservation, &cpus);
     }
     if (reservation->one_shot && !reservation->one_shot->task)
-        finish(supervisor, client);
+        finish(kernels, client);
 }
 
-void tuning_pass_on_power(struct supervisor *supervisor)
+void tuning_pass_on_power(struct kernel_service *kernels)
 {
-    const struct reservation *reservation = &supervisor->reservation;
+    const struct reservation *reservation = &kernels->reservation;
     struct pci_address gpu;
 
     if (!reservation->one_shot || pci_parse(reservation->device, &gpu, NULL) < 0)
         return;
 
-    double watts = monitor_gpu_readings(supervisor->cards.monitor, gpu).power_w;
+    double watts = monitor_gpu_readings(kernels->context->host->context.monitor, gpu).power_w;
     one_shot_send(reservation->one_shot,
                   json_pack("{s:s, s:o}", "type", "power", "watts", json_reading(watts)));
 }

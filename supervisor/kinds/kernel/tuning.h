@@ -3,13 +3,13 @@
 
 #include <stdint.h>
 
-struct supervisor;
+struct kernel_service;
 
 /* Call before the slots are steered. */
-void tuning_steer(struct supervisor *supervisor, uint64_t now_usec);
+void tuning_steer(struct kernel_service *kernels, uint64_t now_usec);
 
 /* Gives up the supervisor's own reservation: at once, or as soon as its worker is gone. */
-void tuning_interrupt(struct supervisor *supervisor, const char *why);
+void tuning_interrupt(struct kernel_service *kernels, const char *why);
 
 /* Call when there are new readings. */
-void tuning_pass_on_power(struct supervisor *supervisor);
+void tuning_pass_on_power(struct kernel_service *kernels);

@@ -5,6 +5,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "supervisor/kinds/kernel/service.h"
 
 struct verdict_device verdict_device(const struct launch *launch)
 {
@@ -19,7 +20,7 @@ char *verdict_stamp(const struct runner_context *context, const struct launch *l
 {
     struct verdict_device device = verdict_device(launch);
 
-    return selftests_stamp(context->selftests,
+    return selftests_stamp(&kernel_service_of(context->services)->selftests,
                            (struct selftest_subject){device.text, launch->kernel->name, NULL});
 }
 
@@ -28,7 +29,7 @@ void verdict_note_pass(const struct runner_context *context, const struct launch
 {
     struct verdict_device device = verdict_device(launch);
 
-    selftests_note_pass(context->selftests,
+    selftests_note_pass(&kernel_service_of(context->services)->selftests,
                         (struct selftest_subject){device.text, launch->kernel->name, backend});
 }
 
@@ -41,11 +42,11 @@ void verdict_note_wrong(const struct runner_context *context, const struct launc
     CLEANUP(freep) char *why = xasprintf("the tuned settings were withdrawn after %s", text);
 
     selftests_note_wrong(
-        context->selftests,
+        &kernel_service_of(context->services)->selftests,
         (struct selftest_subject){device.text, kernel, json_get_text(message, "backend")}, text,
         !launch->kernel->manifest && !json_get_text(message, "variant"));
     if (json_get_flag(message, "tuned"))
-        tunings_withdraw(context->tunings,
+        tunings_withdraw(&kernel_service_of(context->services)->tunings,
                          (struct tuning_subject){launch->has_gpu ? device.text : TUNING_ON_CPU,
                                                  kernel, launch->backend},
                          why);

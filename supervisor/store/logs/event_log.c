@@ -4,8 +4,8 @@
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
-#include "supervisor/daemon/web_access/scrub.h"
 #include "supervisor/store/events.h"
+#include "supervisor/store/logs/scrub.h"
 
 #define UNWRITTEN_MAX 500
 
@@ -32,7 +32,7 @@ void event_log_add(struct event_log *event_log, int priority, const char *subjec
 
     log_message(priority, "%s: %s", subject, message);
     if (priority <= LOG_ERR && event_log->alert)
-        alert_raise(event_log->alert, subject, json_get_text(event, "message"));
+        event_log->alert(subject, json_get_text(event, "message"), event_log->userdata);
     if (!event_log->unwritten)
         event_log->unwritten = json_array();
     if (json_array_size(event_log->unwritten) == UNWRITTEN_MAX)
@@ -66,5 +66,4 @@ void event_log_clear(struct event_log *event_log)
 {
     event_log_flush(event_log);
     json_decref(TAKE(event_log->unwritten));
-    alert_free(TAKE(event_log->alert));
 }

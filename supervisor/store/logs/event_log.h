@@ -4,7 +4,6 @@
 
 #include <syslog.h>
 
-#include "supervisor/health/alert.h"
 #include "supervisor/store/logs/secrets.h"
 #include "supervisor/store/store.h"
 
@@ -12,7 +11,9 @@
 struct event_log {
     struct store *store;
     const struct secrets *secrets;
-    struct alert *alert;
+    /* May be NULL. Gets each serious one. */
+    void (*alert)(const char *subject, const char *message, void *userdata);
+    void *userdata;
     json_t *unwritten;
 };
 

@@ -9,7 +9,7 @@
 #include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
-#include "supervisor/kinds/kernel/ledger_rebuild.h"
+#include "supervisor/store/salvage/ledger_rebuild.h"
 #include "supervisor/store/salvage/page_rows.h"
 #include "supervisor/store/salvage/soundness.h"
 #include "supervisor/store/schema.h"

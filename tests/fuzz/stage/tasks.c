@@ -46,6 +46,24 @@ WRAP(int, confinement_prepare_folder, const struct confinement *confinement, con
     return 0;
 }
 
+WRAP(struct isolation *, confinement_isolation, const struct confinement *confinement)
+{
+    return NULL;
+}
+
+WRAP(void, isolation_set_profile, struct isolation *isolation, const char *path)
+{
+}
+
+WRAP(void, isolation_add_directories, struct isolation *isolation, const json_t *directories)
+{
+}
+
+WRAP(bool, isolation_hides_files, const struct isolation *isolation)
+{
+    return false;
+}
+
 WRAP(void, confinement_free, struct confinement *confinement)
 {
     CHECK(LIST_EMPTY(&tasks));

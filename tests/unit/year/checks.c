@@ -166,7 +166,7 @@ unsigned check_units(void)
     CLEANUP(freep) unsigned char *times = xcalloc(year.count, 1);
     struct coverage coverage = {.times = times};
 
-    assert_int_equal(results_each(year.ledgers.store, cover, &coverage), 0);
+    assert_int_equal(results_each(year.store, cover, &coverage), 0);
     for (unsigned n = 0; n < year.count; n++)
         if (times[n] != 1)
             year_fail("number %u was done %u times", n, times[n]);

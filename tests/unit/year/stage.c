@@ -59,7 +59,7 @@ void stage_configure(void)
         .rig = year.rig,
         .state_folder = unit_folder(),
         .worker_path = "worker",
-        .tunings = &year.tunings,
+        .services = year.host.context.services,
     };
 
     for (unsigned card = 0; card < N_CARDS; card++)
@@ -70,7 +70,7 @@ void stage_configure(void)
     slots_adopt(&year.slots, year.plan, PLAN_FOR_PROFILE, &inputs, &year.host);
     cards_adopt(&year.cards, year.profile, year.plan);
     cards_step(&year.cards, year.now_usec);
-    steering_welcome_cards(&year.slots, &year.cards, year.now_usec);
+    cards_welcome(&year.cards, &year.slots, year.now_usec);
 }
 
 void stage_reload(void)
@@ -106,22 +106,28 @@ static void on_verdict(const struct instance *instance, bool is_good, void *user
 
 static void power_on(void)
 {
-    assert_int_equal(store_open(unit_folder(), &year.ledgers.store, NULL), 0);
-    assert_int_equal(settings_load(year.ledgers.store, &year.continuity.runs.settings, NULL), 0);
+    assert_int_equal(store_open(unit_folder(), &year.store, NULL), 0);
+    assert_int_equal(settings_load(year.store, &year.continuity.runs.settings, NULL), 0);
     year.continuity.directories = (struct directories){.settings = year.continuity.runs.settings,
                                                        .state_folder = unit_folder()};
+    year.continuity.store = year.store;
+    year.service_context = (struct service_context){.store = year.store,
+                                                    .settings = year.continuity.runs.settings,
+                                                    .state_folder = unit_folder()};
+    services_add(&year.host.context.services, kernel_service_new(&year.service_context));
     stage_reload();
 }
 
 /* What is only in memory is lost. */
 static void power_off(void)
 {
-    struct store *store = year.ledgers.store;
+    struct store *store = year.store;
 
     slots_clear(&year.slots);
     cards_clear(&year.cards);
     year.cards = (struct cards){0};
-    ledgers_clear(&year.ledgers);
+    services_free(TAKE(year.host.context.services));
+    hold_list_clear(&year.holds);
     settings_free(year.continuity.runs.settings);
     store_free(store);
     if (year.n_actors > 0)
@@ -134,8 +140,7 @@ void stage_open(void)
 
     year.rig = RIG(.n_cores = 16, .n_threads = 2, .n_nodes = 2, .n_gpus = N_CARDS);
     year.orders = json_array();
-    year.host = (struct instance_host){.context.ledgers = &year.ledgers, .handlers = &handlers};
-    tunings_load(&year.tunings, unit_folder());
+    year.host = (struct instance_host){.handlers = &handlers};
     power_on();
 }
 
@@ -148,7 +153,6 @@ void stage_power_cut(void)
 void stage_close(void)
 {
     power_off();
-    tunings_clear(&year.tunings);
     json_decref(year.orders);
     plan_free(year.plan);
     profile_free(year.profile);
@@ -188,18 +192,14 @@ uint64_t stage_due_usec(void)
 
 static void steer(void)
 {
-    static const struct reservation no_reservation;
-    struct steering steering = {
-        .slots = &year.slots,
-        .cards = &year.cards,
-        .reservation = &no_reservation,
-        .continuity = &year.continuity,
-        .orders = year.orders,
-        .now_usec = year.now_usec,
-    };
-
+    hold_list_clear(&year.holds);
+    year.holds.orders = year.orders;
+    cards_place_holds(&year.cards, &year.slots, &year.holds);
     year.wants_steering = false;
-    steering_run(&steering);
+    steering_run(&(struct steering){.slots = &year.slots,
+                                    .holds = &year.holds,
+                                    .continuity = &year.continuity,
+                                    .now_usec = year.now_usec});
 }
 
 static void play_round(void)
@@ -220,7 +220,7 @@ void stage_settle(void)
 {
     unsigned n_rounds = 0;
 
-    ledgers_flush(&year.ledgers);
+    services_flush(year.host.context.services);
     do {
         if (++n_rounds > ROUNDS_MAX)
             year_fail("steering does not come to rest");

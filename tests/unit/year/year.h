@@ -5,7 +5,9 @@
  */
 #pragma once
 
+#include "supervisor/health/cards.h"
 #include "supervisor/kinds/kernel/claim.h"
+#include "supervisor/kinds/kernel/service.h"
 #include "supervisor/slots/steering.h"
 #include "tests/unit/support/unit.h"
 
@@ -82,8 +84,9 @@ struct year {
     struct profile *profile;
     struct plan *plan;
     json_t *orders;
-    struct ledgers ledgers;
-    struct tunings tunings;
+    struct store *store;
+    struct service_context service_context;
+    struct hold_list holds;
     struct instance_host host;
     struct slots slots;
     struct continuity continuity;

@@ -4,7 +4,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "supervisor/daemon/inventory/readers.h"
+#include "supervisor/kinds/inventory/readers.h"
 
 #define WORKTODO_SIZE_MAX ((size_t)16 * 1024 * 1024)
 

@@ -1,5 +1,5 @@
 /* The lock file and the control sockets. */
-#include "supervisor/store/state_lock.h"
+#include "supervisor/daemon/state_lock.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,9 @@
 /* The tasks in a BOINC client's data folder. */
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
-#include "supervisor/daemon/inventory/readers.h"
 #include "supervisor/kinds/boinc/host/state.h"
 #include "supervisor/kinds/boinc/host/task_count.h"
+#include "supervisor/kinds/inventory/readers.h"
 
 bool inventory_read_boinc(char **ret)
 {

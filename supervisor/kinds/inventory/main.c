@@ -15,7 +15,7 @@
 #include "lib/base/wire.h"
 #include "lib/loop/channel.h"
 #include "supervisor/cli/cli.h"
-#include "supervisor/daemon/inventory/readers.h"
+#include "supervisor/kinds/inventory/readers.h"
 
 #define REQUEST_WAIT_USEC (30 * USEC_PER_SEC)
 #define DIRECTORY_WAIT_S 10

@@ -1,5 +1,5 @@
 /* Scrubbing the messages in a document. */
-#include "supervisor/daemon/web_access/scrub.h"
+#include "supervisor/store/logs/scrub.h"
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"

@@ -1,5 +1,5 @@
 /* Ranges are rebuilt from the spans that results cover, and input folders from their names. */
-#include "supervisor/kinds/kernel/ledger_rebuild.h"
+#include "supervisor/store/salvage/ledger_rebuild.h"
 
 #include <errno.h>
 

@@ -1,0 +1,167 @@
+/* Joining the kernels' rig-wide parts to the supervisor. */
+#include "supervisor/kinds/kernel/service.h"
+
+#include <errno.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "supervisor/kinds/kernel/one_shot.h"
+#include "supervisor/kinds/kernel/tuning.h"
+
+static struct kernel_service *own(const struct service *service)
+{
+    return (struct kernel_service *)service;
+}
+
+static void advise(struct service *service, struct profile *profile)
+{
+    tunings_advise(&own(service)->tunings, profile);
+}
+
+static void adopt(struct service *service, const struct profile *profile, const struct plan *plan)
+{
+    own(service)->tune_time_usec = profile->tune_time_usec;
+}
+
+static void place_holds(const struct service *service, struct hold_list *holds)
+{
+    quarantine_place_holds(&own(service)->quarantine, holds);
+    reservation_place_holds(&own(service)->reservation, holds);
+}
+
+static bool steer(struct service *service, uint64_t now_usec)
+{
+    struct kernel_service *kernels = own(service);
+
+    reservation_watch_loan(kernels, now_usec);
+    tuning_steer(kernels, now_usec);
+    quarantine_steer(kernels, now_usec);
+    service->is_stuck = one_shot_is_stuck(kernels->reservation.one_shot) ||
+                        quarantine_is_stuck(&kernels->quarantine);
+    /* New settings make new launches, so no worker must start on the old. */
+    service->wants_new_plan |= kernels->tunings.has_changed;
+    kernels->tunings.has_changed = false;
+    return false;
+}
+
+static void take_readings(struct service *service)
+{
+    tuning_pass_on_power(own(service));
+}
+
+/* The files follow only once the database says that they must, which a crash cannot undo. */
+static void move_tuning_files(struct kernel_service *kernels)
+{
+    struct settings *settings = kernels->context->settings;
+
+    if (json_object_size(kernels->tunings.moved) == 0 || settings_flush(settings) < 0)
+        return;
+    tunings_write_moved(&kernels->tunings);
+    settings_set(settings, SETTING_MOVED_TUNINGS, kernels->tunings.moved);
+}
+
+static void follow_cards(struct service *service, const struct card_moves *moves)
+{
+    struct kernel_service *kernels = own(service);
+    const struct reservation *reservation = &kernels->reservation;
+    struct pci_address pci;
+
+    if (reservation->phase != RESERVATION_NONE && !reservation->borrower &&
+        pci_parse(reservation->device, &pci, NULL) == 0 && card_moves_touch(moves, pci))
+        tuning_interrupt(kernels, "the card has moved");
+    quarantine_follow(&kernels->quarantine, moves);
+    tunings_follow(&kernels->tunings, moves);
+    selftests_follow(&kernels->selftests, moves);
+    settings_stage(kernels->context->settings, SETTING_MOVED_TUNINGS, kernels->tunings.moved);
+}
+
+static void retry(struct service *service, const struct slot *slot, uint64_t now_usec)
+{
+    quarantine_retry(&own(service)->quarantine, slot);
+}
+
+static int answer(struct service *service, const json_t *request, json_t **ret, char **error)
+{
+    const char *command = json_get_text(request, "command");
+
+    if (text_same(command, "borrow"))
+        return reservation_answer_borrow(own(service), request, ret, error);
+    if (!text_same(command, "return"))
+        return -ENOSYS;
+    reservation_take_back(own(service), request);
+    *ret = json_object();
+    return 0;
+}
+
+static void describe(const struct service *service, json_t *status, uint64_t now_usec)
+{
+    const struct kernel_service *kernels = own(service);
+    json_t *tuning = tunings_to_json(&kernels->tunings);
+
+    json_object_set_new(tuning, "current", reservation_to_json(&kernels->reservation));
+    json_object_set_new(status, "selftests", selftests_to_json(&kernels->selftests));
+    json_object_set_new(status, "tuning", tuning);
+}
+
+static int flush(struct service *service)
+{
+    move_tuning_files(own(service));
+    return ledgers_flush(&own(service)->ledgers);
+}
+
+static void rewrite(struct service *service)
+{
+    ledgers_rewrite(&own(service)->ledgers);
+}
+
+static bool remembers_work(const struct service *service)
+{
+    return own(service)->ledgers.count > 0;
+}
+
+static void release(struct service *service)
+{
+    struct kernel_service *kernels = own(service);
+
+    reservation_clear(&kernels->reservation);
+    quarantine_clear(&kernels->quarantine);
+    ledgers_clear(&kernels->ledgers);
+    selftests_clear(&kernels->selftests);
+    tunings_clear(&kernels->tunings);
+    free(kernels);
+}
+
+static const struct service_type type = {
+    .advise = advise,
+    .adopt = adopt,
+    .place_holds = place_holds,
+    .steer = steer,
+    .take_readings = take_readings,
+    .follow_cards = follow_cards,
+    .retry = retry,
+    .answer = answer,
+    .describe = describe,
+    .flush = flush,
+    .rewrite = rewrite,
+    .remembers_work = remembers_work,
+    .free = release,
+};
+
+struct service *kernel_service_new(const struct service_context *context)
+{
+    struct kernel_service *kernels = NEW(struct kernel_service);
+
+    kernels->service.type = &type;
+    kernels->context = context;
+    kernels->ledgers.store = context->store;
+    selftests_init(&kernels->selftests, context->settings);
+    tunings_load(&kernels->tunings, context->state_folder);
+    tunings_resume_moves(&kernels->tunings, settings_get(context->settings, SETTING_MOVED_TUNINGS));
+    move_tuning_files(kernels);
+    return &kernels->service;
+}
+
+struct kernel_service *kernel_service_of(struct service *services)
+{
+    return own(services_find(services, &type));
+}

@@ -1,0 +1,32 @@
+/* From what holds a job to what each of its processes is asked. */
+#include "supervisor/slots/wishes.h"
+
+struct wishes wishes_of(const struct job_facts *facts)
+{
+    bool would_start = facts->want == WANT_RUN && facts->main->phase == TASK_READY;
+    bool awaits_predecessor = would_start && facts->has_predecessor;
+    bool has_companion = facts->companion && task_exists(facts->companion);
+    struct wishes wishes = {
+        .main = facts->want,
+        .companion =
+            facts->want == WANT_STOP || facts->main->phase == TASK_DONE ? WANT_STOP : WANT_RUN,
+    };
+
+    if (awaits_predecessor || facts->awaits_service) {
+        wishes.main = WANT_STOP;
+    } else if (would_start && facts->suspects_companion && has_companion) {
+        /* A lock is known to be stale only once the companion, which may hold it, has stopped. */
+        wishes.main = WANT_STOP;
+        wishes.companion = WANT_STOP;
+    }
+    if (!has_companion && (awaits_predecessor || facts->companion_has_predecessor))
+        wishes.companion = WANT_STOP;
+    return wishes;
+}
+
+enum want wishes_finish_first(enum want want, enum want ordered, const struct task_state *main)
+{
+    bool is_cut_short = main->is_unfinished && main->phase == TASK_READY;
+
+    return want == WANT_DRAIN && ordered == WANT_DRAIN && is_cut_short ? WANT_RUN : want;
+}
