@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "kernels/runtime/worker/trials.h"
+#include "kernels/api/settings_text.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "supervisor/cli/format.h"
@@ -41,7 +41,7 @@ static void print_classes(const json_t *classes)
     size_t i;
 
     json_array_foreach(classes, i, class) {
-        CLEANUP(freep) char *settings = trials_word_settings(json_object_get(class, "settings"));
+        CLEANUP(freep) char *settings = settings_text(json_object_get(class, "settings"));
         double gain = json_get_reading(class, "rate") / json_get_reading(class, "default_rate") - 1;
 
         printf("  %-15s ", i == 0 ? "Settings" : "");
@@ -64,7 +64,7 @@ static void print_trials(const json_t *report)
            json_get_reading(report, "seconds"),
            json_get_flag(report, "complete") ? "" : "; with more --seconds it would try more");
     json_array_foreach(trials, i, trial) {
-        CLEANUP(freep) char *settings = trials_word_settings(json_object_get(trial, "settings"));
+        CLEANUP(freep) char *settings = settings_text(json_object_get(trial, "settings"));
 
         if (json_get_text(trial, "failure"))
             printf("  Ruled out       %s, %s: %s\n", text_of(trial, "backend"), settings,

@@ -4,7 +4,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "supervisor/process/path_rules.h"
+#include "lib/child/path_rules.h"
 
 /* {PATH: JOB}, the oldest first, for those that a profile has named. */
 #define SETTING_HIDDEN_DIRECTORIES "hidden-directories"

@@ -7,8 +7,8 @@
 #include "lib/base/file.h"
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
+#include "lib/child/workdir.h"
 #include "supervisor/daemon/mps_state.h"
-#include "supervisor/process/workdir.h"
 #include "supervisor/slots/reasons.h"
 
 #define PROGRAM "nvidia-cuda-mps-control"

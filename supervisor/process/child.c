@@ -12,9 +12,9 @@
 #include "lib/base/file.h"
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
+#include "lib/child/fence.h"
 #include "lib/child/schedule.h"
 #include "lib/loop/channel.h"
-#include "supervisor/process/fence.h"
 
 #define REPORT_FD (CHANNEL_FD + 1)
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"

@@ -9,10 +9,10 @@
 #include "lib/base/log.h"
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
+#include "lib/child/fence.h"
+#include "lib/child/workdir.h"
 #include "supervisor/process/cgroup.h"
-#include "supervisor/process/fence.h"
 #include "supervisor/process/means.h"
-#include "supervisor/process/workdir.h"
 
 #define LEVEL_VARIABLE "CRUNCHBOX_CONFINEMENT"
 /* Before the loop starts and after it ends, and only if something is left to die. */

@@ -15,10 +15,10 @@
 #include "lib/base/log.h"
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
-#include "supervisor/process/fence.h"
+#include "lib/child/fence.h"
+#include "lib/child/workdir.h"
 #include "supervisor/process/group.h"
 #include "supervisor/process/isolation_state.h"
-#include "supervisor/process/workdir.h"
 
 #define NAMESPACE_WAIT_USEC (2 * USEC_PER_SEC)
 

@@ -9,7 +9,7 @@
 #include "lib/base/log.h"
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
-#include "supervisor/process/fence.h"
+#include "lib/child/fence.h"
 #include "supervisor/process/isolation_state.h"
 #include "supervisor/process/task.h"
 

@@ -1,8 +1,8 @@
 /* The inside of an isolation. Each child of the supervisor works on its own copy. */
 #pragma once
 
+#include "lib/child/mounts.h"
 #include "supervisor/process/isolation.h"
-#include "supervisor/process/mounts.h"
 
 struct task_entry {
     struct isolated_task task;

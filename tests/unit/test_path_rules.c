@@ -3,7 +3,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
-#include "supervisor/process/path_rules.h"
+#include "lib/child/path_rules.h"
 
 struct given {
     const char *path;

@@ -12,8 +12,8 @@
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/child/fence.h"
 #include "lib/child/proc.h"
-#include "supervisor/process/fence.h"
 #include "tests/unit/process/stage.h"
 #include "tests/unit/support/unit.h"
 

@@ -11,7 +11,7 @@
 #include "lib/base/log.h"
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
-#include "supervisor/process/foreground.h"
+#include "lib/child/foreground.h"
 
 #define NOTE_SIZE_MAX ((size_t)1024 * 1024)
 

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "kernels/dropin/dropin.h"
-#include "supervisor/process/foreground.h"
-
-#define EXIT_USAGE 2
+#include "lib/child/foreground.h"
 
 struct worker_invocation {
     const struct kernel *kernel;

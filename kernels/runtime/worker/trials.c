@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <math.h>
 
+#include "kernels/api/settings_text.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
@@ -50,17 +51,6 @@ int trials_open(struct trials *trials, char **error)
     return r < 0 ? fail(error, -EIO, "cannot make an event loop: %s", strerror(-r)) : 0;
 }
 
-char *trials_word_settings(json_t *settings)
-{
-    char *text = NULL;
-    const char *name;
-    json_t *value;
-
-    json_object_foreach(settings, name, value)
-        text_append(&text, "%s%s=%s", text ? " " : "", name, json_string_value(value));
-    return text ?: xstrdup("defaults");
-}
-
 double trials_seconds_spent(const struct trials *trials)
 {
     return usec_to_seconds(clock_now_usec() - trials->began_usec);
@@ -69,7 +59,7 @@ double trials_seconds_spent(const struct trials *trials)
 static void tell_progress(const struct trials *trials, const struct trial_request *request)
 {
     const struct kernel_class *classes = trials->invocation->kernel->classes;
-    CLEANUP(freep) char *settings = trials_word_settings(request->settings);
+    CLEANUP(freep) char *settings = settings_text(request->settings);
     CLEANUP(freep) char *text = xasprintf("%s, %s", backend_name(request->backend), settings);
     double fraction = fmin(trials_seconds_spent(trials) / trials->invocation->seconds, 0.99);
 

@@ -49,6 +49,3 @@ double trials_watts(const struct trials *trials);
 double trials_seconds_spent(const struct trials *trials);
 
 void trials_close(struct trials *trials);
-
-/* Allocates "NAME=VALUE NAME=VALUE", or "defaults". */
-char *trials_word_settings(json_t *settings);

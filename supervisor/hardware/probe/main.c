@@ -10,8 +10,6 @@
 #include "supervisor/hardware/probe/probe.h"
 #include "supervisor/hardware/probe/watch.h"
 
-#define EXIT_USAGE 2
-
 /* Each task's selectors replace these, so a rig found through them would not be the one it sees. */
 static void show_every_card(void)
 {

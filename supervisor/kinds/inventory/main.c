@@ -14,7 +14,6 @@
 #include "lib/base/user.h"
 #include "lib/base/wire.h"
 #include "lib/loop/channel.h"
-#include "supervisor/cli/cli.h"
 #include "supervisor/kinds/inventory/readers.h"
 
 #define REQUEST_WAIT_USEC (30 * USEC_PER_SEC)

@@ -12,7 +12,6 @@
 #include "lib/base/text.h"
 #include "lib/base/wire.h"
 #include "lib/loop/channel.h"
-#include "supervisor/cli/cli.h"
 #include "supervisor/kinds/boinc/host/elapsed.h"
 #include "supervisor/kinds/boinc/host/folder.h"
 #include "supervisor/kinds/boinc/host/holds.h"

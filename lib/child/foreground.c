@@ -1,5 +1,5 @@
 /* Commands that root starts, and that run as the tasks' user. */
-#include "supervisor/process/foreground.h"
+#include "lib/child/foreground.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,9 +13,9 @@
 #include "lib/base/log.h"
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
-#include "supervisor/process/fence.h"
-#include "supervisor/process/mounts.h"
-#include "supervisor/process/workdir.h"
+#include "lib/child/fence.h"
+#include "lib/child/mounts.h"
+#include "lib/child/workdir.h"
 
 #define SERVICE_FOLDER "/var/lib/crunchbox"
 #define HOMES_FOLDER "/var/cache/crunchbox"

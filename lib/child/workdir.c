@@ -1,5 +1,5 @@
 /* Walks a path one name at a time, so that nothing can be swapped between a look and its use. */
-#include "supervisor/process/workdir.h"
+#include "lib/child/workdir.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Landlock: a fence around other cards' device nodes, other jobs' processes, and their files. */
 #pragma once
 
-#include "supervisor/process/path_rules.h"
+#include "lib/child/path_rules.h"
 
 bool fence_is_available(void);
 

@@ -1,5 +1,5 @@
 /* A hidden folder is covered with an empty file system, into which what is shown is bound again. */
-#include "supervisor/process/mounts.h"
+#include "lib/child/mounts.h"
 
 #include <errno.h>
 #include <fcntl.h>

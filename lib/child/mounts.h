@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/json.h"
-#include "supervisor/process/path_rules.h"
+#include "lib/child/path_rules.h"
 
 /* It has EPOLLPRI after each change. */
 #define MOUNTS_FILE "/proc/self/mountinfo"

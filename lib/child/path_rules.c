@@ -1,5 +1,5 @@
 /* From paths that are hidden or shown to the least that must be covered and uncovered. */
-#include "supervisor/process/path_rules.h"
+#include "lib/child/path_rules.h"
 
 #include <sys/stat.h>
 

@@ -1,5 +1,5 @@
 /* Denies some files by allowing all else: each sibling of theirs, and of each folder above them. */
-#include "supervisor/process/fence.h"
+#include "lib/child/fence.h"
 
 #include <dirent.h>
 #include <errno.h>
