@@ -1,4 +1,4 @@
-/* Carrying out a slot machine's decisions. */
+/* Carrying out what a task's state decides. */
 #include "supervisor/slots/instance.h"
 
 #include <errno.h>

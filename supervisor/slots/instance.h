@@ -1,5 +1,4 @@
-/* One job in one slot: a slot machine joined to a runner, and the words for what happens to them.
- */
+/* One job in one slot: a task's state joined to a runner, and the words for what befalls them. */
 #pragma once
 
 #include "supervisor/slots/runner.h"

@@ -1,5 +1,5 @@
 /*
- * The hands of a slot machine: one function table for each kind of job. A runner starts and stops
+ * What acts for a task's state: one function table for each kind of job. A runner starts and stops
  * tasks when told, reports what becomes of them, and decides nothing.
  */
 #pragma once
@@ -36,7 +36,7 @@ struct runner {
     bool blames_unit; /* Or, before EVENT_GONE, that a failure says nothing about the slot. */
 
     /*
-     * Tells the slot machine, which may call `stop` or `kill` before it returns, and never frees
+     * Tells the task's state, which may call `stop` or `kill` before it returns, and never frees
      * the runner. `text` completes "the task ..." for a failure or fault, and is the reason for
      * being out of work. Never call it from within one of the type's functions, except `poll`.
      */

@@ -1,4 +1,4 @@
-/* The slot machine. */
+/* What a task's state becomes, and what to do about it. */
 #include "supervisor/slots/task_state.h"
 
 static enum task_action enter(struct task_state *state, enum task_phase phase, uint64_t now_usec,

@@ -4,15 +4,17 @@ from pathlib import Path
 
 import pytest
 
-CHECK = Path(__file__).resolve().parents[2] / "scripts" / "check-folders"
+CHECK = Path(__file__).resolve().parents[2] / "tools" / "check-folders"
 PAGE = """\
 ## Elsewhere
 | `stray` | Not a row of the table |
 ## Folders
 | Folder | Job |
 |---|---|
-| `supervisor/low`, `supervisor/middle` | Uses nothing from `high` |
-| `high` | |
+| `lib/base`, `kernels/api` | |
+| `supervisor/low`, `supervisor/middle` | Uses nothing from `supervisor/high` |
+| `supervisor/high` | |
+| `kernels/runtime` | |
 """
 
 
@@ -24,9 +26,11 @@ def check(tmp_path, path, header, page=PAGE):
 
 
 @pytest.mark.parametrize("path, header", [
-    ("supervisor/middle/a.c", "low/b.h"),
-    ("high/inner/a.c", "middle/b.h"),
-    ("high/a.c", "high/inner/b.h"),
+    ("supervisor/middle/a.c", "supervisor/low/b.h"),
+    ("supervisor/high/inner/a.c", "supervisor/middle/b.h"),
+    ("supervisor/high/a.c", "supervisor/high/inner/b.h"),
+    ("supervisor/low/a.c", "kernels/api/b.h"),
+    ("kernels/runtime/a.c", "lib/base/b.h"),
 ])
 def test_a_folder_may_use_itself_and_those_before_it(tmp_path, path, header):
     result = check(tmp_path, path, header)
@@ -34,10 +38,13 @@ def test_a_folder_may_use_itself_and_those_before_it(tmp_path, path, header):
 
 
 @pytest.mark.parametrize("path, header, complaint", [
-    ("supervisor/low/a.c", "middle/b.h", "a.c:2: supervisor/low may not use supervisor/middle"),
-    ("supervisor/middle/inner/a.h", "high/inner/b.h", "supervisor/middle may not use high"),
+    ("supervisor/low/a.c", "supervisor/middle/b.h", "a.c:2: supervisor/low may not use"),
+    ("supervisor/middle/inner/a.h", "supervisor/high/inner/b.h", "may not use supervisor/high"),
+    ("supervisor/high/a.c", "kernels/runtime/b.h", "may not use kernels/runtime"),
+    ("kernels/runtime/a.c", "supervisor/low/b.h", "share only lib and kernels/api"),
+    ("supervisor/middle/a.c", "low/b.h", "is in no folder of the table"),
     ("supervisor/low/a.c", "../middle/b.h", "is in no folder of the table"),
-    ("stray/a.c", "low/b.h", "its folder is not in the table"),
+    ("stray/a.c", "lib/base/b.h", "its folder is not in the table"),
 ])
 def test_anything_else_fails(tmp_path, path, header, complaint):
     result = check(tmp_path, path, header)
@@ -46,6 +53,6 @@ def test_anything_else_fails(tmp_path, path, header, complaint):
 
 
 def test_a_doubled_row_fails(tmp_path):
-    result = check(tmp_path, "high/a.c", "low/b.h", PAGE + "| `high` | Again |\n")
+    result = check(tmp_path, "lib/base/a.c", "lib/base/b.h", PAGE + "| `lib/base` | Again |\n")
     assert result.returncode == 1
-    assert "high is in the table twice" in result.stderr
+    assert "lib/base is in the table twice" in result.stderr

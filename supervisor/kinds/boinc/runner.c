@@ -1,6 +1,6 @@
 /*
  * The runner for BOINC. A slot's task is one BOINC task, which the client chooses and starts: the
- * slot is `starting` until one has taken its seat. What the slot machine decides becomes the seat's
+ * slot is `starting` until one has taken its seat. What the task state decides becomes the seat's
  * entry in the hosted client's next order.
  */
 #include <math.h>
