@@ -45,7 +45,7 @@ static bool has_parent(const struct route *route, const struct stop_process *pro
 
 static bool may_trap(const struct stop_process *process)
 {
-    return process->facts.is_wrapper && process->facts.catches;
+    return process->facts.is_wrapper && process->facts.catches && !process->facts.is_passed_by;
 }
 
 static bool is_saver(const struct stop_process *process)
@@ -113,6 +113,8 @@ static bool hold_descendants(const struct route *route, const struct stop_proces
     bool are_still = true;
 
     CHILD_FOREACH(child, route, process) {
+        if (child->facts.is_passed_by)
+            continue;
         if (!child->is_held && !child->is_signalled) {
             child->is_held = true;
             child->actions.hold = true;
@@ -161,9 +163,12 @@ static enum permit permit_under(const struct route *route, struct stop_process *
 {
     if (parent->had_trap)
         return permit_under_shell(route, parent, child);
-    if (parent->facts.ignores || parent->facts.is_wrapper)
+
+    /* timeout(1) ignores a signal once it has passed it on. */
+    bool has_passed_on = parent->facts.is_passed_by && parent->facts.ignores;
+    if (!has_passed_on && (parent->facts.ignores || parent->facts.is_wrapper))
         return PERMIT_ALL;
-    child->was_left_to_parent |= parent->facts.catches;
+    child->was_left_to_parent |= has_passed_on || parent->facts.catches;
     return PERMIT_NONE;
 }
 
@@ -188,7 +193,7 @@ static enum permit take_turn(const struct route *route, struct stop_process *pro
     if (may_trap(process) && !hold_descendants(route, process) &&
         route->now_usec < MIN(TRAP_MAX_USEC, route->grace_usec))
         return PERMIT_WAIT;
-    process->actions.signal = true;
+    process->actions.signal = !process->facts.is_passed_by;
     note_signal(route, process);
     return PERMIT_NONE;
 }

@@ -22,6 +22,11 @@ struct stop_facts {
     pid_t parent;
     uint64_t program; /* Equal for processes of one executable or script. */
     bool is_wrapper;  /* A shell, or a program that is known to treat signals as one does. */
+    /*
+     * It is timeout(1), with a process group of its own. If its parent ends while one of that group
+     * is held, the kernel sends them all SIGHUP. So none is, and the signal goes past it.
+     */
+    bool is_passed_by;
     bool catches;
     /* The signal is INT and TERM is not caught. Interpreters do that unasked, and pass nothing on.
      */

@@ -82,6 +82,8 @@ static bool look_at(pid_t pid, int number, struct stop_facts *ret)
         .parent = status.parent,
         .program = text_hash(program) ^ text_hash(status.name),
         .is_wrapper = shell,
+        .is_passed_by = shell && text_after(basename(program), "timeout") && getpgid(pid) == pid &&
+                        getsid(pid) != pid,
         .catches = handled & SIGNAL_BIT(number),
         .catches_only_int =
             number == SIGINT && (handled & SIGNAL_BIT(SIGINT)) && !(handled & SIGNAL_BIT(SIGTERM)),

@@ -36,6 +36,8 @@ WRAPPERS = {
     "ignores": "trap '' TERM INT; saver; echo ended",
     "timeout": "timeout --foreground 1000 saver | cat",
     "timeout-of-a-group": "timeout 1000 saver; echo ended",
+    "timeout-and-exit-trap": "trap 'echo tidy' EXIT; timeout 1000 saver; echo ended",
+    "timeout-and-leaves": "trap exit TERM INT; timeout 1000 saver & wait",
     "substitution": "out=$(saver); echo ended",
     "fifo": "mkfifo f; tee log <f & saver >f; echo ended",
     "make": "printf 'all:\\n\\tsaver\\n' >Makefile; make; echo ended",
