@@ -147,6 +147,24 @@ TEST(inherited_variables_count_unless_they_describe_the_session)
     assert_output(secrets, KEY " en_GB.UTF-8 /home/alice", MASK " en_GB.UTF-8 /home/alice");
 }
 
+TEST(what_a_shell_or_systemd_sets_spoils_no_line)
+{
+    static const char line[] = "crunchbox-worker in /Data_2/runs at Europe/Berlin: step 6000";
+    CLEANUP(secrets_freep) struct secrets *secrets = secrets_new();
+
+    given_add_inherited(secrets, (char *[]){"_=build/bin/crunchbox", "WATCHDOG_USEC=60000000",
+                                            "PWD=/Data_2/runs", "TZ=Europe/Berlin", NULL});
+    assert_output(secrets, line, line);
+}
+
+TEST(a_name_that_only_starts_like_one_of_the_sessions_counts)
+{
+    CLEANUP(secrets_freep) struct secrets *secrets = secrets_new();
+
+    given_add_inherited(secrets, (char *[]){"LANGCHAIN_KEY=" KEY, "TERMS=s3cret-99", NULL});
+    assert_output(secrets, KEY " s3cret-99", MASK " " MASK);
+}
+
 TEST(only_the_owner_gets_a_quotation_and_no_program_can_end_one)
 {
     static const char line[] = "count \xef\xb7\x91 own";

@@ -20,10 +20,28 @@
 #define ARGUMENT_DIGITS_MIN 8
 #define INHERITED_LENGTH_MIN 8
 
-/* The starts of the names of variables that describe a session. */
-static const char *const session_variables[] = {"COLORTERM=", "CRUNCHBOX_", "HOSTNAME=", "LANG",
-                                                "LC_",        "LOGNAME=",   "SUDO_",     "TERM",
-                                                "USER=",      "XDG_"};
+/* The starts of the variables that describe a session or a service. */
+static const char *const session_variables[] = {"_=",
+                                                "COLORTERM=",
+                                                "CRUNCHBOX_",
+                                                "HOME=",
+                                                "HOSTNAME=",
+                                                "JOURNAL_STREAM=",
+                                                "LANG=",
+                                                "LANGUAGE=",
+                                                "LC_",
+                                                "LOGNAME=",
+                                                "NVIDIA_DRIVER_CAPABILITIES=",
+                                                "OLDPWD=",
+                                                "PATH=",
+                                                "PWD=",
+                                                "SUDO_",
+                                                "TERM=",
+                                                "TERM_",
+                                                "TZ=",
+                                                "USER=",
+                                                "WATCHDOG_",
+                                                "XDG_"};
 
 static bool is_made_of(const char *text, const char *characters)
 {
