@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
@@ -68,6 +69,19 @@ static int make_if_missing(const struct walk *walk, const char *name, const stru
     return 0;
 }
 
+/* The user can swap what lies here, so it is made with no more than the user's rights. */
+static void make_as_user(int folder_fd, const char *path, const struct user *user)
+{
+    if (faccessat(folder_fd, path, F_OK, 0) == 0)
+        return;
+
+    pid_t pid = fork();
+    if (pid == 0)
+        _exit(fchdir(folder_fd) < 0 || user_become(user) < 0 || file_make_folders(path, 0750) < 0);
+    if (pid > 0)
+        TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+}
+
 static int step(struct walk *walk, const char *name, const struct user *user)
 {
     struct stat status;
@@ -81,8 +95,13 @@ static int step(struct walk *walk, const char *name, const struct user *user)
         return -errno;
     if (S_ISLNK(status.st_mode) && status.st_uid == 0)
         return follow(walk, fd);
-    if (!S_ISDIR(status.st_mode) || status.st_uid == user->uid)
+    if (!S_ISDIR(status.st_mode) || status.st_uid == user->uid) {
+        bool is_folder = S_ISDIR(status.st_mode);
+        CLEANUP(freep) char *rest = xasprintf("%s/%s", is_folder ? "." : name, walk->rest ?: "");
+
+        make_as_user(is_folder ? fd : walk->folder_fd, rest, user);
         walk->rest = NULL;
+    }
     closep(&walk->folder_fd);
     walk->folder_fd = TAKE_FD(fd);
     return 0;

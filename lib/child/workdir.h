@@ -4,9 +4,9 @@
 #include "lib/base/user.h"
 
 /*
- * Makes what is missing of `path`, and gives the last folder to `user` if it is new. Stops without
- * a failure at a link that is not root's, or a folder that is the user's: the rest is for the user
- * to make, with no more than its own rights.
+ * Makes what is missing of `path`, and gives the last folder to `user` if it is new. From a link
+ * that is not root's, or a folder that is the user's, it goes on with the user's rights. What those
+ * cannot make is no failure here.
  */
 int workdir_prepare(const char *path, const struct user *user);
 

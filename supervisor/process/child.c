@@ -129,7 +129,12 @@ static void take_place(const struct child *child)
                 "cannot fence off the other cards");
     if (child->user) {
         become_user(child);
-        require(REPORT_FD, file_make_folders(directory, 0750), "cannot make ", directory);
+        r = file_make_folders(directory, 0750);
+        if (r == -EACCES)
+            give_up(REPORT_FD, r, "cannot reach ", directory,
+                    "let the tasks' user enter the folders above it, or name another with "
+                    "--task-user");
+        require(REPORT_FD, r, "cannot make ", directory);
         if (access(directory, child->is_in_state_folder ? W_OK | X_OK : X_OK) < 0 &&
             errno == EACCES)
             ask_for_folder(child, "cannot work in ", directory);
@@ -143,6 +148,27 @@ static int open_if_ours(const char *program)
     CLEANUP(freep) char *ours = path_of_program(basename(program));
 
     return text_equal(program, ours) ? open(program, O_PATH | O_CLOEXEC) : -1;
+}
+
+/* Without these, programs use /tmp and HOME. With root's own, drivers and compilers fail. */
+static char **without_closed_folders(char *const *environment)
+{
+    static const char *const names[] = {"TMPDIR", "XDG_CACHE_HOME", "XDG_RUNTIME_DIR"};
+    char **kept = xcalloc(1, sizeof(char *));
+
+    STRV_FOREACH(assignment, environment) {
+        bool is_closed = false;
+
+        for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+            const char *folder = strv_get((char *[]){*assignment, NULL}, names[i]);
+
+            is_closed |=
+                folder && text_same(folder, getenv(names[i])) && access(folder, W_OK | X_OK) < 0;
+        }
+        if (!is_closed)
+            strv_add(&kept, *assignment);
+    }
+    return kept;
 }
 
 /* Unlike execvp(), uses the task's PATH, and never hands a damaged program to a shell. */
@@ -185,14 +211,17 @@ void child_execute(const struct child *child)
     int program_fd = child->user ? open_if_ours(program) : -1;
     take_place(child);
 
+    char *const *environment = child->spec->environment;
+    if (child->user)
+        environment = without_closed_folders(environment);
     schedule_set_cpus(0, &child->limits->cpus);
     dprintf(REPORT_FD, "%c", CHILD_READY);
     if (child->limits->idle_priority)
         schedule_set_idle(0, true);
 
-    int r = execute(child->spec->argv, child->spec->environment);
+    int r = execute(child->spec->argv, environment);
     if (r == -EACCES && program_fd >= 0)
-        fexecve(program_fd, child->spec->argv, child->spec->environment);
+        fexecve(program_fd, child->spec->argv, environment);
     if (r == -EACCES && child->user && child->user->is_default)
         give_up(
             REPORT_FD, r, "", program,

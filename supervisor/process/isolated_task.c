@@ -48,14 +48,51 @@ static void show(const struct task_entry *entry, struct path_rules *rules, const
         path_rules_add(rules, path, kind);
 }
 
+/* NULL if it is not on the PATH. */
+static char *find_program(const struct task_entry *entry)
+{
+    CLEANUP(freep) char *folders = xstrdup(entry->search_path);
+    struct stat status;
+
+    if (strchr(entry->argv[0], '/'))
+        return path_resolve(entry->directory, entry->argv[0]);
+    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+        CLEANUP(freep) char *program = path_resolve(folder, entry->argv[0]);
+
+        if (folder[0] == '/' && stat(program, &status) == 0 && S_ISREG(status.st_mode) &&
+            (status.st_mode & 0111))
+            return TAKE(program);
+    }
+    return NULL;
+}
+
+static void reach(const struct task_entry *entry, struct path_rules *rules, const char *path)
+{
+    /* What /dev/fd and /proc/self lead to is ours, not the task's. */
+    if (path[0] == '/' && !path_is_within(path, "/dev") && !path_is_within(path, "/proc"))
+        show(entry, rules, path, PATH_REACHED);
+}
+
+/* Such as an interpreter's script, which may lie in root's home. */
+static void add_named(const struct task_entry *entry, struct path_rules *rules)
+{
+    CLEANUP(freep) char *folders = xstrdup(entry->library_path);
+
+    STRV_FOREACH(word, entry->argv + 1)
+        reach(entry, rules, **word != '/' && strchr(*word, '=') ? strchr(*word, '=') + 1 : *word);
+    for (char *rest = folders; rest;)
+        reach(entry, rules, strsep(&rest, ":"));
+}
+
 static void add_shown(const struct task_entry *entry, struct path_rules *rules)
 {
-    CLEANUP(freep) char *beside_program = entry->program ? path_folder(entry->program) : NULL;
+    CLEANUP(freep) char *program = find_program(entry);
+    CLEANUP(freep) char *beside_program = program ? path_folder(program) : NULL;
     const char *profile = entry->isolation->profile_given;
     CLEANUP(freep) char *beside_profile = profile ? path_folder(profile) : NULL;
 
     show(entry, rules, entry->directory, entry->job ? PATH_OWN : PATH_SHARED);
-    show(entry, rules, entry->program, PATH_OWN);
+    show(entry, rules, program, PATH_OWN);
     show(entry, rules, beside_program, PATH_REACHED);
     STRV_FOREACH(path, entry->read)
         show(entry, rules, *path, PATH_OWN);
@@ -194,15 +231,7 @@ static int cover_in_earlier_tasks(const struct task_entry *entry, char **error)
 
 static int make_folder(const struct user *user, const char *path)
 {
-    int r = user ? workdir_prepare(path, user) : file_make_folders(path, 0755);
-
-    if (r < 0 || !user)
-        return r;
-    user_act_as(user);
-    r = file_make_folders(path, 0750);
-    user_act_as_root();
-    /* A closed folder above it is passed later, and what is still missing then is reported. */
-    return r == -EACCES ? 0 : r;
+    return user ? workdir_prepare(path, user) : file_make_folders(path, 0755);
 }
 
 /* In release 0.1, tasks ran as root unless a user was named. */
@@ -285,8 +314,10 @@ static int hide_files(const struct task_entry *entry, char **error)
     add_shown(entry, &rules);
     if (entry->job)
         add_hidden(entry, &rules);
-    if (can_cover && isolation->user)
+    if (can_cover && isolation->user) {
+        add_named(entry, &rules);
         path_rules_add_closed(&rules, isolation->user);
+    }
     if (!path_rules_decide(&rules))
         return 0;
     if (can_cover)

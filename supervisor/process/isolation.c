@@ -261,7 +261,6 @@ struct isolated_task *isolated_task_new(struct isolation *isolation, const struc
 {
     const struct task_needs *needs = &spec->needs;
     const char *directory = spec->directory;
-    const char *program = spec->argv[0];
     struct task_entry *entry = NEW(struct task_entry);
 
     if (needs->job)
@@ -272,7 +271,9 @@ struct isolated_task *isolated_task_new(struct isolation *isolation, const struc
     entry->n_directories = json_object_size(isolation->jobs);
     text_replace(&entry->job, needs->job);
     entry->directory = xstrdup(directory);
-    entry->program = strchr(program, '/') ? path_resolve(directory, program) : NULL;
+    strv_extend(&entry->argv, spec->argv);
+    entry->search_path = xstrdup(strv_get(spec->environment, "PATH") ?: "");
+    entry->library_path = xstrdup(strv_get(spec->environment, "LD_LIBRARY_PATH") ?: "");
     strv_extend(&entry->read, needs->read);
     strv_extend(&entry->written, needs->written);
     entry->next = isolation->tasks;
@@ -293,7 +294,9 @@ void isolated_task_free(struct isolated_task *task)
     *link = entry->next;
     free(entry->job);
     free(entry->directory);
-    free(entry->program);
+    strv_free(entry->argv);
+    free(entry->search_path);
+    free(entry->library_path);
     strv_free(entry->read);
     strv_free(entry->written);
     free(entry);

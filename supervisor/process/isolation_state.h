@@ -15,7 +15,9 @@ struct task_entry {
 
     char *job;
     char *directory;
-    char *program; /* NULL if it is sought on the PATH. */
+    char **argv;
+    char *search_path; /* For its program. */
+    char *library_path;
     char **read;
     char **written;
 };
