@@ -28,12 +28,14 @@ struct route {
     bool is_late; /* Half the time is gone, so nobody is relied on to pass the signal on. */
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is declared. */
 #define STOP_FOREACH(process, route) \
     for (struct stop_process *process = (route)->processes; process < (route)->end; process++)
 
 #define CHILD_FOREACH(child, route, process) \
     STOP_FOREACH(child, route)               \
         if (child->facts.parent == (process)->pid)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static bool has_parent(const struct route *route, const struct stop_process *process)
 {
