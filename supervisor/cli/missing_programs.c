@@ -49,10 +49,8 @@ void missing_programs_print(const struct profile *profile)
     for (const struct job *job = profile->jobs; job < profile->jobs + profile->n_jobs; job++) {
         if (!job->enabled)
             continue;
-        if (job->kind == &command_kind)
-            print_if_missing(job, job->command[0]);
-        if (job->kind == &boinc_kind)
-            print_if_missing(job, "boinc");
+        if (job->kind->program)
+            print_if_missing(job, job->kind->program(job));
         if (job->companion)
             print_if_missing(job, job->companion[0]);
     }

@@ -72,7 +72,7 @@ void config_read(struct config *config)
     CLEANUP(problems_clear) struct problems problems = {0};
 
     config->n_reads++;
-    loaded_dropins_clear(&config->dropins);
+    kind_files_clear(&config->files);
     free(TAKE(config->bytes));
     json_decref(TAKE(config->told_problems));
     config->is_missing =
@@ -81,13 +81,13 @@ void config_read(struct config *config)
     config->read_problems = problems_to_json(&problems);
 }
 
-static int plan_text(const struct config *config, struct loaded_dropins *dropins, const char *bytes,
+static int plan_text(const struct config *config, struct kind_files *files, const char *bytes,
                      size_t size, const struct rig *rig, struct profile **ret_profile,
                      struct plan **ret_plan, struct problems *problems)
 {
     CLEANUP(profile_freep) struct profile *profile = NULL;
     CLEANUP(freep) char *folder = path_folder(config->path);
-    int r = profile_parse_with(bytes, size, folder, dropins, &profile, problems);
+    int r = profile_parse_with(bytes, size, folder, files, &profile, problems);
 
     listing_mask_problems(bytes, size, problems);
     if (r == 0)
@@ -105,9 +105,9 @@ static int plan_text(const struct config *config, struct loaded_dropins *dropins
 int config_try(const struct config *config, const char *bytes, size_t size, const struct rig *rig,
                struct profile **ret_profile, struct plan **ret_plan, struct problems *problems)
 {
-    CLEANUP(loaded_dropins_clear) struct loaded_dropins dropins = {0};
+    CLEANUP(kind_files_clear) struct kind_files files = {0};
 
-    return plan_text(config, &dropins, bytes, size, rig, ret_profile, ret_plan, problems);
+    return plan_text(config, &files, bytes, size, rig, ret_profile, ret_plan, problems);
 }
 
 /* Puts a text in force if it can be. `ret_problems` may be NULL. */
@@ -117,7 +117,7 @@ static bool try_text(struct config *config, const char *bytes, size_t size, cons
     CLEANUP(problems_clear) struct problems problems = {0};
     struct profile *profile;
     struct plan *plan;
-    int r = plan_text(config, &config->dropins, bytes, size, rig, &profile, &plan, &problems);
+    int r = plan_text(config, &config->files, bytes, size, rig, &profile, &plan, &problems);
 
     if (ret_problems)
         *ret_problems = problems_to_json(&problems);
@@ -184,7 +184,7 @@ void config_clear(struct config *config)
     free(config->path);
     free(config->bytes);
     free(config->good_bytes);
-    loaded_dropins_clear(&config->dropins);
+    kind_files_clear(&config->files);
     json_decref(config->read_problems);
     json_decref(config->problems);
     json_decref(config->told_problems);

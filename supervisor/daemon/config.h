@@ -1,7 +1,6 @@
 /* Which profile is in force: the file if it is good, else the last one that was. */
 #pragma once
 
-#include "supervisor/kinds/kernel/loaded_dropins.h"
 #include "supervisor/plan/plan.h"
 #include "supervisor/slots/service.h"
 #include "supervisor/store/settings.h"
@@ -24,7 +23,7 @@ struct config {
     size_t size;
     bool is_missing;
     json_t *read_problems;
-    struct loaded_dropins dropins; /* They too hold until the next reading. */
+    struct kind_files files; /* They too hold until the next reading. */
 
     /* The last text that could be planned. NULL: none. */
     char *good_bytes;
@@ -40,7 +39,7 @@ struct config {
 /* Reads the file, and recalls the last good one at that path. `settings` is borrowed for good. */
 void config_init(struct config *config, const char *path, struct settings *settings);
 
-/* Reads the file again, and the drop-ins with it. Nothing changes until config_plan(). */
+/* Reads the file again, and what its jobs name. Nothing changes until config_plan(). */
 void config_read(struct config *config);
 
 /*

@@ -9,58 +9,47 @@
 /* Comparing every name with every other is slow, and nobody reads that far. */
 #define SUGGESTIONS_MAX 100
 
-static const struct {
-    const char *one;
-    const char *other;
-} exclusive_keys[] = {
-    {"cores", "cpus"},
-    {"cores_per_task", "cpus"},
-    {"program", "command"},
-    {"boinc", "locks"},
-};
-
 static bool has(const struct job *job, const char *key)
 {
     return section_find(job->section, key);
 }
 
-static bool uses_no_card(const struct job *job)
-{
-    return job->runs_on == RUNS_ON_CORES || text_same(job->backend, "cpu");
-}
-
 static void check_what_runs(struct parser *parser, const struct job *job)
 {
-    if (!has(job, "kernel") && !has(job, "command") && !has(job, "preset") && !has(job, "boinc"))
-        PARSER_ERROR(parser, job->line,
-                     "[job %s] does not say what to run; add \"command\", \"kernel\", \"preset\" "
-                     "or \"boinc\"",
-                     job->name);
-    for (size_t i = 0; i < ARRAY_SIZE(exclusive_keys); i++) {
-        const struct entry *one = section_find(job->section, exclusive_keys[i].one);
-        const struct entry *other = section_find(job->section, exclusive_keys[i].other);
+    CLEANUP(strv_freep) char **others = NULL;
+    CLEANUP(freep) char *listed = NULL;
 
-        if (one && other)
-            PARSER_ERROR(parser, MAX(one->line, other->line),
-                         "[job %s] has both \"%s\" and \"%s\"; keep one of them", job->name,
-                         one->key, other->key);
+    KEYS_FOREACH(key, "job") {
+        if (!(key->flags & KEY_MARKS_KIND))
+            continue;
+        if (has(job, key->name))
+            return;
+        if (!text_equal(key->name, plain_kind->name))
+            strv_add(&others, key->name);
     }
+    STRV_FOREACH(other, others)
+        text_append(&listed, "%s\"%s\"", other[1] ? ", " : " or ", *other);
+    PARSER_ERROR(parser, job->line, "[job %s] does not say what to run; add \"%s\"%s", job->name,
+                 plain_kind->name, listed ?: "");
 }
 
-/* What is wrong with having `key` in this job, or NULL. */
+static void check_exclusion(struct parser *parser, const struct job *job, const struct key *key)
+{
+    const struct entry *other = key->excludes ? section_find(job->section, key->excludes) : NULL;
+    const struct entry *one = other ? section_find(job->section, key->name) : NULL;
+
+    if (one)
+        PARSER_ERROR(parser, MAX(one->line, other->line),
+                     "[job %s] has both \"%s\" and \"%s\"; keep one of them", job->name, one->key,
+                     other->key);
+}
+
+/* What is wrong with having `key` in a job that is placed as this one is, or NULL. */
 static const char *misfit(const struct job *job, const struct key *key)
 {
-    if ((key->flags & KEY_FOR_KERNELS) && job->kind != &kernel_kind)
-        return "is for a job with \"kernel\"; remove it";
-    if ((key->flags & KEY_FOR_COMMANDS) && job->kind == &kernel_kind)
-        return "does not go with \"kernel\"; remove one of them";
-    if ((key->flags & KEY_FOR_COMMANDS) && job->kind == &boinc_kind)
-        return "does not go with \"boinc\"; remove one of them";
-    if ((key->flags & KEY_FOR_BOINC) && job->kind != &boinc_kind)
-        return "is for a job that has \"boinc\" and runs nothing else; remove it";
-    if (job->kind == &boinc_kind && text_equal(key->name, "max_tasks"))
+    if (job->kind->mixes_cards_and_cores && text_equal(key->name, "max_tasks"))
         return NULL;
-    if (job->kind == &boinc_kind && (key->flags & KEY_FOR_CORES) && !has(job, "cpus"))
+    if (job->kind->mixes_cards_and_cores && (key->flags & KEY_FOR_CORES) && !has(job, "cpus"))
         return NULL;
     if ((key->flags & KEY_FOR_GPUS) && !has(job, "gpus") && !job->standby)
         return "is for a job on cards; add \"gpus\", or use \"cores\" and \"tasks\"";
@@ -74,10 +63,18 @@ static void check_key_fits(struct parser *parser, const struct job *job, const s
     const struct entry *entry = section_find(job->section, key->name);
     bool places = (key->flags & (KEY_FOR_GPUS | KEY_FOR_CORES)) || key->type == &value_gpus ||
                   key->type == &value_cpus;
+    bool is_foreign = key->kind && key->kind != job->kind;
 
-    if (entry && misfit(job, key))
+    if (!entry)
+        return;
+    if (is_foreign && key->kind->misplaced)
+        PARSER_ERROR(parser, entry->line, "\"%s\" %s", key->name, key->kind->misplaced);
+    else if (is_foreign)
+        PARSER_ERROR(parser, entry->line, "\"%s\" does not go with \"%s\"; remove one of them",
+                     key->name, job->kind->name);
+    else if (misfit(job, key))
         PARSER_ERROR(parser, entry->line, "\"%s\" %s", key->name, misfit(job, key));
-    else if (entry && places && job->standby)
+    else if (places && job->standby)
         PARSER_WARNING(parser, entry->line,
                        "a standby job runs where it borrows, so \"%s\" does nothing; remove it",
                        key->name);
@@ -90,16 +87,9 @@ static void check_settings(struct parser *parser, const struct job *job)
     if (job->placement.optional && job->placement.gpus.rule == GPUS_LISTED)
         PARSER_ERROR(parser, section_line(section, "optional"),
                      "\"optional\" is for \"gpus = all\" or \"rest\"; remove it, or use one");
-    if (job->watch.min_rate > 0 && job->kind == &command_kind && !job->watch.progress &&
-        !has(job, "progress"))
-        PARSER_ERROR(parser, section_line(section, "min_rate"),
-                     "\"min_rate\" has no value to measure; add a \"progress\" pattern");
-    if (job->placement.tasks_per_gpu == 0 && job->kind != &kernel_kind)
+    if (job->placement.tasks_per_gpu == 0 && !job->kind->is_measured)
         PARSER_WARNING(parser, section_line(section, "tasks_per_gpu"),
                        "only a kernel can be measured, so \"auto\" means 1 here; write a number");
-    if (text_same(job->backend, "cuda") && !has(job, "gpus") && !job->standby)
-        PARSER_ERROR(parser, section_line(section, "backend"),
-                     "cuda needs a card and [job %s] has none; add \"gpus\"", job->name);
     if (job->directory && placeholder_is_used(job->directory, "directory"))
         PARSER_ERROR(parser, section_line(section, "directory"),
                      "\"directory\" cannot hold {directory}; write a path");
@@ -115,10 +105,10 @@ static void check_settings(struct parser *parser, const struct job *job)
 /* Allocates all the text of a key that takes placeholders, whether it or a preset gave it. */
 static char *filled_text(const struct job *job, const struct key *key)
 {
-    const void *member = (const char *)job + key->offset;
+    const void *member = key_member(key, (struct job *)job);
     char *text = xstrdup("");
 
-    if (!(key->flags & KEY_FILLED))
+    if (!member || !(key->flags & KEY_FILLED))
         return text;
     if (!key->type->is_words)
         text_append(&text, "%s", *(char *const *)member ?: "");
@@ -157,13 +147,14 @@ static void check_card(struct parser *parser, const struct job *job)
     const char *key = lacks_card ? key_that_needs_card(job) : NULL;
 
     if (lacks_card && job->runs_on == RUNS_ON_GPUS)
-        PARSER_ERROR(parser, section_line(job->section, "preset"),
-                     "%s needs a card and [job %s] has none; add \"gpus\"", job->preset, job->name);
+        PARSER_ERROR(parser, section_line(job->section, job->runs_on_key),
+                     "%s needs a card and [job %s] has none; add \"gpus\"", job->runs_on_name,
+                     job->name);
     else if (key)
         PARSER_WARNING(parser, section_line(job->section, key),
                        "%s: [job %s] has no card, so {gpu} and {pci} are empty; add \"gpus\"", key,
                        job->name);
-    if (has(job, "gpus") && uses_no_card(job))
+    if (has(job, "gpus") && job->runs_on == RUNS_ON_CORES)
         PARSER_WARNING(parser, section_line(job->section, "gpus"),
                        "[job %s] computes on cores, so its cards would be idle; remove \"gpus\"",
                        job->name);
@@ -172,6 +163,8 @@ static void check_card(struct parser *parser, const struct job *job)
 void parser_check_job(struct parser *parser, const struct job *job)
 {
     check_what_runs(parser, job);
+    KEYS_FOREACH(key, "job")
+        check_exclusion(parser, job, key);
     KEYS_FOREACH(key, "job") {
         check_key_fits(parser, job, key);
         check_spelling(parser, job, key);
@@ -218,12 +211,11 @@ static void check_loan(struct parser *parser, const struct job *job)
     const struct job *fallback = job->fallback;
     unsigned line = section_line(job->section, "fallback");
 
-    if (!has(job, "gpus") && (fallback->runs_on == RUNS_ON_GPUS || key_that_needs_card(fallback) ||
-                              text_same(fallback->backend, "cuda")))
+    if (!has(job, "gpus") && (fallback->runs_on == RUNS_ON_GPUS || key_that_needs_card(fallback)))
         PARSER_WARNING(parser, line,
                        "[job %s] needs a card and [job %s] has none to lend; name another job",
                        fallback->name, job->name);
-    if (has(job, "gpus") && uses_no_card(fallback))
+    if (has(job, "gpus") && fallback->runs_on == RUNS_ON_CORES)
         PARSER_WARNING(parser, line,
                        "[job %s] computes on cores, so a lent card would be idle; name another job",
                        fallback->name);

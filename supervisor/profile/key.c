@@ -5,6 +5,7 @@
 #include "lib/base/text.h"
 #include "lib/ini/words.h"
 #include "supervisor/profile/keys.h"
+#include "supervisor/profile/profile.h"
 
 const struct key *key_find(const char *section_type, const char *name)
 {
@@ -24,15 +25,26 @@ char *key_value(const struct key *key, const struct entry *entry)
     return xstrdup(is_words ? value : words_unquote(value));
 }
 
+void *key_member(const struct key *key, void *target)
+{
+    struct job *job = target;
+
+    assert(target);
+    if (key->settings_size == 0)
+        return (char *)target + key->offset;
+    return job->kind == key->kind ? (char *)job->settings + key->offset : NULL;
+}
+
 void keys_set_defaults(const char *section_type, void *target)
 {
     KEYS_FOREACH(key, section_type) {
         struct value value = {.text = key->initial, .folder = "/", .type = key->type};
+        void *member = key_member(key, target);
 
-        if (!key->initial)
+        if (!key->initial || !member)
             continue;
 
-        int r = key->type->parse(&value, (char *)target + key->offset, NULL);
+        int r = key->type->parse(&value, member, NULL);
         assert(r == 0);
     }
 }
@@ -40,8 +52,10 @@ void keys_set_defaults(const char *section_type, void *target)
 void keys_release(const char *section_type, void *target)
 {
     KEYS_FOREACH(key, section_type) {
-        if (key->type && key->type->release)
-            key->type->release((char *)target + key->offset);
+        void *member = key_member(key, target);
+
+        if (member && key->type->release)
+            key->type->release(member);
     }
 }
 
@@ -66,9 +80,15 @@ void key_apply(const struct key *key, const struct entry *entry, const char *fol
 
     if (is_refused(key, entry, text, problems))
         return;
-    if (key->type->parse(&value, (char *)target + key->offset, &error) < 0)
+
+    /* The value of another kind's key is checked all the same, and then dropped. */
+    void *member = key_member(key, target);
+    CLEANUP(freep) void *spare = member ? NULL : xcalloc(1, key->settings_size);
+    if (key->type->parse(&value, member ?: spare, &error) < 0)
         problems_add(problems, SEVERITY_ERROR, entry->line, "%s: %s", key->name, error);
     else if (value.warning)
         problems_add(problems, SEVERITY_WARNING, entry->line, "%s: %s", key->name, value.warning);
     free(value.warning);
+    if (spare && key->type->release)
+        key->type->release(spare);
 }

@@ -1,18 +1,17 @@
-/* Every key of a profile. `make profile-page` carries a change here into docs/profile.md. */
+/* The keys of no one kind. `make profile-page` carries a change here into docs/profile.md. */
 #include "supervisor/profile/keys.h"
 
 #include "supervisor/profile/profile.h"
 
-#define RIG(name, type, member) "rig", name, &value_##type, offsetof(struct profile, member)
-#define WEB(name, type, member) "web", name, &value_##type, offsetof(struct profile, member)
-#define NET(name, type, member) \
-    "network", name, &value_##type, offsetof(struct profile, network.member)
-#define GPU(name, type, member) "gpu", name, &value_##type, offsetof(struct gpu_rules, member)
-#define JOB(name, type, member) "job", name, &value_##type, offsetof(struct job, member)
+#define RIG(name, type, member) KEY_IN("rig", name, type, struct profile, member)
+#define WEB(name, type, member) KEY_IN("web", name, type, struct profile, member)
+#define NET(name, type, member) KEY_IN("network", name, type, struct profile, network.member)
+#define GPU(name, type, member) KEY_IN("gpu", name, type, struct gpu_rules, member)
+#define JOB JOB_KEY
 
 /* clang-format off */
-const struct key profile_keys[] = {
-    {RIG("name", text, name), NULL, 0,
+const struct key common_keys[] = {
+    {RIG("name", text, name), NULL, KEY_SHOWN,
      "What the status page calls the rig. Without it, the host's name"},
     {RIG("max_cores", max_cores, max_cores), "all", KEY_WEB_SAFE,
      "How many physical cores anything may run on, feeders included"},
@@ -64,24 +63,8 @@ const struct key profile_keys[] = {
     {NET("ssh_key", ssh_key, ssh_key), NULL, KEY_SECRET,
      "Lets that key log in as root. Without it, there is no login"},
 
-    {JOB("kernel", kernel, kernel), NULL, 0,
-     "Runs a [kernel](kernels.md). Its parameters are `param.NAME`, or a built-in one's own keys"},
-    {JOB("command", command, command), NULL, KEY_FILLED | KEY_FOR_COMMANDS,
-     "Runs a program, without a shell"},
-    {JOB("preset", preset, preset), NULL, KEY_FOR_COMMANDS,
-     "Supplies the command and watchdog keys of a [known program](recipes.md)"},
-    {JOB("program", path, program), NULL, KEY_FILLED | KEY_FOR_COMMANDS,
-     "Where the preset's program is, if it is not on the PATH under its usual name"},
-    {JOB("boinc", projects, projects), NULL, KEY_FOR_BOINC,
-     "Works for these [BOINC projects](boinc.md)"},
-    {JOB("account_key", account_keys, account_keys), NULL, KEY_FOR_BOINC | KEY_SECRET,
-     "One for each project, in the same order"},
-    {JOB("app_info", words, app_infos), NULL, KEY_FOR_BOINC,
-     "For each project, an `app_info.xml` that lies beside its programs, or `-`"},
     {JOB("args", words, args), NULL, KEY_FILLED | KEY_CLEARABLE,
-     "Added to the command, or given to the kernel or to BOINC's applications"},
-    {JOB("backend", backend, backend), "auto", KEY_FOR_KERNELS,
-     "What the kernel runs on"},
+     "Added to the command, or given to the kernel"},
     {JOB("directory", path, directory), NULL, KEY_FILLED,
      "Where the task runs, from the state folder. Without it, each slot has its own there"},
     {JOB("environment", environment, environment), NULL, KEY_FILLED | KEY_SECRET,
@@ -104,26 +87,19 @@ const struct key profile_keys[] = {
     {JOB("tasks_per_gpu", task_count, placement.tasks_per_gpu), "1", KEY_FOR_GPUS | KEY_WEB_SAFE,
      "Slots on each card. For a kernel, `auto` takes what [the bench](tuning.md) found best"},
     {JOB("cores_per_task", share, placement.cores_per_task), "auto", KEY_FOR_GPUS | KEY_WEB_SAFE,
-     "The feeder of each slot on a card: see [Placement](placement.md)"},
+     "The feeder of each slot on a card: see [Placement](placement.md)", .excludes = "cpus"},
     {JOB("max_tasks", count, placement.max_tasks), NULL, KEY_FOR_GPUS | KEY_WEB_SAFE,
      "The most slots on all its cards together"},
-    {JOB("split", flag, split), "no", KEY_FOR_KERNELS | KEY_FOR_GPUS | KEY_WEB_SAFE,
-     "The job's cards [share each unit](sharing.md#one-unit-on-several-cards)"},
 
     {JOB("cores", cores, placement.cores), "rest", KEY_FOR_CORES | KEY_WEB_SAFE,
-     "Physical cores, for a job without `gpus`. A BOINC job may have both"},
+     "Physical cores, for a job without `gpus`", .excludes = "cpus"},
     {JOB("cpus", cpus, placement.cpus), NULL, KEY_WEB_SAFE,
      "Exactly these, in place of `cores` or `cores_per_task`"},
     {JOB("tasks", count, placement.tasks), "1", KEY_FOR_CORES | KEY_WEB_SAFE,
-     "Slots that divide the job's cores. Without it, a BOINC job has one for each thread"},
+     "Slots that divide the job's cores"},
     {JOB("memory_max", memory, memory_max_bytes), NULL, KEY_WEB_SAFE,
      "For each task. K, M, G and T are powers of 1024"},
 
-    {JOB("progress", progress, watch.progress), NULL, KEY_FOR_COMMANDS | KEY_CLEARABLE,
-     "Its first group is the value that must change: see [Watchdogs](watchdogs.md)"},
-    {JOB("progress_file", path, watch.progress_file), NULL,
-     KEY_FOR_COMMANDS | KEY_FILLED | KEY_CLEARABLE,
-     "A log that `progress` is sought in. Without a pattern, its modification time counts"},
     {JOB("min_rate", rate, watch.min_rate), NULL, KEY_WEB_SAFE,
      "Progress slower than this, each second, is a stall"},
     {JOB("stall_timeout", duration, watch.stall_timeout_usec), "10min", KEY_WEB_SAFE,
@@ -140,10 +116,6 @@ const struct key profile_keys[] = {
      "Under `restart = always` a sooner exit is a failure, whatever its status"},
     {JOB("max_failures", count, watch.max_failures), "5", KEY_WEB_SAFE,
      "So many in a row quarantine the slot"},
-    {JOB("idle", idle, watch.idle), NULL, KEY_FOR_COMMANDS | KEY_CLEARABLE,
-     "A line that means out of work, which is no failure"},
-    {JOB("idle_wait", delay, watch.idle_wait_usec), "0", KEY_FOR_COMMANDS | KEY_WEB_SAFE,
-     "How long after that line the task may yet find work, and show it by `progress`"},
     {JOB("idle_retry", duration, watch.idle_retry_usec), "5min", KEY_WEB_SAFE,
      "How soon a task that was out of work is tried again"},
     {0},

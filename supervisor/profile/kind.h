@@ -5,11 +5,52 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
+struct entry;
+struct job;
+struct key;
+struct launch;
+struct launch_request;
+struct parser;
 struct runner_type;
+struct section;
 
+/* What a kind adds to the help of a key that all jobs have. */
+struct key_remark {
+    const char *key;
+    const char *text;
+};
+
+/* It needs `name`, `keys`, `settings_size` and `runner`. Any other member may be zero. */
 struct job_kind {
-    const char *name;
+    const char *name; /* Also that of its first key. */
+
+    /* Its keys. Each table ends with a zeroed row. */
+    const struct key *keys; /* A job is of this kind if it has one with KEY_MARKS_KIND. */
+    const struct key_remark *remarks;
+    /* Completes "KEY ..." for one of its keys in a job of another kind. */
+    const char *misplaced;
+
+    /* A job's `settings`, which its keys fill. The function frees what `read` has added. */
+    size_t settings_size;
+    void (*clear_settings)(void *settings);
+    /* What it has read from files for one loading of a profile: see kind_files_of(). */
+    size_t files_size;
+    void (*clear_files)(void *files);
+
+    /* The keys that `read` sees to itself, ending with NULL. With this, `param.NAME` is one too. */
+    const char *const *(*extra_keys)(struct parser *parser, const struct job *job);
+    /* Completes and checks a job whose keys are stored. A value that was refused is missing. */
+    void (*read)(struct parser *parser, struct job *job);
+    /* Allocates what completes "KEY ..." for a key of its own that is in no table, or is NULL. */
+    char *(*explain_key)(const char *name);
+
+    /* For showing a profile without its secrets. Adds the names that it knows, beside its keys. */
+    void (*add_known_words)(char ***words);
+    /* Whether it knows a job's value to be no secret. `running` is of any kind, or NULL. */
+    bool (*vouches_for)(const struct section *section, const struct entry *entry,
+                        const struct job *running);
 
     /* Its tasks tell of their progress, so no other sign of life is looked for. */
     bool reports_progress;
@@ -20,6 +61,13 @@ struct job_kind {
     /* What messages call the one process that serves all of a job's slots. NULL: there is none. */
     const char *client;
 
+    /* The program that the owner must install for the job. */
+    const char *(*program)(const struct job *job);
+    /* Allocates what the job computes, for a launch's `identity`. Its hash is stored. */
+    char *(*describe_work)(const struct job *job);
+    /* Adds to a launch that has all that kinds share, except the job's `args`, which come last. */
+    void (*add_to_launch)(struct launch *launch, const struct launch_request *request);
+
     const struct runner_type *runner;
 };
 
@@ -29,4 +77,22 @@ extern const struct job_kind *const job_kinds[];
 /* The one that runs any program: a companion, a server, or a job that names no other kind. */
 extern const struct job_kind *const plain_kind;
 
-extern const struct job_kind command_kind, kernel_kind, boinc_kind;
+#define KINDS_FOREACH(kind) \
+    for (const struct job_kind *const *kind = job_kinds; *(kind); kind++) /* NOLINT */
+
+/* The first in the list that a [job] section has a mark of. The plain one yields to any other. */
+const struct job_kind *job_kind_of(const struct section *section);
+
+/*
+ * What the kinds have read from files. A text that is parsed again with the same set means the
+ * same, whatever has become of the files. Zero-initialise it.
+ */
+struct kind_files {
+    void **of_kind; /* In the order of the list. */
+};
+
+/* `files_size` bytes, which start zeroed. */
+void *kind_files_of(struct kind_files *files, const struct job_kind *kind);
+
+/* Leaves it empty, and so to be read afresh. */
+void kind_files_clear(struct kind_files *files);

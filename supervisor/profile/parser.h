@@ -1,14 +1,13 @@
-/* What the parts of profile_parse() share. */
+/* What the parts of profile_parse() share, the kinds among them. */
 #pragma once
 
-#include "supervisor/kinds/kernel/loaded_dropins.h"
 #include "supervisor/profile/keys.h"
 #include "supervisor/profile/profile.h"
 
 struct parser {
     struct profile *profile;
     struct problems *problems;
-    struct loaded_dropins *dropins;
+    struct kind_files *files;
 };
 
 #define PARSER_ERROR(parser, line, ...) \
@@ -27,14 +26,8 @@ void parser_apply_section(struct parser *parser, const struct section *section,
 /* Fills a job whose name and section are set. */
 void parser_read_job(struct parser *parser, struct job *job);
 
-/* What parser_read_job() does for a job with `boinc` alone. */
-void parser_read_boinc(struct parser *parser, struct job *job);
-
-/* Does so if its kernel is to be sought among the drop-ins, and says whether it is. */
-bool parser_read_dropin_job(struct parser *parser, struct job *job);
-
-/* Sets `dropin_stamp`, once the job is read. */
-void parser_stamp_dropins(struct parser *parser, struct job *job);
+/* Frees all that it holds. */
+void job_clear(struct job *job);
 
 /* Finds the keys of one job that contradict each other. */
 void parser_check_job(struct parser *parser, const struct job *job);

@@ -5,10 +5,8 @@
 #include <errno.h>
 #include <math.h>
 
-#include "kernels/api/manifest.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
-#include "lib/base/strv.h"
 #include "lib/base/text.h"
 #include "lib/ini/spelling.h"
 #include "supervisor/profile/parser.h"
@@ -202,10 +200,10 @@ static void read_document(struct parser *parser)
 }
 
 static struct profile *salvage(const char *bytes, size_t size, const char *folder,
-                               struct loaded_dropins *dropins, struct problems *problems)
+                               struct kind_files *files, struct problems *problems)
 {
     struct profile *profile = NEW(struct profile);
-    struct parser parser = {profile, problems, dropins};
+    struct parser parser = {profile, problems, files};
     size_t n_errors = problems->n_errors;
 
     if (size > PROFILE_SIZE_MAX) {
@@ -234,18 +232,16 @@ static struct profile *salvage(const char *bytes, size_t size, const char *folde
 struct profile *profile_salvage(const char *bytes, size_t size, const char *folder,
                                 struct problems *problems)
 {
-    CLEANUP(loaded_dropins_clear) struct loaded_dropins dropins = {0};
+    CLEANUP(kind_files_clear) struct kind_files files = {0};
 
-    return salvage(bytes, size, folder, &dropins, problems);
+    return salvage(bytes, size, folder, &files, problems);
 }
 
-int profile_parse_with(const char *bytes, size_t size, const char *folder,
-                       struct loaded_dropins *dropins, struct profile **ret,
-                       struct problems *problems)
+int profile_parse_with(const char *bytes, size_t size, const char *folder, struct kind_files *files,
+                       struct profile **ret, struct problems *problems)
 {
     size_t n_errors = problems->n_errors;
-    CLEANUP(profile_freep) struct profile *profile =
-        salvage(bytes, size, folder, dropins, problems);
+    CLEANUP(profile_freep) struct profile *profile = salvage(bytes, size, folder, files, problems);
 
     if (problems->n_errors > n_errors)
         return -EINVAL;
@@ -256,9 +252,9 @@ int profile_parse_with(const char *bytes, size_t size, const char *folder,
 int profile_parse(const char *bytes, size_t size, const char *folder, struct profile **ret,
                   struct problems *problems)
 {
-    CLEANUP(loaded_dropins_clear) struct loaded_dropins dropins = {0};
+    CLEANUP(kind_files_clear) struct kind_files files = {0};
 
-    return profile_parse_with(bytes, size, folder, &dropins, ret, problems);
+    return profile_parse_with(bytes, size, folder, &files, ret, problems);
 }
 
 const struct job *profile_find_job(const struct profile *profile, const char *name)
@@ -273,13 +269,8 @@ void profile_free(struct profile *profile)
 {
     if (!profile)
         return;
-    for (size_t i = 0; i < profile->n_jobs; i++) {
-        keys_release("job", &profile->jobs[i]);
-        strv_free(profile->jobs[i].parameters);
-        manifest_free(profile->jobs[i].manifest);
-        free(profile->jobs[i].placement.tuned);
-        free(profile->jobs[i].name);
-    }
+    for (size_t i = 0; i < profile->n_jobs; i++)
+        job_clear(&profile->jobs[i]);
     for (size_t i = 0; i < profile->n_gpus; i++)
         keys_release("gpu", &profile->gpus[i]);
     keys_release("rig", profile);

@@ -12,7 +12,7 @@
 #define PROFILE_DEFAULT_LISTEN "127.0.0.1:8080"
 #define SLOTS_MAX 4096
 
-/* What a preset's program computes on. */
+/* What a job's program computes on. */
 enum runs_on {
     RUNS_ON_EITHER,
     RUNS_ON_GPUS,
@@ -77,24 +77,15 @@ struct job {
     const struct section *section;
     bool enabled;
     bool standby;
-    bool split;
     char *fallback_name;
     const struct job *fallback; /* NULL: none. */
 
     const struct job_kind *kind;
-    char *preset; /* NULL: none. */
+    void *settings; /* The kind's own. */
     enum runs_on runs_on;
-    char *program; /* Already in place as the command's first word. */
-    char **command;
+    const char *runs_on_key;  /* The key that decides it, unless it is RUNS_ON_EITHER. */
+    const char *runs_on_name; /* And that key's value. */
     char **args;
-    char *kernel;
-    struct manifest *manifest; /* The kernel's, if it is a drop-in. It may have a problem. */
-    uint64_t dropin_stamp;     /* Changes with what was dropped in for the kernel. 0: nothing. */
-    char *backend;             /* NULL: the worker chooses. */
-    char **parameters;         /* The kernel's, as NAME=VALUE. */
-    char **projects;           /* BOINC's, by address. The next two lists are in the same order. */
-    char **account_keys;
-    char **app_infos;   /* NULL: none. "-" for a project that has none. */
     char *directory;    /* NULL: its own under the state folder. */
     char **environment; /* NAME=VALUE */
     char **companion;   /* NULL: none. */
@@ -158,6 +149,10 @@ int profile_read(const char *path, char **ret, size_t *ret_size, struct problems
 /* Adds every mistake to `problems`, and fails with -EINVAL if any is an error. */
 int profile_parse(const char *bytes, size_t size, const char *folder, struct profile **ret,
                   struct problems *problems);
+
+/* As profile_parse(), but the kinds read only those files that `files` does not hold yet. */
+int profile_parse_with(const char *bytes, size_t size, const char *folder, struct kind_files *files,
+                       struct profile **ret, struct problems *problems);
 
 /* Whether it has the form HOST:PORT. */
 bool profile_is_listen_address(const char *text);

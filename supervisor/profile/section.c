@@ -1,5 +1,5 @@
 /* Storing a section's entries, and explaining those that are unknown or repeated. */
-#include "kernels/api/catalog.h"
+#include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/ini/spelling.h"
 #include "supervisor/profile/parser.h"
@@ -16,7 +16,7 @@ static bool is_among(const char *const *names, const char *name)
 static bool explain_misplaced(struct parser *parser, const struct section *section,
                               const struct entry *entry)
 {
-    for (const struct key *key = profile_keys; key->name; key++) {
+    for (const struct key *key = profile_keys(); key->name; key++) {
         if (text_equal(key->name, entry->key)) {
             PARSER_ERROR(parser, entry->line,
                          "\"%s\" is not a key of [%s]; move it to a [%s] section", key->name,
@@ -24,11 +24,11 @@ static bool explain_misplaced(struct parser *parser, const struct section *secti
             return true;
         }
     }
-    for (size_t i = 0; catalog[i]; i++) {
-        if (is_among(catalog[i]->parameters, entry->key)) {
-            PARSER_ERROR(parser, entry->line,
-                         "\"%s\" is a kernel's parameter; move it to a job with \"kernel = %s\"",
-                         entry->key, catalog[i]->name);
+    KINDS_FOREACH(kind) {
+        CLEANUP(freep) char *where = (*kind)->explain_key ? (*kind)->explain_key(entry->key) : NULL;
+
+        if (where) {
+            PARSER_ERROR(parser, entry->line, "\"%s\" %s", entry->key, where);
             return true;
         }
     }

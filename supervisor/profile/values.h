@@ -36,7 +36,6 @@ extern const struct value_type value_max_cores, value_cores;                  /*
 extern const struct value_type value_cpus;                                    /* cpuset */
 extern const struct value_type value_gpus;                                    /* gpu_choice */
 extern const struct value_type value_text, value_path, value_listen;          /* char * */
-extern const struct value_type value_kernel, value_backend, value_preset;     /* char * */
 extern const struct value_type value_progress, value_idle;                    /* char * */
 extern const struct value_type value_password;                                /* char * */
 extern const struct value_type value_command, value_words, value_environment; /* char ** */
@@ -44,7 +43,9 @@ extern const struct value_type value_locks, value_hosts;                      /*
 extern const struct value_type value_address, value_gateway, value_servers;   /* char * */
 extern const struct value_type value_wifi_name, value_wifi_password;          /* char * */
 extern const struct value_type value_ssh_key;                                 /* char * */
-extern const struct value_type value_projects, value_account_keys;            /* char ** */
 
 /* For parsers: fails with -EINVAL, and says which form the value should have. */
 int value_refuse(const struct value *value, char **error);
+
+/* For parsers: stores the one of `names` that the value is, whatever its case, in a `char *`. */
+int value_parse_name(struct value *value, char *const *names, void *member, char **error);

@@ -2,7 +2,6 @@
 #include <ctype.h>
 #include <errno.h>
 
-#include "kernels/api/catalog.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
@@ -11,7 +10,7 @@
 #include "lib/base/text.h"
 #include "lib/ini/words.h"
 #include "supervisor/profile/pattern.h"
-#include "supervisor/profile/preset.h"
+#include "supervisor/profile/profile.h"
 #include "supervisor/profile/values.h"
 
 static void release_words(void *member)
@@ -67,8 +66,7 @@ static int parse_password(struct value *value, void *member, char **error)
     return parse_text(value, member, error);
 }
 
-/* Stores the one of `names` that the value is, whatever its case. */
-static int parse_name(struct value *value, char *const *names, void *member, char **error)
+int value_parse_name(struct value *value, char *const *names, void *member, char **error)
 {
     CLEANUP(freep) char *listed = NULL;
 
@@ -80,31 +78,6 @@ static int parse_name(struct value *value, char *const *names, void *member, cha
         text_append(&listed, "%s%s", !listed ? "" : name[1] ? ", " : " or ", *name);
     }
     return fail(error, -EINVAL, "\"%.60s\" is not known; write %s", value->text, listed);
-}
-
-static int parse_kernel(struct value *value, void *member, char **error)
-{
-    CLEANUP(strv_freep) char **names = NULL;
-
-    for (size_t i = 0; catalog[i]; i++)
-        strv_add(&names, catalog[i]->name);
-    return parse_name(value, names, member, error);
-}
-
-static int parse_preset(struct value *value, void *member, char **error)
-{
-    CLEANUP(strv_freep) char **names = preset_names();
-
-    return parse_name(value, names, member, error);
-}
-
-static int parse_backend(struct value *value, void *member, char **error)
-{
-    static char *const names[] = {"auto", "cpu", "opencl", "cuda", NULL};
-
-    if (strcasecmp(value->text, "auto") == 0)
-        return 0;
-    return parse_name(value, names, member, error);
 }
 
 static int parse_pattern(struct value *value, void *member, char **error)
@@ -282,9 +255,6 @@ const struct value_type value_path = TEXT(parse_path, "a path");
 const struct value_type value_listen = TEXT(parse_listen, "HOST:PORT, such as 0.0.0.0:8080");
 const struct value_type value_password =
     TEXT(parse_password, "a password, or the hash that \"crunchbox password\" prints");
-const struct value_type value_kernel = TEXT(parse_kernel, "a kernel's name");
-const struct value_type value_preset = TEXT(parse_preset, "a preset's name");
-const struct value_type value_backend = TEXT(parse_backend, "auto, cpu, opencl or cuda");
 const struct value_type value_progress = TEXT(parse_pattern, "a pattern");
 const struct value_type value_idle = TEXT(parse_pattern, "a pattern");
 const struct value_type value_command = WORDS(parse_command, "a command");

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "kernels/api/dropin_files.h"
 #include "kernels/api/manifest.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
@@ -12,8 +11,6 @@
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
 #include "supervisor/hardware/visibility.h"
-#include "supervisor/kinds/kernel/service.h"
-#include "supervisor/profile/placeholder.h"
 
 struct number_text {
     char text[12];
@@ -27,7 +24,7 @@ static struct number_text number_text(unsigned number)
     return result;
 }
 
-static void add_filled(char ***list, char *const *words, const struct placeholders *values)
+void launch_add_filled(char ***list, char *const *words, const struct placeholders *values)
 {
     STRV_FOREACH(word, words)
         strv_take(list, placeholders_fill(*word, values));
@@ -36,8 +33,8 @@ static void add_filled(char ***list, char *const *words, const struct placeholde
 static char *directory_of(const struct job *job, const char *state_folder,
                           const struct placeholders *values)
 {
-    if (!job->directory && job->kind == &boinc_kind)
-        return xasprintf("%s/work/%s/boinc", state_folder, job->name);
+    if (!job->directory && job->kind->client)
+        return xasprintf("%s/work/%s/%s", state_folder, job->name, job->kind->name);
     if (!job->directory)
         return xasprintf("%s/work/%s/%s", state_folder, job->name, values->slot);
 
@@ -48,7 +45,7 @@ static char *directory_of(const struct job *job, const char *state_folder,
 static struct watch_rules rules_of(const struct job *job, const struct placeholders *values)
 {
     struct watch_rules rules = job->watch;
-    bool has_source = rules.progress || rules.progress_file || job->kind != &command_kind;
+    bool has_source = rules.progress || rules.progress_file || job->kind->reports_progress;
 
     rules.progress = rules.progress ? xstrdup(rules.progress) : NULL;
     rules.idle = rules.idle ? xstrdup(rules.idle) : NULL;
@@ -57,107 +54,7 @@ static struct watch_rules rules_of(const struct job *job, const struct placehold
     /* Any sign of life will do for such a task, so it needs no longer for its first unless told. */
     if (!has_source && !section_find(job->section, "start_timeout"))
         rules.start_timeout_usec = rules.stall_timeout_usec;
-    /* Its range says when a kernel job is done. */
-    if (job->kind == &kernel_kind && rules.restart == RESTART_ON_FAILURE)
-        rules.restart = RESTART_ALWAYS;
-    /* One BOINC task follows another, however short they are. */
-    if (job->kind == &boinc_kind) {
-        rules.restart = RESTART_ALWAYS;
-        rules.min_runtime_usec = 0;
-    }
     return rules;
-}
-
-static void add_paths(struct launch *launch, char *const *parameters)
-{
-    STRV_FOREACH(parameter, parameters) {
-        int length = (int)strcspn(*parameter, "=");
-        CLEANUP(freep) char *path = path_resolve(launch->profile_folder, *parameter + length + 1);
-
-        strv_take(&launch->paths, xasprintf("%.*s=%s", length, *parameter, path));
-    }
-}
-
-static json_t *projects_of(const struct job *job, const char *profile_folder)
-{
-    json_t *projects = json_array();
-
-    for (size_t i = 0; job->projects[i]; i++) {
-        bool has_own = job->app_infos && !text_equal(job->app_infos[i], "-");
-        CLEANUP(freep) char *app_info =
-            has_own ? path_resolve(profile_folder, job->app_infos[i]) : NULL;
-
-        json_array_append_new(projects,
-                              json_pack("{ss ss so}", "url", job->projects[i], "key",
-                                        job->account_keys[i], "app_info", json_text(app_info)));
-    }
-    return projects;
-}
-
-/* The stamp is there so that a change to a drop-in makes another task of it. */
-static void add_worker_folders(struct launch *launch, const struct launch_inputs *inputs,
-                               const struct job *job)
-{
-    /* Other jobs would run whatever a drop-in left in their cache. */
-    launch->cache_folder = job->manifest
-                               ? xasprintf("%s/dropin-cache/%s", inputs->state_folder, job->name)
-                               : path_resolve(inputs->state_folder, "cache");
-    if (!strv_get(launch->environment, "XDG_CACHE_HOME"))
-        strv_set(&launch->environment, "XDG_CACHE_HOME", launch->cache_folder);
-    if (!strv_get(launch->environment, "CUDA_CACHE_PATH"))
-        strv_take(&launch->environment, xasprintf("CUDA_CACHE_PATH=%s/cuda", launch->cache_folder));
-    if (!job->dropin_stamp)
-        return;
-
-    CLEANUP(freep) char *folder = path_resolve(inputs->profile->folder, inputs->profile->kernels);
-    strv_set(&launch->environment, KERNELS_VARIABLE, folder);
-    strv_set(&launch->environment, KERNELS_VARIABLE "_STAMP", u128_text(job->dropin_stamp).text);
-}
-
-static void add_tuning(struct launch *launch, const struct launch_inputs *inputs,
-                       const struct job *job)
-{
-    struct pci_text gpu = pci_text(launch->gpu);
-    struct tuning_subject subject = {launch->has_gpu ? gpu.text : TUNING_ON_CPU,
-                                     launch->kernel->name, job->backend};
-    bool may_spin = job->placement.cores_per_task == 0 || job->placement.cores_per_task >= 1;
-    char *tuning =
-        tunings_for_worker(&kernel_service_of(inputs->services)->tunings, subject, may_spin);
-
-    text_replace(&launch->backend, job->backend);
-    if (!tuning)
-        return;
-    strv_add(&launch->argv, "--tuning");
-    strv_take(&launch->argv, tuning);
-}
-
-static void add_worker_command(struct launch *launch, const struct launch_inputs *inputs,
-                               const struct job *job)
-{
-    launch->kernel =
-        job->manifest ? &manifest_hold(job->manifest)->info : catalog_find(job->kernel);
-    catalog_range(launch->kernel, job->parameters, &launch->range, NULL);
-    strv_extend(&launch->parameters, job->parameters);
-    add_worker_folders(launch, inputs, job);
-    if (launch->kernel->output_suffix)
-        add_paths(launch, job->parameters);
-
-    strv_add(&launch->argv, inputs->worker_path);
-    strv_add(&launch->argv, "serve");
-    strv_add(&launch->argv, launch->kernel->name);
-    if (job->backend) {
-        strv_add(&launch->argv, "--backend");
-        strv_add(&launch->argv, job->backend);
-    }
-    if (launch->has_gpu) {
-        strv_add(&launch->argv, "--gpu");
-        strv_add(&launch->argv, pci_text(launch->gpu).text);
-    }
-    if (launch->has_gpu && inputs->rig->simulated)
-        strv_add(&launch->argv, "--simulated");
-    add_tuning(launch, inputs, job);
-    strv_add(&launch->argv, "--");
-    strv_extend(&launch->argv, job->parameters);
 }
 
 /* What a task and its companion share. */
@@ -171,16 +68,16 @@ static struct launch *launch_in(const struct launch_inputs *inputs, const struct
     launch->directory = xstrdup(values->directory);
     launch->profile_folder = xstrdup(inputs->profile->folder);
     launch->limits.cpus = slot->cpus;
-    add_filled(&launch->environment, job->environment, values);
+    launch_add_filled(&launch->environment, job->environment, values);
     return launch;
 }
 
 static void make_companion(struct launch *companion, const struct job *job,
                            const struct placeholders *values)
 {
-    companion->kind = &command_kind;
+    companion->kind = plain_kind;
     companion->is_companion = true;
-    add_filled(&companion->argv, job->companion, values);
+    launch_add_filled(&companion->argv, job->companion, values);
     companion->rules = (struct watch_rules){
         .stall_timeout_usec = USEC_NEVER,
         .start_timeout_usec = USEC_NEVER,
@@ -191,32 +88,27 @@ static void make_companion(struct launch *companion, const struct job *job,
     };
 }
 
-static void add_unsized(struct launch *launch, const struct job *job, char *const *command,
+void launch_add_unsized(struct launch *launch, const struct job *job, char *const *command,
                         char *const *args, struct placeholders values)
 {
     values.threads = "{threads}";
     values.cpus = "{cpus}";
-    add_filled(&launch->unsized, job->environment, &values);
-    add_filled(&launch->unsized, command, &values);
-    add_filled(&launch->unsized, args, &values);
+    launch_add_filled(&launch->unsized, job->environment, &values);
+    launch_add_filled(&launch->unsized, command, &values);
+    launch_add_filled(&launch->unsized, args, &values);
 }
 
-/* It is stored, so it leaves out a preset's own words, which a later release may change. */
 static uint64_t identity_of(const struct job *job)
 {
-    bool is_presets = job->preset && !section_find(job->section, "command");
-    CLEANUP(freep) char *text = xasprintf("%s\n%s", job->kernel ?: job->preset ?: "", job->program ?: "");
+    CLEANUP(freep) char *text =
+        job->kind->describe_work ? job->kind->describe_work(job) : xstrdup("\n");
 
-    STRV_FOREACH(word, is_presets ? NULL : job->command)
-        text_append(&text, "\n%s", *word);
     STRV_FOREACH(word, job->args)
         text_append(&text, "\n%s", *word);
 
     /* The order of these means nothing. */
     uint64_t identity = text_hash(text);
     STRV_FOREACH(assignment, job->environment)
-        identity += text_hash(*assignment);
-    STRV_FOREACH(assignment, job->parameters)
         identity += text_hash(*assignment);
     return identity;
 }
@@ -271,28 +163,22 @@ struct launch *launch_new(const struct launch_inputs *inputs, const struct job *
     launch->shares_directory = job->companion || text_after(inputs->state_folder, directory);
     launch->has_gpu = slot->has_gpu;
     launch->gpu = slot->gpu;
-    /* A BOINC client cannot take on the server of each card that it borrows. */
-    launch->uses_mps = slot->uses_mps && (is_owner || job->kind != &boinc_kind);
+    /* A client cannot take on the server of each card that it borrows. */
+    launch->uses_mps = slot->uses_mps && (is_owner || !job->kind->client);
     if (launch->uses_mps)
         launch_set_mps_folders(launch, inputs->state_folder, slot->gpu);
     launch->limits.idle_priority = slot->idle_priority;
     launch->limits.memory_max_bytes = job->memory_max_bytes;
     launch->cores_planned = slot->cores_planned;
-    launch->splits = job->split;
     launch->rules = rules_of(job, &values);
-    add_filled(&launch->locks, job->locks, &values);
-    if (job->kind == &kernel_kind)
-        add_worker_command(launch, inputs, job);
-    if (job->kind == &boinc_kind)
-        launch->projects = projects_of(job, inputs->profile->folder);
-    add_filled(&launch->argv, job->command, &values);
-    add_filled(&launch->argv, job->args, &values);
-    if (job->kind == &command_kind)
-        add_unsized(launch, job, job->command, job->args, values);
+    launch_add_filled(&launch->locks, job->locks, &values);
+    if (job->kind->add_to_launch)
+        job->kind->add_to_launch(launch, &(struct launch_request){inputs, job, &values});
+    launch_add_filled(&launch->argv, job->args, &values);
     if (job->companion) {
         launch->companion = launch_in(inputs, job, slot, &values);
         make_companion(launch->companion, job, &values);
-        add_unsized(launch->companion, job, job->companion, NULL, values);
+        launch_add_unsized(launch->companion, job, job->companion, NULL, values);
     }
     return launch;
 }

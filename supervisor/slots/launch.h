@@ -7,6 +7,7 @@
 #include "kernels/api/catalog.h"
 #include "supervisor/plan/plan.h"
 #include "supervisor/process/task.h"
+#include "supervisor/profile/placeholder.h"
 
 #define MPS_PIPE_VARIABLE "CUDA_MPS_PIPE_DIRECTORY"
 #define MPS_LOG_VARIABLE "CUDA_MPS_LOG_DIRECTORY"
@@ -57,9 +58,23 @@ struct launch_inputs {
     struct service *services;
 };
 
+/* What a kind makes its part of a launch from. */
+struct launch_request {
+    const struct launch_inputs *inputs;
+    const struct job *job;
+    const struct placeholders *values;
+};
+
 /* `job` is the slot's own, or its fallback. */
 struct launch *launch_new(const struct launch_inputs *inputs, const struct job *job,
                           const struct slot_plan *slot);
+
+/* For kinds. Adds `words` to a list, with their placeholders filled in. */
+void launch_add_filled(char ***list, char *const *words, const struct placeholders *values);
+
+/* For kinds. Sets `unsized`, for a program whose words may name its cpus. */
+void launch_add_unsized(struct launch *launch, const struct job *job, char *const *command,
+                        char *const *args, struct placeholders values);
 
 /* Sets the variables by which a card's MPS server and its clients find each other. */
 void launch_set_mps_folders(struct launch *launch, const char *state_folder,

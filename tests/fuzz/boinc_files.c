@@ -9,6 +9,7 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "supervisor/kinds/boinc/import/draft.h"
+#include "supervisor/kinds/boinc/kind.h"
 #include "supervisor/profile/profile.h"
 #include "tests/fuzz/support/fuzz.h"
 

@@ -5,6 +5,9 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/ini/encoding.h"
+#include "supervisor/kinds/boinc/kind.h"
+#include "supervisor/kinds/command/kind.h"
+#include "supervisor/kinds/kernel/kind.h"
 #include "tests/fuzz/support/fuzz.h"
 #include "tests/unit/planning/promises.h"
 #include "tests/unit/planning/rigs.h"
@@ -55,10 +58,14 @@ static void check_line_ends(struct piece text, const struct problems *expected)
 
 static void check_job(const struct job *job)
 {
+    const struct command_job *command = command_job_of(job);
+    const struct kernel_job *kernel = kernel_job_of(job);
+    const struct boinc_job *boinc = boinc_job_of(job);
+
     CHECK(*job->name && *job->name != '.' && !strchr(job->name, '/'));
-    CHECK(job->kind != &command_kind || (job->command && *job->command[0]));
-    CHECK(job->kind != &kernel_kind || job->kernel);
-    CHECK(job->kind != &boinc_kind || (job->projects && job->account_keys));
+    CHECK(!command || (command->command && *command->command[0]));
+    CHECK(!kernel || kernel->kernel);
+    CHECK(!boinc || (boinc->projects && boinc->account_keys));
     CHECK(job->fallback != job);
     CHECK(job->watch.stall_timeout_usec > 0 && job->watch.max_failures > 0);
 }

@@ -3,6 +3,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "supervisor/kinds/boinc/kind.h"
 #include "tests/unit/planning/fixture.h"
 
 #define JOB "[job b]\nboinc = https://a.example/\naccount_key = 1_secret\n"
@@ -13,8 +14,8 @@ TEST(projects_and_keys_are_lists_in_one_order)
         "[job b]\nboinc = https://a.example/, b.example/x ; two\naccount_key = \"1_a 2_b\"\n");
 
     assert_string_equal(profile->jobs[0].kind->name, "boinc");
-    assert_string_equal(profile->jobs[0].projects[1], "b.example/x");
-    assert_string_equal(profile->jobs[0].account_keys[1], "2_b");
+    assert_string_equal(boinc_job_of(profile->jobs)->projects[1], "b.example/x");
+    assert_string_equal(boinc_job_of(profile->jobs)->account_keys[1], "2_b");
 }
 
 TEST(mistakes_are_named_and_no_key_is_quoted)

@@ -94,7 +94,7 @@ TEST(exactly_the_placement_keys_the_thresholds_and_enabled_can_be_edited)
         " stall_timeout start_timeout stop_timeout restart min_runtime max_failures idle_retry"
         " idle_wait split ";
 
-    for (const struct key *key = profile_keys; key->name; key++) {
+    for (const struct key *key = profile_keys(); key->name; key++) {
         struct bytes file = encoded("[rig]\n[gpu]\n[web]\n[network]\n[job]\n", "UTF-8");
         CLEANUP(freep) char *word = xasprintf(" %s ", key->name);
 

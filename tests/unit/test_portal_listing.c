@@ -116,7 +116,7 @@ TEST(no_problem_quotes_a_value_of_any_key)
         "Hunter2/Hunter2/Hunter2/Hunter2/Hunter2/Hunter2/Hunter2/Huööööööööö/Hunter2/Hunter2"};
     static const char *const starts[] = {"", "command = p\n", "kernel = collatz\n"};
 
-    for (const struct key *key = profile_keys; key->name; key++) {
+    for (const struct key *key = profile_keys(); key->name; key++) {
         for (size_t i = 0; i < ARRAY_SIZE(values) * ARRAY_SIZE(starts); i++) {
             bool is_job = text_equal(key->section, "job");
             CLEANUP(freep) char *text = xasprintf(

@@ -7,8 +7,9 @@
 #include "lib/base/clock.h"
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
+#include "supervisor/kinds/command/kind.h"
+#include "supervisor/kinds/command/preset.h"
 #include "supervisor/profile/pattern.h"
-#include "supervisor/profile/preset.h"
 #include "tests/unit/planning/fixture.h"
 
 #define OUT_OF_WORK "idle"
@@ -109,7 +110,8 @@ TEST(a_profiles_own_keys_override_the_preset)
     SCOPED_PROFILE *profile = parse(text);
     const struct job *job = profile->jobs;
 
-    assert_true(strv_equal(job->command, (char *[]){"/my apps/owl", "-device", "{gpu}", NULL}));
+    assert_true(strv_equal(command_job_of(job)->command,
+                           (char *[]){"/my apps/owl", "-device", "{gpu}", NULL}));
     assert_true(strv_equal(job->args, (char *[]){"-workers", "2", NULL}));
     assert_int_equal(job->watch.stall_timeout_usec, 5 * USEC_PER_SEC);
     assert_null(job->watch.idle);

@@ -9,6 +9,8 @@
 #include "lib/base/file.h"
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
+#include "supervisor/kinds/command/kind.h"
+#include "supervisor/kinds/kernel/kind.h"
 #include "supervisor/profile/keys.h"
 #include "supervisor/profile/pattern.h"
 #include "supervisor/profile/placeholder.h"
@@ -37,7 +39,7 @@ TEST(defaults_are_those_of_the_manual)
 
     assert_string_equal(profile->listen, "127.0.0.1:8080");
     assert_true(isnan(profile->cpu_max_temp_c));
-    assert_true(job->enabled && !job->standby && !job->directory && !job->backend);
+    assert_true(job->enabled && !job->standby && !job->directory);
     assert_int_equal(job->watch.stall_timeout_usec, 10 * USEC_PER_MIN);
     assert_int_equal(job->watch.start_timeout_usec, 10 * USEC_PER_MIN);
     assert_int_equal(job->watch.stop_timeout_usec, USEC_PER_MIN);
@@ -66,7 +68,7 @@ TEST(commands_are_split_as_a_shell_would)
         CLEANUP(freep) char *line = xasprintf("command = %s", cases[i][0]);
         SCOPED_PROFILE *profile = parse_job(line);
 
-        assert_words(profile->jobs->command, cases[i][1]);
+        assert_words(command_job_of(profile->jobs)->command, cases[i][1]);
     }
 }
 
@@ -78,8 +80,8 @@ TEST(a_quoted_program_with_a_space_stays_whole_if_it_exists)
     assert_int_equal(file_replace(path, "", 0, 0700), 0);
 
     SCOPED_PROFILE *profile = parse_job(line);
-    assert_int_equal(strv_length(profile->jobs->command), 1);
-    assert_string_equal(profile->jobs->command[0], path);
+    assert_int_equal(strv_length(command_job_of(profile->jobs)->command), 1);
+    assert_string_equal(command_job_of(profile->jobs)->command[0], path);
 }
 
 TEST(patterns_survive_unchanged)
@@ -153,9 +155,9 @@ TEST(units_and_names_ignore_case)
     assert_string_equal(profile->name, "Bob's Rig");
     assert_true(profile->max_cores.percent == 75 && profile->cpu_max_temp_c == 85);
     assert_string_equal(job->name, "big");
-    assert_string_equal(job->kernel, "collatz");
-    assert_string_equal(job->backend, "cpu");
-    assert_words(job->parameters, "<start=2^71><count=10>");
+    assert_string_equal(kernel_job_of(job)->kernel, "collatz");
+    assert_string_equal(kernel_job_of(job)->backend, "cpu");
+    assert_words(kernel_job_of(job)->parameters, "<start=2^71><count=10>");
     assert_int_equal(job->memory_max_bytes, 3 << 29);
     assert_int_equal(job->watch.stop_signal, SIGINT);
     assert_int_equal(job->fallback->watch.restart, RESTART_ON_FAILURE);
@@ -275,7 +277,7 @@ TEST(each_mistake_is_explained_on_its_line)
 
 TEST(a_key_is_either_built_or_refused_and_no_secret_is_echoed)
 {
-    for (const struct key *key = profile_keys; key->name; key++) {
+    for (const struct key *key = profile_keys(); key->name; key++) {
         bool is_named = text_equal(key->section, "job") || text_equal(key->section, "gpu");
         CLEANUP(freep)
         char *text = xasprintf("[%s%s]\n%s = hunter2\n%s hunter2\n", key->section,

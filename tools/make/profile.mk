@@ -1,5 +1,5 @@
 LIBRARIES += inih libpcre2-8
-$(eval $(call embed,preset_files,$(sort $(wildcard supervisor/profile/presets/*.ini))))
+$(eval $(call embed,preset_files,$(sort $(wildcard supervisor/kinds/command/presets/*.ini))))
 
 $(eval $(call test_program,profile-page,tests/tools/profile_page.c))
 $(eval $(call test_program,plan-timer,tests/tools/plan_timer.c))
@@ -14,3 +14,10 @@ PLANNING_TESTS := profile presets plan plan_changes plan_random boinc_plan
 $(PLANNING_TESTS:%=$(BUILD)/unit/test_%): $(PLANNING_OBJECTS) \
 	$(call objects,tests/unit/planning/fixture.c)
 $(BUILD)/replayers/profile $(BUILD)/replayers/hardware: $(PLANNING_OBJECTS)
+
+# The supervisor with one more kind. The linker takes this list, and leaves the one in the archive.
+$(eval $(call test_program,crunchbox-with-countdown,supervisor/cli/main.c \
+	$(wildcard tests/kinds/countdown/*.c) $(BUILD)/generated/kinds_with_countdown.c))
+$(BUILD)/generated/kinds_with_countdown.c: supervisor/kinds/list.c
+	@mkdir -p $(@D)
+	@sed 's/ROW(command_kind)/& ROW(countdown_kind)/' $< > $@

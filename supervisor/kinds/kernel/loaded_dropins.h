@@ -5,7 +5,6 @@
 #pragma once
 
 #include "kernels/api/manifest.h"
-#include "supervisor/profile/profile.h"
 
 struct loaded_dropin {
     char *folder; /* Of all kernels. */
@@ -23,11 +22,6 @@ struct loaded_dropins {
 /* Borrowed until the next call. */
 const struct loaded_dropin *loaded_dropins_find(struct loaded_dropins *dropins, const char *folder,
                                                 const char *name);
-
-/* As profile_parse(), which reads the drop-ins afresh. */
-int profile_parse_with(const char *bytes, size_t size, const char *folder,
-                       struct loaded_dropins *dropins, struct profile **ret,
-                       struct problems *problems);
 
 /* Leaves it empty, and so to be read afresh. */
 void loaded_dropins_clear(struct loaded_dropins *dropins);

@@ -1,0 +1,67 @@
+/* Joining the common keys and those of the kinds into one table. */
+#include <assert.h>
+#include <pthread.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/profile/keys.h"
+
+#define FIRST_COMMON_JOB_KEY "args"
+
+static struct key *keys;
+static size_t n_keys;
+
+static size_t place_of(const char *job_key)
+{
+    size_t place = 0;
+
+    while (place < n_keys &&
+           !(text_equal(keys[place].section, "job") && text_equal(keys[place].name, job_key)))
+        place++;
+    return place;
+}
+
+static void add_key(const struct job_kind *kind, const struct key *key)
+{
+    size_t place = key->after ? place_of(key->after) + 1 : place_of(FIRST_COMMON_JOB_KEY);
+
+    assert(place <= n_keys && place_of(key->name) == n_keys);
+    assert(key->settings_size == 0 || key->settings_size == kind->settings_size);
+    ARRAY_APPEND(keys, n_keys);
+    memmove(&keys[place + 1], &keys[place], (n_keys - 1 - place) * sizeof(*keys));
+    keys[place] = *key;
+    keys[place].kind = kind;
+}
+
+static void add_remark(const struct key_remark *remark)
+{
+    static char **helps; /* Owns them, also one that a later remark replaces. */
+    size_t place = place_of(remark->key);
+
+    assert(place < n_keys);
+    char *help = xasprintf("%s%s", keys[place].help, remark->text);
+    keys[place].help = help;
+    strv_take(&helps, help);
+}
+
+static void join(void)
+{
+    for (const struct key *key = common_keys; key->name; key++)
+        *ARRAY_APPEND(keys, n_keys) = *key;
+    KINDS_FOREACH(kind) {
+        for (const struct key *key = (*kind)->keys; key->name; key++)
+            add_key(*kind, key);
+        for (const struct key_remark *remark = (*kind)->remarks; remark && remark->key; remark++)
+            add_remark(remark);
+    }
+    *ARRAY_APPEND(keys, n_keys) = (struct key){0};
+}
+
+const struct key *profile_keys(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, join);
+    return keys;
+}

@@ -1,0 +1,46 @@
+/* What is done with the list of kinds. */
+#include "supervisor/profile/kind.h"
+
+#include "lib/base/alloc.h"
+#include "supervisor/profile/keys.h"
+
+const struct job_kind *job_kind_of(const struct section *section)
+{
+    KINDS_FOREACH(kind) {
+        for (const struct key *key = (*kind)->keys; *kind != plain_kind && key->name; key++)
+            if ((key->flags & KEY_MARKS_KIND) && section_find(section, key->name))
+                return *kind;
+    }
+    return plain_kind;
+}
+
+/* For NULL, how many kinds there are. */
+static size_t place_of(const struct job_kind *kind)
+{
+    size_t place = 0;
+
+    while (job_kinds[place] != kind)
+        place++;
+    return place;
+}
+
+void *kind_files_of(struct kind_files *files, const struct job_kind *kind)
+{
+    size_t place = place_of(kind);
+
+    if (!files->of_kind)
+        files->of_kind = xcalloc(place_of(NULL), sizeof(void *));
+    if (!files->of_kind[place])
+        files->of_kind[place] = xcalloc(1, kind->files_size);
+    return files->of_kind[place];
+}
+
+void kind_files_clear(struct kind_files *files)
+{
+    for (size_t i = 0; files->of_kind && job_kinds[i]; i++) {
+        if (files->of_kind[i] && job_kinds[i]->clear_files)
+            job_kinds[i]->clear_files(files->of_kind[i]);
+        free(files->of_kind[i]);
+    }
+    free(TAKE(files->of_kind));
+}
