@@ -148,8 +148,8 @@ static bool suits(const struct key *key, const struct section *section)
 {
     bool on_gpus = section && section_find(section, "gpus");
 
-    if (section && section_find(section, "boinc"))
-        return !(key->flags & KEY_FOR_COMMANDS); /* It may have both cards and cores. */
+    if (section && job_kind_of(section)->mixes_cards_and_cores)
+        return key->kind != plain_kind;
     return !(key->flags & (on_gpus ? KEY_FOR_CORES : KEY_FOR_GPUS));
 }
 

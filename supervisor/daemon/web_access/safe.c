@@ -3,13 +3,11 @@
 
 #include <ctype.h>
 
-#include "kernels/api/catalog.h"
 #include "kernels/api/manifest.h"
 #include "lib/base/alloc.h"
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
 #include "lib/ini/spelling.h"
-#include "supervisor/profile/preset.h"
 
 #define QUANTITY_DIGITS_MAX 5
 #define UNIT_LENGTH_MAX 3
@@ -20,13 +18,10 @@ static const struct value_type *const safe_types[] = {
     &value_flag, &value_count, &value_task_count, &value_share, &value_rate, &value_temperature,
     &value_power, &value_duration, &value_delay, &value_memory, &value_signal, &value_restart,
     &value_max_cores, &value_cores, &value_cpus, &value_gpus, &value_path, &value_listen,
-    &value_kernel, &value_backend, &value_preset, &value_progress, &value_idle, &value_locks,
-    &value_hosts, &value_address, &value_gateway, &value_servers, &value_wifi_name, &value_projects,
+    &value_progress, &value_idle, &value_locks,
+    &value_hosts, &value_address, &value_gateway, &value_servers, &value_wifi_name,
 };
 /* clang-format on */
-
-/* Their types take any text, but they are the rig's name and paths. */
-static const char *const safe_keys[] = {"name", "app_info"};
 
 /* Room for the member that any key fills. */
 union member {
@@ -47,20 +42,17 @@ static bool is_slip_of(const char *word, const char *known)
 
 bool safe_name(const char *word)
 {
-    for (const struct key *key = profile_keys; key->name; key++)
+    for (const struct key *key = profile_keys(); key->name; key++)
         if (is_slip_of(word, key->name) || is_slip_of(word, key->section))
             return true;
-    for (size_t i = 0; catalog[i]; i++) {
-        if (is_slip_of(word, catalog[i]->name))
-            return true;
-        for (const char *const *parameter = catalog[i]->parameters; *parameter; parameter++)
-            if (is_slip_of(word, *parameter))
-                return true;
-    }
 
-    CLEANUP(strv_freep) char **presets = preset_names();
-    STRV_FOREACH(preset, presets)
-        if (is_slip_of(word, *preset))
+    CLEANUP(strv_freep) char **known = NULL;
+    KINDS_FOREACH(kind) {
+        if ((*kind)->add_known_words)
+            (*kind)->add_known_words(&known);
+    }
+    STRV_FOREACH(name, known)
+        if (is_slip_of(word, *name))
             return true;
     return false;
 }
@@ -130,10 +122,7 @@ static bool is_safe_key(const struct key *key)
     for (size_t i = 0; i < ARRAY_SIZE(safe_types); i++)
         if (key->type == safe_types[i])
             return !(key->flags & KEY_SECRET);
-    for (size_t i = 0; i < ARRAY_SIZE(safe_keys); i++)
-        if (text_equal(key->name, safe_keys[i]))
-            return true;
-    return false;
+    return key->flags & KEY_SHOWN;
 }
 
 static bool is_same_name(const char *word, const char *known)
@@ -153,55 +142,34 @@ static bool names_a_job(const struct document *document, const char *name,
     return false;
 }
 
-static const struct kernel_info *built_in_kernel(const struct section *section)
+static bool is_vouched_for(const struct section *section, const struct entry *entry,
+                           const struct profile *in_force)
 {
-    const struct entry *entry = section_find(section, "kernel");
-    CLEANUP(freep) char *name = entry ? key_value(NULL, entry) : NULL;
+    if (!text_equal(section->type, "job"))
+        return false;
 
-    return name ? catalog_find(name) : NULL;
-}
-
-static bool is_valid_parameter(const struct section *section, const struct entry *entry,
-                               const char *text, const struct job *running)
-{
-    const struct kernel_info *kernel = built_in_kernel(section);
-    const char *name = text_after(entry->key, "param.") ?: entry->key;
-
-    if (kernel)
-        return kernel->check_parameter(name, text, NULL) == 0;
-    return running && text_same(strv_get(running->parameters, name), text);
-}
-
-static bool are_valid_kernel_args(const struct section *section, const struct key *key,
-                                  const struct entry *entry)
-{
-    const struct kernel_info *kernel = built_in_kernel(section);
-    CLEANUP(strv_freep) char **words = kernel ? safe_words_of(key, entry) : NULL;
-
-    return words && kernel->check_args(words, NULL) == 0;
+    const struct job *running = in_force ? profile_find_job(in_force, section->name) : NULL;
+    KINDS_FOREACH(kind) {
+        if ((*kind)->vouches_for && (*kind)->vouches_for(section, entry, running))
+            return true;
+    }
+    return false;
 }
 
 bool safe_value(const struct document *document, const struct section *section,
                 const struct entry *entry, const struct profile *in_force)
 {
     const struct key *key = key_find(section->type, entry->key);
-    bool is_job = text_equal(section->type, "job");
-    const struct job *running = is_job && in_force && (!key || key->type == &value_kernel)
-                                    ? profile_find_job(in_force, section->name)
-                                    : NULL;
     CLEANUP(freep) char *text = key_value(key, entry);
 
     if (!key)
-        return is_job && is_valid_parameter(section, entry, text, running);
+        return is_vouched_for(section, entry, in_force);
     if (!*text)
         return true;
     if (text_equal(key->name, "fallback"))
         return names_a_job(document, text, is_same_name) || names_a_job(document, text, is_slip_of);
-    if (text_equal(key->name, "args"))
-        return are_valid_kernel_args(section, key, entry);
-    if (running && running->kernel && strcasecmp(running->kernel, text) == 0)
-        return true;
-    return is_safe_key(key) && (safe_quantity(text) || parses(key, text));
+    return (is_safe_key(key) && (safe_quantity(text) || parses(key, text))) ||
+           is_vouched_for(section, entry, in_force);
 }
 
 bool safe_program(const struct key *key, const char *word)

@@ -4,19 +4,19 @@
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "supervisor/kinds/kernel/kind.h"
 
 #define SETTING_DROPINS "dropins" /* {KERNEL: its stamp, or null if it has no files} */
 
-static void tell(struct event_log *event_log, const struct loaded_dropin *dropin,
+static void tell(struct event_log *event_log, const char *folder, const struct kernel_job *job,
                  const char *before)
 {
-    if (text_equal(before ?: "0", u128_text(dropin->stamp).text))
+    if (text_equal(before ?: "0", u128_text(job->files_stamp).text))
         return;
-    event_log_add(event_log, LOG_INFO, "profile", "the drop-ins in %s/%s %s", dropin->folder,
-                  dropin->name,
-                  !before         ? "are loaded"
-                  : dropin->stamp ? "have changed, and are loaded anew"
-                                  : "are gone");
+    event_log_add(event_log, LOG_INFO, "profile", "the drop-ins in %s/%s %s", folder, job->kernel,
+                  !before            ? "are loaded"
+                  : job->files_stamp ? "have changed, and are loaded anew"
+                                     : "are gone");
 }
 
 void dropin_events_tell(struct config *config, struct event_log *event_log)
@@ -28,15 +28,16 @@ void dropin_events_tell(struct config *config, struct event_log *event_log)
     char *folder = profile->kernels ? path_resolve(profile->folder, profile->kernels) : NULL;
 
     for (size_t i = 0; folder && i < profile->n_jobs; i++) {
-        const char *kernel = profile->jobs[i].kernel;
+        const struct kernel_job *job = kernel_job_of(&profile->jobs[i]);
+        const char *kernel = job ? job->kernel : NULL;
 
         if (!kernel || json_object_get(now, kernel))
             continue;
 
-        const struct loaded_dropin *dropin = loaded_dropins_find(&config->dropins, folder, kernel);
-        tell(event_log, dropin, json_get_text(before, kernel));
-        json_object_set_new(
-            now, kernel, dropin->stamp ? json_string(u128_text(dropin->stamp).text) : json_null());
+        tell(event_log, folder, job, json_get_text(before, kernel));
+        json_object_set_new(now, kernel,
+                            job->files_stamp ? json_string(u128_text(job->files_stamp).text)
+                                             : json_null());
     }
     if (before || json_object_size(now) > 0)
         settings_set(config->settings, SETTING_DROPINS, now);

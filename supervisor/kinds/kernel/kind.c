@@ -1,11 +1,159 @@
-/* Jobs with `kernel`. */
-#include "supervisor/profile/kind.h"
+/* The keys of a kernel job. */
+#include "supervisor/kinds/kernel/kind.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/kinds/kernel/builtin_job.h"
+#include "supervisor/kinds/kernel/dropin_job.h"
+#include "supervisor/kinds/kernel/launch.h"
+#include "supervisor/kinds/kernel/loaded_dropins.h"
 
 extern const struct runner_type kernel_runner_type;
 
+static int parse_kernel(struct value *value, void *member, char **error)
+{
+    CLEANUP(strv_freep) char **names = NULL;
+
+    for (size_t i = 0; catalog[i]; i++)
+        strv_add(&names, catalog[i]->name);
+    return value_parse_name(value, names, member, error);
+}
+
+static int parse_backend(struct value *value, void *member, char **error)
+{
+    static char *const names[] = {"auto", "cpu", "opencl", "cuda", NULL};
+
+    if (strcasecmp(value->text, "auto") == 0)
+        return 0;
+    return value_parse_name(value, names, member, error);
+}
+
+static const struct value_type value_kernel = {
+    .form = "a kernel's name", .parse = parse_kernel, .release = freep};
+static const struct value_type value_backend = {
+    .form = "auto, cpu, opencl or cuda", .parse = parse_backend, .release = freep};
+
+#define OWN(name, type, member) KIND_KEY(name, type, struct kernel_job, member)
+
+/* clang-format off */
+static const struct key keys[] = {
+    {OWN("kernel", kernel, kernel), NULL, KEY_MARKS_KIND | KEY_SHOWN,
+     "Runs a [kernel](kernels.md). Its parameters are `param.NAME`, or a built-in one's own keys"},
+    {OWN("backend", backend, backend), "auto", KEY_SHOWN,
+     "What the kernel runs on", .after = "args"},
+    {OWN("split", flag, split), "no", KEY_FOR_GPUS | KEY_WEB_SAFE,
+     "The job's cards [share each unit](sharing.md#one-unit-on-several-cards)",
+     .after = "max_tasks"},
+    {0},
+};
+/* clang-format on */
+
+static void clear_settings(void *settings)
+{
+    struct kernel_job *own = settings;
+
+    strv_free(own->parameters);
+    manifest_free(own->manifest);
+}
+
+static void clear_files(void *files)
+{
+    loaded_dropins_clear(files);
+}
+
+static const char *const *extra_keys(struct parser *parser, const struct job *job)
+{
+    return dropin_job_is(parser->profile, job) ? dropin_job_extra_keys
+                                               : builtin_job_extra_keys(job);
+}
+
+static void read_job(struct parser *parser, struct job *job)
+{
+    const struct kernel_job *own = job->settings;
+
+    if (dropin_job_is(parser->profile, job))
+        dropin_job_read(parser, job);
+    else if (own->kernel)
+        builtin_job_read(parser, job);
+    dropin_job_stamp(parser, job);
+
+    if (text_same(own->backend, "cuda"))
+        job->runs_on = RUNS_ON_GPUS;
+    if (text_same(own->backend, "cpu"))
+        job->runs_on = RUNS_ON_CORES;
+    job->runs_on_key = "backend";
+    job->runs_on_name = own->backend;
+}
+
+static void add_known_words(char ***words)
+{
+    for (size_t i = 0; catalog[i]; i++) {
+        strv_add(words, catalog[i]->name);
+        for (const char *const *parameter = catalog[i]->parameters; *parameter; parameter++)
+            strv_add(words, *parameter);
+    }
+}
+
+static const struct kernel_info *built_in_kernel(const struct section *section)
+{
+    const struct entry *entry = section_find(section, "kernel");
+    CLEANUP(freep) char *name = entry ? key_value(NULL, entry) : NULL;
+
+    return name ? catalog_find(name) : NULL;
+}
+
+static bool are_valid_args(const struct kernel_info *kernel, const char *text)
+{
+    struct value value = {.text = text, .folder = "/", .type = &value_words};
+    CLEANUP(strv_freep) char **words = NULL;
+
+    return value_words.parse(&value, &words, NULL) == 0 && words &&
+           kernel->check_args(words, NULL) == 0;
+}
+
+static bool vouches_for(const struct section *section, const struct entry *entry,
+                        const struct job *running)
+{
+    const struct kernel_info *kernel = built_in_kernel(section);
+    const struct kernel_job *in_force = running ? kernel_job_of(running) : NULL;
+    const struct key *key = key_find("job", entry->key);
+    const char *parameter = text_after(entry->key, "param.") ?: entry->key;
+    CLEANUP(freep) char *text = key_value(key, entry);
+
+    if (!key && kernel)
+        return kernel->check_parameter(parameter, text, NULL) == 0;
+    if (!key)
+        return in_force && text_same(strv_get(in_force->parameters, parameter), text);
+    if (text_equal(key->name, "args"))
+        return kernel && are_valid_args(kernel, text);
+    return key->type == &value_kernel && in_force && in_force->kernel &&
+           strcasecmp(in_force->kernel, text) == 0;
+}
+
+static char *describe_work(const struct job *job)
+{
+    const struct kernel_job *own = job->settings;
+
+    return xasprintf("%s\n", own->kernel);
+}
+
 const struct job_kind kernel_kind = {
     .name = "kernel",
+    .keys = keys,
+    .misplaced = "is for a job with \"kernel\"; remove it",
+    .settings_size = sizeof(struct kernel_job),
+    .clear_settings = clear_settings,
+    .files_size = sizeof(struct loaded_dropins),
+    .clear_files = clear_files,
+    .extra_keys = extra_keys,
+    .read = read_job,
+    .explain_key = builtin_job_explain_key,
+    .add_known_words = add_known_words,
+    .vouches_for = vouches_for,
     .reports_progress = true,
     .is_measured = true,
+    .describe_work = describe_work,
+    .add_to_launch = kernel_add_to_launch,
     .runner = &kernel_runner_type,
 };

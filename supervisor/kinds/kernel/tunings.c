@@ -10,6 +10,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "supervisor/kinds/kernel/kind.h"
 
 #define FORMAT 1
 #define FILE_SIZE_MAX ((size_t)1024 * 1024)
@@ -231,15 +232,16 @@ char *tunings_for_worker(const struct tunings *tunings, struct tuning_subject su
 
 static void advise_job(const struct tunings *tunings, struct job *job)
 {
+    const struct kernel_job *own = kernel_job_of(job);
     struct placement *placement = &job->placement;
     const char *name;
     json_t *record;
 
     json_object_foreach(tunings->records, name, record) {
-        double tasks = json_get_reading(report_in_force(record, job->backend), "tasks");
+        double tasks = json_get_reading(report_in_force(record, own->backend), "tasks");
         struct pci_address gpu;
 
-        if (strcasecmp(json_get_text(record, "kernel"), job->kernel) == 0 && tasks >= 1 &&
+        if (strcasecmp(json_get_text(record, "kernel"), own->kernel) == 0 && tasks >= 1 &&
             tasks <= SLOTS_MAX && pci_parse(json_get_text(record, "device"), &gpu, NULL) == 0)
             *ARRAY_APPEND(placement->tuned, placement->n_tuned) =
                 (struct tuned_tasks){gpu, (unsigned)tasks};
@@ -249,7 +251,7 @@ static void advise_job(const struct tunings *tunings, struct job *job)
 void tunings_advise(const struct tunings *tunings, struct profile *profile)
 {
     for (struct job *job = profile->jobs; job < profile->jobs + profile->n_jobs; job++)
-        if (job->kernel && job->placement.tasks_per_gpu == 0)
+        if (kernel_job_of(job) && job->placement.tasks_per_gpu == 0)
             advise_job(tunings, job);
 }
 

@@ -1,0 +1,18 @@
+/* Jobs with `boinc`. */
+#pragma once
+
+#include "supervisor/profile/profile.h"
+
+struct boinc_job {
+    char **projects; /* By address. The next two lists are in the same order. */
+    char **account_keys;
+    char **app_infos; /* NULL: none. "-" for a project that has none. */
+};
+
+extern const struct job_kind boinc_kind;
+
+/* NULL for a job of another kind. */
+static inline struct boinc_job *boinc_job_of(const struct job *job)
+{
+    return job->kind == &boinc_kind ? job->settings : NULL;
+}

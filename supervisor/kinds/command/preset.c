@@ -1,0 +1,49 @@
+/* What is known of science programs. */
+#include "supervisor/kinds/command/preset.h"
+
+#include <assert.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/embedded.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/profile/keys.h"
+
+extern const struct embedded_file preset_files[];
+
+char **preset_names(void)
+{
+    char **names = NULL;
+
+    for (const struct embedded_file *file = preset_files; file->name; file++)
+        strv_take(&names, xstrndup(file->name, strcspn(file->name, ".")));
+    return names;
+}
+
+void preset_apply(const char *name, struct job *job, struct problems *problems)
+{
+    CLEANUP(freep) char *file_name = xasprintf("%s.ini", name);
+    const struct embedded_file *file = embedded_find(preset_files, file_name);
+
+    if (!file)
+        return;
+
+    CLEANUP(document_freep)
+    struct document *document = document_read(file->bytes, file->size, problems);
+    assert(document->n_sections == 1);
+    for (size_t i = 0; i < document->sections->n_entries; i++) {
+        struct entry entry = document->sections->entries[i];
+        const struct key *key = key_find("job", entry.key);
+
+        if (text_equal(entry.key, "runs_on")) {
+            job->runs_on = text_equal(entry.text, "gpus") ? RUNS_ON_GPUS : RUNS_ON_CORES;
+            job->runs_on_key = "preset";
+            job->runs_on_name = name;
+            continue;
+        }
+        assert(key);
+        entry.line = section_line(job->section, "preset");
+        if (!section_find(job->section, entry.key))
+            key_apply(key, &entry, "/", job, problems);
+    }
+}

@@ -1,0 +1,13 @@
+/*
+ * What is known of science programs: the files in presets/, built in. Each holds a job's keys, and
+ * `runs_on = gpus` or `cores` if the program can use only one of them.
+ */
+#pragma once
+
+#include "supervisor/profile/profile.h"
+
+/* Allocates the list of their names. */
+char **preset_names(void);
+
+/* Gives `job` those keys of the preset that its section leaves out. It borrows `name`. */
+void preset_apply(const char *name, struct job *job, struct problems *problems);

@@ -1,0 +1,23 @@
+/* Jobs with `kernel`. */
+#pragma once
+
+#include "kernels/api/manifest.h"
+#include "supervisor/profile/profile.h"
+
+struct kernel_job {
+    char *kernel;
+    struct manifest *manifest; /* The kernel's, if it is a drop-in. It may have a problem. */
+    uint64_t files_stamp;      /* Of what was dropped in for the kernel. 0: nothing. */
+    uint64_t dropin_stamp;     /* Changes with that, and with the manifest's problem. */
+    char *backend;             /* NULL: the worker chooses. */
+    char **parameters;         /* As NAME=VALUE. */
+    bool split;
+};
+
+extern const struct job_kind kernel_kind;
+
+/* NULL for a job of another kind. */
+static inline struct kernel_job *kernel_job_of(const struct job *job)
+{
+    return job->kind == &kernel_kind ? job->settings : NULL;
+}

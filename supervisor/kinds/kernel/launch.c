@@ -1,0 +1,104 @@
+/* A worker's command line. */
+#include "supervisor/kinds/kernel/launch.h"
+
+#include "kernels/api/dropin_files.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/strv.h"
+#include "lib/base/text.h"
+#include "supervisor/kinds/kernel/kind.h"
+#include "supervisor/kinds/kernel/service.h"
+
+static void add_paths(struct launch *launch, char *const *parameters)
+{
+    STRV_FOREACH(parameter, parameters) {
+        int length = (int)strcspn(*parameter, "=");
+        CLEANUP(freep) char *path = path_resolve(launch->profile_folder, *parameter + length + 1);
+
+        strv_take(&launch->paths, xasprintf("%.*s=%s", length, *parameter, path));
+    }
+}
+
+/* The stamp is there so that a change to a drop-in makes another task of it. */
+static void add_worker_folders(struct launch *launch, const struct launch_inputs *inputs,
+                               const struct job *job)
+{
+    const struct kernel_job *own = job->settings;
+
+    /* Other jobs would run whatever a drop-in left in their cache. */
+    launch->cache_folder = own->manifest
+                               ? xasprintf("%s/dropin-cache/%s", inputs->state_folder, job->name)
+                               : path_resolve(inputs->state_folder, "cache");
+    if (!strv_get(launch->environment, "XDG_CACHE_HOME"))
+        strv_set(&launch->environment, "XDG_CACHE_HOME", launch->cache_folder);
+    if (!strv_get(launch->environment, "CUDA_CACHE_PATH"))
+        strv_take(&launch->environment, xasprintf("CUDA_CACHE_PATH=%s/cuda", launch->cache_folder));
+    if (!own->dropin_stamp)
+        return;
+
+    CLEANUP(freep) char *folder = path_resolve(inputs->profile->folder, inputs->profile->kernels);
+    strv_set(&launch->environment, KERNELS_VARIABLE, folder);
+    strv_set(&launch->environment, KERNELS_VARIABLE "_STAMP", u128_text(own->dropin_stamp).text);
+}
+
+static void add_tuning(struct launch *launch, const struct launch_inputs *inputs,
+                       const struct job *job)
+{
+    const struct kernel_job *own = job->settings;
+    struct pci_text gpu = pci_text(launch->gpu);
+    struct tuning_subject subject = {launch->has_gpu ? gpu.text : TUNING_ON_CPU,
+                                     launch->kernel->name, own->backend};
+    bool may_spin = job->placement.cores_per_task == 0 || job->placement.cores_per_task >= 1;
+    char *tuning =
+        tunings_for_worker(&kernel_service_of(inputs->services)->tunings, subject, may_spin);
+
+    text_replace(&launch->backend, own->backend);
+    if (!tuning)
+        return;
+    strv_add(&launch->argv, "--tuning");
+    strv_take(&launch->argv, tuning);
+}
+
+static void add_worker_command(struct launch *launch, const struct launch_inputs *inputs,
+                               const struct job *job)
+{
+    const struct kernel_job *own = job->settings;
+
+    launch->kernel =
+        own->manifest ? &manifest_hold(own->manifest)->info : catalog_find(own->kernel);
+    catalog_range(launch->kernel, own->parameters, &launch->range, NULL);
+    strv_extend(&launch->parameters, own->parameters);
+    add_worker_folders(launch, inputs, job);
+    if (launch->kernel->output_suffix)
+        add_paths(launch, own->parameters);
+
+    strv_add(&launch->argv, inputs->worker_path);
+    strv_add(&launch->argv, "serve");
+    strv_add(&launch->argv, launch->kernel->name);
+    if (own->backend) {
+        strv_add(&launch->argv, "--backend");
+        strv_add(&launch->argv, own->backend);
+    }
+    if (launch->has_gpu) {
+        strv_add(&launch->argv, "--gpu");
+        strv_add(&launch->argv, pci_text(launch->gpu).text);
+    }
+    if (launch->has_gpu && inputs->rig->simulated)
+        strv_add(&launch->argv, "--simulated");
+    add_tuning(launch, inputs, job);
+    strv_add(&launch->argv, "--");
+    strv_extend(&launch->argv, own->parameters);
+}
+
+void kernel_add_to_launch(struct launch *launch, const struct launch_request *request)
+{
+    const struct kernel_job *own = request->job->settings;
+
+    add_worker_command(launch, request->inputs, request->job);
+    launch->splits = own->split;
+    STRV_FOREACH(assignment, own->parameters)
+        launch->identity += text_hash(*assignment);
+    /* Its range says when a kernel job is done. */
+    if (launch->rules.restart == RESTART_ON_FAILURE)
+        launch->rules.restart = RESTART_ALWAYS;
+}
