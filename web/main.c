@@ -3,11 +3,11 @@
  * what the supervisor answers on that channel.
  */
 #include <errno.h>
-#include <getopt.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "lib/base/log.h"
+#include "lib/base/options.h"
 #include "lib/base/text.h"
 #include "lib/base/user.h"
 #include "lib/base/wire.h"
@@ -19,22 +19,11 @@ struct options {
     const char *user;
 };
 
-static bool parse_options(int argc, char **argv, struct options *options)
-{
-    static const struct option known[] = {
-        {"listen", required_argument, NULL, 'l'},
-        {"user", required_argument, NULL, 'u'},
-        {0},
-    };
-    int found;
-
-    while ((found = getopt_long(argc, argv, "", known, NULL)) >= 0) {
-        if (found == '?')
-            return false;
-        *(found == 'l' ? &options->listen : &options->user) = optarg;
-    }
-    return options->listen && optind == argc;
-}
+static const struct argp_option known[] = {
+    {"listen", OPTION_KEY(struct options, listen), .arg = "HOST:PORT"},
+    {"user", OPTION_KEY(struct options, user), .arg = "NAME"},
+    {0},
+};
 
 static bool has_channel(void)
 {
@@ -94,7 +83,9 @@ int main(int argc, char **argv)
     struct options options = {0};
     int fd;
 
-    if (!parse_options(argc, argv, &options) || !has_channel()) {
+    if (*options_read(&(struct argp){known, .parser = options_store}, "crunchbox-web", argv,
+                      &options) ||
+        !options.listen || !has_channel()) {
         log_error(
             "\"crunchbox run\" starts this as crunchbox-web --listen HOST:PORT [--user NAME]");
         return EXIT_USAGE;

@@ -20,13 +20,13 @@ _crunchbox_candidates() {
     fi
     help=$("$program" "${COMP_WORDS[1]}" --help 2>/dev/null)
     if [[ $word == -* ]]; then
-        awk '/^  --/ { print $1 }' <<<"$help"
+        awk -F '[ =]+' '/^      --/ { print $2 }' <<<"$help"
         echo --help
     elif [[ $previous == --backend ]]; then
         printf '%s\n' cpu cuda opencl
     elif [[ $previous == --*-user ]]; then
         compgen -u
-    elif grep -qE -- "^  $previous +[A-Z][A-Z:]+ " <<<"$help" 2>/dev/null; then
+    elif [[ $help == *" $previous="* ]]; then
         return
     elif [[ ${help%%$'\n'*} == *JOB* ]]; then
         _crunchbox_targets "$program" 'id\|job'

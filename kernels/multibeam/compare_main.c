@@ -1,22 +1,24 @@
 /* `crunchbox compare`: whether two MultiBeam result files agree under the strict rule. */
 #include <errno.h>
-#include <getopt.h>
 #include <stdio.h>
 
 #include "kernels/multibeam/compare.h"
 #include "lib/base/json.h"
 #include "lib/base/log.h"
+#include "lib/base/options.h"
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
 
-static const char help[] =
-    "Usage: crunchbox compare [--json] RESULT REFERENCE\n"
-    "Check a MultiBeam result file against another of the same unit.\n"
-    "\n"
-    "They match if they hold the same records in the same order, at the same chirp rate, length\n"
-    "and bin, with times within 0.01 s and powers within 0.1 %. The status is then 0, or else 1.\n"
-    "\n"
-    "  --json  Print one JSON document\n";
+static const struct argp_option options[] = {
+    {"json", OPTION_KEY_BASE, .doc = "Print one JSON document"}, {0}};
+
+static const struct argp argp = {
+    options, options_store, "RESULT REFERENCE",
+    .doc = "Check a MultiBeam result file against another of the same unit.\n\n"
+           "They match if they hold the same records in the same order, at the same chirp rate, "
+           "length "
+           "and bin, with times within 0.01 s and powers within 0.1 %. The status is then 0, or "
+           "else 1."};
 
 static int load(const char *path, struct mb_records **ret)
 {
@@ -72,31 +74,12 @@ static int compare(const char *result_path, const char *reference_path, bool as_
     return comparison.differences ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static int refuse(const char *what, const char *word)
-{
-    log_error("compare %s%s; see \"crunchbox compare --help\"", what, word);
-    return EXIT_USAGE;
-}
-
-/* `crunchbox` hands over its whole line, so the first operand is "compare". */
 int main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"help", no_argument, NULL, 'h'},
-        {"json", no_argument, NULL, 'j'},
-        {0},
-    };
     bool as_json = false;
-    int code;
+    char **operands = options_read(&argp, "crunchbox compare", argv + (argc > 1), &as_json);
 
-    while ((code = getopt_long(argc, argv, ":h", options, NULL)) >= 0) {
-        if (code == 'h')
-            return fputs(help, stdout) < 0;
-        if (code != 'j')
-            return refuse("has no option ", argv[optind - 1]);
-        as_json = true;
-    }
-    if (argc - optind != 3)
-        return refuse("needs a RESULT and a REFERENCE", "");
-    return compare(argv[optind + 1], argv[optind + 2], as_json);
+    if (strv_length(operands) != 2)
+        return options_refuse("compare", "needs a RESULT and a REFERENCE");
+    return compare(operands[0], operands[1], as_json);
 }

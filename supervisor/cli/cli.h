@@ -19,6 +19,7 @@ struct invocation {
     const char *gpus;
     const char *seconds;
     const char *kernels;
+    const char *threads;
     bool force;
     bool json;
     bool strict;
@@ -31,7 +32,7 @@ int cli_probe(const struct invocation *invocation);
 int cli_run(const struct invocation *invocation);
 int cli_selftest(const struct invocation *invocation);
 int cli_bench(const struct invocation *invocation);
-/* Takes the words from "compute" on, since most are the worker's to read. */
+/* Takes the words from "compute" on, since it has options and operands of its own. */
 int cli_compute(char **words);
 int cli_status(const struct invocation *invocation);
 int cli_results(const struct invocation *invocation);

@@ -6,6 +6,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
+#include "lib/base/options.h"
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
 #include "supervisor/cli/card_list.h"
@@ -13,13 +14,14 @@
 #include "supervisor/cli/remembered.h"
 #include "supervisor/plan/plan.h"
 
+#define KEY(member) OPTION_KEY(struct invocation, member)
 #define SEE_PROBE "\"crunchbox probe\" lists its cards"
 
 struct compute {
-    struct invocation invocation; /* The options that matter here. */
-    char **argv;                  /* The worker's. */
-    size_t gpus_at;               /* Which of those is the list of cards. */
-    struct gpu_choice choice;     /* GPUS_NONE unless that names cards. */
+    struct invocation invocation;
+    char **operands;
+    struct gpu_choice choice; /* GPUS_NONE unless --gpus names cards. */
+    char *addresses;          /* Of those, each before a comma. The worker knows no rig. */
     struct remembered remembered;
     struct heat_guard guard;
     /* As they were before the loop. Signals that nohup ignores stay ignored. */
@@ -33,41 +35,39 @@ struct compute {
     int status;
 };
 
-/* The value of `words[0]` if it is that option, or short for it. Steps over a separate value. */
-static const char *take_value(char ***words, const char *option)
-{
-    const char *word = **words;
-    size_t length = strcspn(word, "=");
+static const struct argp_option options[] = {
+    {"backend", KEY(backend), "NAME",
+     .doc = "cpu, cuda or opencl (cpu; with --gpus, cuda or else opencl)"},
+    {"gpus", KEY(gpus), "LIST",
+     .doc = "Cards by index, PCI address or UUID, or all (the first). Several share the unit. "
+            "cpu:0,cpu:1 names CPU-type OpenCL devices"},
+    {"threads", KEY(threads), "N", .doc = "Threads on the CPU (one for each cpu that it may use)"},
+    {"kernels", KEY(kernels), "DIR", .doc = "The folder of drop-in kernels"},
+    {"state", KEY(state), "DIR", .doc = "The rig's folder, whose indexes and limits of heat apply"},
+    {"json", KEY(json), .doc = "Print one JSON document"},
+    {0},
+};
 
-    if (length <= strlen("--") || strncmp(word, option, length) != 0)
-        return NULL;
-    if (word[length])
-        return word + length + 1;
-    return (*words)[1] ? *++*words : NULL;
+static error_t read_option(int key, char *value, struct argp_state *state)
+{
+    struct invocation *invocation = state->input;
+
+    if (key != KEY(gpus))
+        return options_store(key, value, state);
+    if (invocation->gpus)
+        argp_error(state, "takes one list of cards");
+    invocation->gpus = value;
+    return 0;
 }
 
-static void read_words(struct compute *compute, char **words)
-{
-    struct invocation *invocation = &compute->invocation;
-    const char *value;
-
-    strv_take(&compute->argv, path_of_program("crunchbox-worker"));
-    for (; *words && !text_equal(*words, "--"); words++) {
-        if ((value = take_value(&words, "--state"))) {
-            invocation->state = value;
-        } else if ((value = take_value(&words, "--gpus"))) {
-            invocation->gpus = value;
-            compute->gpus_at = strv_length(compute->argv);
-            strv_take(&compute->argv, xasprintf("--gpus=%s", value));
-        } else if ((value = take_value(&words, "--backend"))) {
-            invocation->backend = value;
-            strv_take(&compute->argv, xasprintf("--backend=%s", value));
-        } else {
-            strv_add(&compute->argv, *words);
-        }
-    }
-    strv_extend(&compute->argv, words);
-}
+static const struct argp argp = {
+    options, read_option, "KERNEL [KEY=VALUE...] [ARG...]",
+    .doc =
+        "Run one unit in the foreground.\v"
+        "collatz takes start (2^71), count (2^32), and the classic arguments such as L13 I8 S1:\n"
+        "  crunchbox compute collatz start=2^71+5 count=1000000\n"
+        "multibeam takes the files input, output and replay (a result, to run only its pairs):\n"
+        "  crunchbox compute multibeam input=unit.wu output=unit.sah"};
 
 static bool asks_for(const struct compute *compute, const char *backend)
 {
@@ -139,18 +139,18 @@ static int add_listed_card(const struct rig *rig, const struct gpu_id *id, char 
         return r;
     if (gpu->is_gone)
         return fail(error, -ENODEV, "GPU %u is lost: %s", gpu->index, gpu->absence);
-    text_append(list, ",%s", pci_text(gpu->pci).text);
+    text_append(list, "%s,", pci_text(gpu->pci).text);
     return 0;
 }
 
-/* Puts a comma before each address. */
-static int find_addresses(struct compute *compute, char **list, char **error)
+static int find_addresses(struct compute *compute, char **error)
 {
+    char **list = &compute->addresses;
     const struct gpu_choice *choice = &compute->choice;
 
     if (has_only_addresses(choice)) {
         for (size_t i = 0; i < choice->n_ids; i++)
-            text_append(list, ",%s", choice->ids[i].text);
+            text_append(list, "%s,", choice->ids[i].text);
         return 0;
     }
 
@@ -164,21 +164,8 @@ static int find_addresses(struct compute *compute, char **list, char **error)
         r = add_listed_card(rig, &choice->ids[i], list, error);
     for (size_t i = 0; choice->rule != GPUS_LISTED && i < rig->n_gpus; i++)
         if (card_list_has(choice, &rig->gpus[i]) && !rig->gpus[i].absence)
-            text_append(list, ",%s", pci_text(rig->gpus[i].pci).text);
+            text_append(list, "%s,", pci_text(rig->gpus[i].pci).text);
     return r == 0 && !*list ? fail(error, -ENODEV, "this rig has no such card; " SEE_PROBE) : r;
-}
-
-/* The worker knows neither the rig nor its state folder. */
-static int give_addresses(struct compute *compute, char **error)
-{
-    CLEANUP(freep) char *list = NULL;
-
-    int r = find_addresses(compute, &list, error);
-    if (r < 0)
-        return r;
-    free(compute->argv[compute->gpus_at]);
-    compute->argv[compute->gpus_at] = xasprintf("--gpus=%s", list + 1);
-    return 0;
 }
 
 /* The worker reads a list of CPU-type devices, and refuses any list for the cpu back end. */
@@ -201,6 +188,32 @@ static void on_worker_ended(int status, void *userdata)
     compute->status = status;
 }
 
+static void add_option(char ***argv, const char *name, const char *value)
+{
+    if (value)
+        strv_take(argv, xasprintf("--%s=%s", name, value));
+}
+
+static _Noreturn void become_worker(const struct compute *compute)
+{
+    const struct invocation *invocation = &compute->invocation;
+    char **argv = NULL;
+
+    strv_take(&argv, path_of_program("crunchbox-worker"));
+    strv_add(&argv, "compute");
+    add_option(&argv, "backend", invocation->backend);
+    add_option(&argv, "gpus", compute->addresses ?: invocation->gpus);
+    add_option(&argv, "threads", invocation->threads);
+    add_option(&argv, "kernels", invocation->kernels);
+    if (invocation->json)
+        strv_add(&argv, "--json");
+    strv_add(&argv, "--");
+    strv_extend(&argv, compute->operands);
+    execv(argv[0], argv);
+    log_error("cannot run %s: %s", argv[0], strerror(errno));
+    _exit(EXIT_FAILURE);
+}
+
 static int start_worker(struct compute *compute, char **error)
 {
     pid_t parent = getpid();
@@ -218,8 +231,7 @@ static int start_worker(struct compute *compute, char **error)
     sigprocmask(SIG_SETMASK, &compute->signal_mask, NULL);
     sigaction(SIGPIPE, &compute->on_broken_pipe, NULL);
     if (getppid() == parent)
-        execv(compute->argv[0], compute->argv);
-    log_error("cannot run %s: %s", compute->argv[0], strerror(errno));
+        become_worker(compute);
     _exit(EXIT_FAILURE);
 }
 
@@ -243,7 +255,7 @@ static int run(struct compute *compute, char **error)
         r = monitor_new(compute->loop, NULL, compute->remembered.hardware, &handlers, compute,
                         &compute->monitor, error);
     if (r == 0 && compute->choice.rule != GPUS_NONE)
-        r = give_addresses(compute, error);
+        r = find_addresses(compute, error);
     if (r == 0)
         r = start_worker(compute, error);
     if (r < 0)
@@ -265,7 +277,7 @@ static void compute_clear(struct compute *compute)
     heat_guard_clear(&compute->guard);
     remembered_clear(&compute->remembered);
     free(compute->choice.ids);
-    strv_free(compute->argv);
+    free(compute->addresses);
 }
 
 int cli_compute(char **words)
@@ -273,7 +285,7 @@ int cli_compute(char **words)
     CLEANUP(compute_clear) struct compute compute = {0};
     CLEANUP(freep) char *error = NULL;
 
-    read_words(&compute, words);
+    compute.operands = options_read(&argp, "crunchbox compute", words, &compute.invocation);
     if (read_choice(&compute, &error) < 0 || run(&compute, &error) < 0) {
         log_error("%s", error);
         return EXIT_FAILURE;

@@ -97,9 +97,11 @@ def test_check_names_the_programs_that_this_machine_lacks(rig):
     (["chek"], 'did you mean "check"?'),
     (["frobnicate"], 'see "crunchbox --help"'),
     (["pause", ""], "does not expect an empty word"),
-    (["status", "--state"], "needs a value for --state;"),
-    (["status", "--state", ""], "needs a value for --state;"),
-    (["status", "--json", "--state="], "needs a value for --state=;"),
+    (["status", "--state"], "--state"),
+    (["status", "--state", ""], "needs a value for --state"),
+    (["status", "--json", "--state="], "needs a value for --state="),
+    (["status", "--strict"], "--strict"),
+    (["import", "--json", "."], "--json"),
 ])
 def test_wrong_usage_is_explained(words, message):
     assert message in crunchbox(*words, status=2).stderr
@@ -108,6 +110,7 @@ def test_wrong_usage_is_explained(words, message):
 @pytest.mark.parametrize("command", ["run", "import"])
 def test_help_takes_a_command(command):
     assert crunchbox("help", command).stdout == crunchbox(command, "--help").stdout
+    assert crunchbox(command, "-h").stdout.startswith(f"Usage: crunchbox {command} ")
 
 
 def test_a_build_that_lacks_something_says_how_to_get_it():

@@ -85,8 +85,9 @@ def test_an_index_means_what_the_probe_shows(tmp_path):
     "arguments, status, words",
     [
         ([], 2, "needs a KERNEL"),
-        (["collatz", "--fast"], 2, "has no option --fast"),
-        (["collatz", "--threads"], 2, "needs a value for --threads"),
+        (["collatz", "--fast"], 2, "--fast"),
+        (["collatz", "--threads"], 2, "--threads"),
+        (["collatz", "--gpus", "0", "--gpus", "1"], 2, "one list"),
         (["collatz", "--threads", "0"], 2, "takes 1 to 4096"),
         (["collatz", "--backend", "metal"], 2, "cpu, cuda or opencl"),
         (["collatz", "--backend", "cpu", "--gpus", "0"], 2, "uses no card"),

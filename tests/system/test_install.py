@@ -11,7 +11,7 @@ from paths import ROOT
 SEARCH = "[job search]\nkernel = collatz\nstart = 1\ncount = 1000\n"
 TABLE = (ROOT / "supervisor/cli/main.c").read_text()
 COMMANDS = re.findall(r'^    \{ "([a-z-]+)", ', TABLE, re.MULTILINE)
-OPTIONS = re.findall(r'^    \{"([a-z-]+)", .*OPTION_', TABLE, re.MULTILINE)
+OPTIONS = re.findall(r'^    \{"([a-z-]+)", KEY', TABLE, re.MULTILINE)
 
 
 def output(*command, **options):

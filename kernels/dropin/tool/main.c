@@ -1,45 +1,42 @@
 /* `crunchbox-kernel`, which `crunchbox kernel` hands its whole line to. */
-#include <getopt.h>
 
 #include "kernels/dropin/tool/tool.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
+#include "lib/base/options.h"
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
 
-#define HELP                                                                    \
-    "Usage: crunchbox kernel [OPTION...] new|build|pack NAME\n"                 \
-    "Make a drop-in kernel or a variant, and get it ready to share.\n"          \
-    "\n"                                                                        \
-    "  --kernels DIR   The folder of drop-ins (the current one)\n"              \
-    "  --host          For new: with host code\n"                               \
-    "  --output FILE   For pack (NAME.tar.gz)\n"                                \
-    "  --backend NAME  For pack: test and bench on this back end alone\n"       \
-    "  --seconds N     For pack: the bench's time\n"                            \
-    "\n"                                                                        \
-    "new makes one that works. For a variant, NAME is KERNEL/STAGE/VARIANT.\n"  \
-    "build compiles host code ahead of time, for a rig without a C compiler.\n" \
-    "pack builds, tests and benches a kernel, and makes an archive of it with the reports.\n"
+#define KEY(member) OPTION_KEY(struct given, member)
 
-static const struct option options[] = {
-    {"help", no_argument, NULL, 'h'},
-    {"kernels", required_argument, NULL, 'k'},
-    {"host", no_argument, NULL, 'c'},
-    {"output", required_argument, NULL, 'o'},
-    {"backend", required_argument, NULL, 'b'},
-    {"seconds", required_argument, NULL, 's'},
+struct given {
+    const char *kernels;
+    const char *output;
+    const char *backend;
+    const char *seconds;
+    bool host;
+};
+
+static const struct argp_option options[] = {
+    {"kernels", KEY(kernels), "DIR", .doc = "The folder of drop-ins (the current one)"},
+    {"host", KEY(host), .doc = "For new: with host code"},
+    {"output", KEY(output), "FILE", .doc = "For pack (NAME.tar.gz)"},
+    {"backend", KEY(backend), "NAME", .doc = "For pack: test and bench on this back end alone"},
+    {"seconds", KEY(seconds), "N", .doc = "For pack: the bench's time"},
     {0},
 };
 
+static const struct argp argp = {
+    options, options_store, "new|build|pack NAME",
+    .doc = "Make a drop-in kernel or a variant, and get it ready to share.\v"
+           "new makes one that works. For a variant, NAME is KERNEL/STAGE/VARIANT.\n"
+           "build compiles host code ahead of time, for a rig without a C compiler.\n"
+           "pack builds, tests and benches a kernel, and makes an archive of it with the reports."};
+
 static const struct command {
     const char *name;
-    const char *options; /* Their codes. */
     int (*run)(const struct tool_request *request, char **error);
-} commands[] = {
-    {"new", "kc", tool_new},
-    {"build", "k", tool_build},
-    {"pack", "kobs", tool_pack},
-};
+} commands[] = {{"new", tool_new}, {"build", tool_build}, {"pack", tool_pack}};
 
 static void request_clear(struct tool_request *request)
 {
@@ -47,67 +44,38 @@ static void request_clear(struct tool_request *request)
     strv_free(request->bench_options);
 }
 
-static void set_option(struct tool_request *request, int code)
-{
-    if (code == 'k')
-        request->folder = optarg;
-    else if (code == 'c')
-        request->with_host = true;
-    else if (code == 'o')
-        request->output = optarg;
-    else if (code == 'b')
-        strv_take(&request->test_options, xasprintf("--backend=%s", optarg));
-    else
-        strv_take(&request->bench_options, xasprintf("--seconds=%s", optarg));
-}
-
-static int refuse(const char *what, const char *word)
-{
-    log_error("kernel %s%s; see \"crunchbox kernel --help\"", what, word);
-    return EXIT_USAGE;
-}
-
-/* `given` holds the codes of the options. */
-static int run(const char *name, const char *given, const struct tool_request *request)
+static int run(const struct command *command, const char *kernel, const struct given *given)
 {
     CLEANUP(freep) char *error = NULL;
+    CLEANUP(freep) char *name = text_lower(kernel);
+    CLEANUP(request_clear)
+    struct tool_request request = {.folder = given->kernels ?: getenv(KERNELS_VARIABLE) ?: ".",
+                                   .name = name,
+                                   .with_host = given->host,
+                                   .output = given->output};
 
-    for (const struct command *command = commands; command < commands + ARRAY_SIZE(commands);
-         command++) {
-        if (!text_equal(command->name, name))
-            continue;
-        if (given[strspn(given, command->options)])
-            return refuse("was given an option that is not for ", name);
-        if (command->run(request, &error) == 0)
-            return EXIT_SUCCESS;
-        log_error("%s", error);
-        return EXIT_FAILURE;
-    }
-    return refuse("has no command ", name);
+    if ((given->host && command->run != tool_new) ||
+        ((given->output || given->backend || given->seconds) && command->run != tool_pack))
+        return options_refuse("kernel", "was given an option that is not for %s", command->name);
+    if (given->backend)
+        strv_take(&request.test_options, xasprintf("--backend=%s", given->backend));
+    if (given->seconds)
+        strv_take(&request.bench_options, xasprintf("--seconds=%s", given->seconds));
+    if (command->run(&request, &error) == 0)
+        return EXIT_SUCCESS;
+    log_error("%s", error);
+    return EXIT_FAILURE;
 }
 
 int main(int argc, char **argv)
 {
-    CLEANUP(request_clear) struct tool_request request = {.folder =
-                                                              getenv(KERNELS_VARIABLE) ?: "."};
-    CLEANUP(freep) char *given = xstrdup("");
-    int code;
+    struct given given = {0};
+    char **operands = options_read(&argp, "crunchbox kernel", argv + (argc > 1), &given);
 
-    while ((code = getopt_long(argc, argv, ":h", options, NULL)) >= 0) {
-        if (code == 'h')
-            return fputs(HELP, stdout) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
-        if (code == '?')
-            return refuse("has no option ", argv[optind - 1]);
-        if (code == ':' || (optarg && !*optarg))
-            return refuse("needs a value for each option but --host", "");
-        set_option(&request, code);
-        text_append(&given, "%c", code);
-    }
-    /* The first word is "kernel". */
-    if (argc - optind != 3)
-        return refuse("needs new, build or pack, and a NAME", "");
-
-    CLEANUP(freep) char *name = text_lower(argv[optind + 2]);
-    request.name = name;
-    return run(argv[optind + 1], given, &request);
+    if (strv_length(operands) != 2)
+        return options_refuse("kernel", "needs new, build or pack, and a NAME");
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+        if (text_equal(commands[i].name, operands[0]))
+            return run(&commands[i], operands[1], &given);
+    return options_refuse("kernel", "has no command %s", operands[0]);
 }

@@ -1,24 +1,21 @@
 /* crunchbox import: a program of its own, so that the supervisor links no XML parser. */
 #include <errno.h>
-#include <getopt.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "lib/base/log.h"
+#include "lib/base/options.h"
 #include "lib/base/strv.h"
 #include "supervisor/hardware/monitor.h"
 #include "supervisor/kinds/boinc/import/draft.h"
 
-#define USAGE                                                            \
-    "Usage: crunchbox import [OPTION...] PATH\n"                         \
-    "Turn a BOINC data folder, or one of its files, into a profile.\n\n" \
-    "  --hardware   FILE       Use a rig described as by \"probe --json\"\n"
+static const struct argp_option options[] = {
+    {"hardware", OPTION_KEY_BASE, "FILE", .doc = "Use a rig described as by \"probe --json\""},
+    {0}};
 
-static int refuse(const char *what)
-{
-    log_error("import %s; see \"crunchbox import --help\"", what);
-    return EXIT_USAGE;
-}
+static const struct argp argp = {
+    options, options_store, "PATH",
+    .doc = "Turn a BOINC data folder, or one of its files, into a profile."};
 
 static int import(const char *path, const char *hardware)
 {
@@ -45,23 +42,12 @@ static int import(const char *path, const char *hardware)
     return EXIT_SUCCESS;
 }
 
-/* The first argument is the command's name. */
 int main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"help", no_argument, NULL, 'h'}, {"hardware", required_argument, NULL, 'H'}, {0}};
     const char *hardware = NULL;
+    char **operands = options_read(&argp, "crunchbox import", argv + (argc > 1), &hardware);
 
-    for (int found; (found = getopt_long(argc, argv, ":h", options, NULL)) >= 0;) {
-        if (found == 'h') {
-            fputs(USAGE, stdout);
-            return EXIT_SUCCESS;
-        }
-        if (found != 'H')
-            return refuse("has only the option --hardware FILE");
-        hardware = optarg;
-    }
-    if (argc - optind != 2)
-        return refuse("needs one PATH");
-    return import(argv[optind + 1], hardware);
+    if (strv_length(operands) != 1)
+        return options_refuse("import", "needs one PATH");
+    return import(operands[0], hardware);
 }
