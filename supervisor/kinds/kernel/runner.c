@@ -20,7 +20,8 @@ struct kernel_runner {
     struct hand hand;
     bool can_split;
     struct unverified_results unverified;
-    char *stamp; /* As verdict_stamp() was when the worker started. */
+    char *stamp;      /* As verdict_stamp() was when the worker started. */
+    uint64_t folders; /* As source_folders() was then. */
     bool is_stopping;
     bool is_tuned;
     bool is_distrusted;
@@ -102,7 +103,9 @@ static bool take_next(struct kernel_runner *kernel, json_t *message)
         return false;
     if (kernel->is_stopping)
         return true;
-    if (kernel->unverified.count < UNVERIFIED_RESULTS_MAX)
+    /* A worker may still see the folder that was moved away. The next one sees the new. */
+    if (kernel->unverified.count < UNVERIFIED_RESULTS_MAX &&
+        kernel->folders == source_folders(launch_of(kernel)))
         kernel->claim = claim_take(&kernel->source, &kernel->direct.runner, size,
                                    kernel->can_split ? &kernel->hand : NULL);
     if (kernel->claim)
@@ -331,6 +334,7 @@ static int kernel_start(struct runner *runner, char **error)
     if (r < 0)
         return r;
 
+    kernel->folders = source_folders(runner->launch);
     kernel->is_stopping = false;
     kernel->is_distrusted = false;
     kernel->duty = (struct duty){0};

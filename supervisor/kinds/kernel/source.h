@@ -23,6 +23,9 @@ int source_open(struct source *source, const struct runner *runner, char **error
 /* Before a task starts: makes what the task's user could not. */
 int source_prepare(const struct runner *runner, char **error);
 
+/* Changes when "input" or "output" comes to name another folder. */
+uint64_t source_folders(const struct launch *launch);
+
 /* As a runner's `supply`. */
 enum supply source_supply(struct source *source, const struct runner *runner, const char **reason);
 

@@ -1,6 +1,7 @@
 /* Units that are the files of a folder, by the protocol in catalog.h. */
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
@@ -52,6 +53,19 @@ int folder_source_prepare(const struct runner *runner, char **error)
     if (r == 0)
         file_make_folders(output, 0755);
     return r < 0 ? fail(error, r, "cannot make %s: %s", output, strerror(-r)) : 0;
+}
+
+static uint64_t inode_of(const char *path)
+{
+    struct stat status;
+
+    return path && stat(path, &status) == 0 ? status.st_ino + status.st_dev : 0;
+}
+
+uint64_t source_folders(const struct launch *launch)
+{
+    return inode_of(strv_get(launch->paths, "input")) * 65599 +
+           inode_of(strv_get(launch->paths, "output"));
 }
 
 /* Allocates the parameters that results depend on. Where the files come from or go is not one. */
