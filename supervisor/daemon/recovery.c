@@ -72,7 +72,7 @@ static void look_for_silent_loss(struct recovery *recovery)
     int64_t id = recovery->last_result;
 
     results_last_id(store, &id);
-    if (id >= recovery->last_result && !is_gone)
+    if (!is_gone && !repair_lacks_results(store, recovery->last_result))
         return;
     if (!is_gone && has_log(recovery)) {
         repair_mark_damaged(store, STORE_FILE "-wal is damaged");
@@ -327,6 +327,11 @@ void recovery_finish(struct recovery *recovery)
         work_here(recovery, false);
     if (store_look(store) == STORE_DAMAGED)
         work_here(recovery, true);
+    if (store_look(store) == STORE_SOUND && recovery->last_result > 0) {
+        CLEANUP(json_decrefp) json_t *id = json_integer(recovery->last_result);
+
+        settings_stage(recovery->parts.settings, SETTING_LAST_RESULT, id);
+    }
     tell_of_losses(recovery);
 }
 

@@ -35,7 +35,7 @@ void connection_set_state(struct store *store, enum store_state state, const cha
     va_end(arguments);
     free(store->trouble);
     store->trouble = trouble;
-    store->state = state;
+    store->state = state == STORE_DAMAGED && store->is_locked ? STORE_UNREACHABLE : state;
 }
 
 void connection_fail(struct store *store, char **text)
@@ -47,6 +47,8 @@ void connection_fail(struct store *store, char **text)
         error_set(text, "%s (%s)", sqlite3_errmsg(store->db), strerror(cause));
     else
         error_set(text, "%s", sqlite3_errmsg(store->db));
+    if (store->state == STORE_UNREACHABLE && (code == SQLITE_BUSY || code == SQLITE_PROTOCOL))
+        store->is_locked = true;
     if (soundness_is_damage(store->db))
         connection_set_state(store, STORE_DAMAGED, STORE_FILE " is damaged");
 }
@@ -236,6 +238,7 @@ static bool begin_afresh(struct store *store)
     store->state = STORE_UNREACHABLE;
     store->generation++;
     store->is_new = false;
+    store->is_locked = false;
     store->n_frames = 0;
     database_files_hold(&store->files, store->path);
     if (database_files_check(&store->files, &error) < 0)
@@ -278,6 +281,7 @@ enum store_state store_connect(struct store *store)
     CLEANUP(freep) char *trouble = try_to_write(store);
     if (!trouble) {
         store->state = STORE_SOUND;
+        store->is_locked = false;
         free(TAKE(store->trouble));
     } else if (try_to_read(store, ACCESS_READ_ALONE)) {
         connection_set_state(store, STORE_READ_ONLY, "%s", trouble);
@@ -295,7 +299,7 @@ void connection_open_to_read(struct store *store)
     if (!begin_afresh(store))
         return;
     if (try_to_read(store, ACCESS_READ) ||
-        (!store->is_new && try_to_read(store, ACCESS_READ_ALONE)))
+        (!store->is_new && !store->is_locked && try_to_read(store, ACCESS_READ_ALONE)))
         connection_set_state(store, STORE_READ_ONLY, "it is open only for reading");
     else if (!is_settled(store))
         connection_set_state(store, STORE_UNREACHABLE, "cannot read %s: %s", store->path,
@@ -305,12 +309,16 @@ void connection_open_to_read(struct store *store)
 static void look_at(struct store *store, enum database_file which)
 {
     enum file_change change = database_files_look(&store->files, which);
+    bool is_gone = change == CHANGE_REMOVED || change == CHANGE_REPLACED;
 
     if (change == CHANGE_NONE || (which == DATABASE_INDEX && change == CHANGE_WRITTEN))
         return;
     if (which == DATABASE_INDEX)
         store->has_stale_index = true;
-    else if (change == CHANGE_REMOVED || change == CHANGE_REPLACED)
+    /* We then hold no lock, so the last program to close the database removes its log. */
+    else if (store->state == STORE_READ_ONLY && which == DATABASE_LOG && is_gone)
+        connection_set_state(store, STORE_UNREACHABLE, "another program has used " STORE_FILE);
+    else if (is_gone)
         connection_set_state(store, STORE_DAMAGED, STORE_FILE "%s was %s", database_suffixes[which],
                              change == CHANGE_REMOVED ? "removed" : "replaced");
     else

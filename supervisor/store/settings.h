@@ -10,6 +10,7 @@
 #define SETTING_PROFILE "last-good-profile"
 #define SETTING_REBOOTS "reboots"
 #define SETTING_LOSSES "losses"
+#define SETTING_LAST_RESULT "last-result" /* Its id at the last clean stop. */
 
 struct settings;
 

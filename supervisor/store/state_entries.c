@@ -14,8 +14,8 @@
 
 static const struct subfolder {
     const char *name;
-    const char *files; /* A pattern for the files that we keep in it. NULL: none. */
-    bool files_are_json;
+    const char *files;     /* A pattern for the files that we keep in it. NULL: none. */
+    bool files_are_json;   /* These may also be links. */
     bool may_be_unmounted; /* A link that leads nowhere may lead to work that must not restart. */
 } subfolders[] = {
     {"logs", .files = "*.log*"},        {"tuning", .files = "*.json", .files_are_json = true},
@@ -49,6 +49,13 @@ static bool is_bad_json(const char *folder, const char *name)
     return !json_is_object(value);
 }
 
+static bool leads_to_file(DIR *listing, const char *name)
+{
+    struct stat status;
+
+    return fstatat(dirfd(listing), name, &status, 0) == 0 && S_ISREG(status.st_mode);
+}
+
 static void check_files(const char *folder, const struct subfolder *entry, const char *path,
                         bool reads, struct event_log *event_log)
 {
@@ -59,7 +66,8 @@ static void check_files(const char *folder, const struct subfolder *entry, const
             continue;
 
         CLEANUP(freep) char *name = path_resolve(entry->name, found->d_name);
-        if (found->d_type != DT_REG && found->d_type != DT_UNKNOWN)
+        if (found->d_type != DT_REG && found->d_type != DT_UNKNOWN &&
+            !(entry->files_are_json && leads_to_file(listing, found->d_name)))
             state_entry_set_aside(folder, name, "is not a file", event_log);
         else if (reads && entry->files_are_json && is_bad_json(folder, name))
             state_entry_set_aside(folder, name, "is damaged", event_log);

@@ -14,6 +14,7 @@
 #include "supervisor/store/salvage/aside.h"
 #include "supervisor/store/salvage/salvage.h"
 #include "supervisor/store/salvage/soundness.h"
+#include "supervisor/store/settings.h"
 
 #define NOTE_START "last result "
 #define NOTE_SIZE (sizeof(NOTE_START) + 18)
@@ -217,9 +218,20 @@ int repair_note_last_result(int lock_fd, int64_t id)
     return pwrite(lock_fd, note, strlen(note), 0) < 0 ? -errno : 0;
 }
 
+static void note_row(sqlite3_stmt *row, void *userdata)
+{
+    *(bool *)userdata = true;
+}
+
 bool repair_lacks_results(struct store *store, int64_t last_result)
 {
+    bool has_held_it = false;
     int64_t id;
 
-    return results_last_id(store, &id) == 0 && id < last_result;
+    if (results_last_id(store, &id) < 0 || id >= last_result)
+        return false;
+    store_read(store, note_row, &has_held_it,
+               "SELECT 1 FROM settings WHERE name = ? AND CAST(value AS INTEGER) = ?", "si",
+               SETTING_LAST_RESULT, last_result);
+    return !has_held_it;
 }

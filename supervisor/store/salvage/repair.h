@@ -52,5 +52,5 @@ int64_t repair_recall_last_result(const char *state_folder);
 int64_t repair_read_last_result(int lock_fd);
 int repair_note_last_result(int lock_fd, int64_t id);
 
-/* Whether it ends before that result. */
+/* Whether it ends before that result, and the owner has not deleted it since a clean stop. */
 bool repair_lacks_results(struct store *store, int64_t last_result);

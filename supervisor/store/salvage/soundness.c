@@ -5,11 +5,10 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
-#include "lib/base/strv.h"
 #include "lib/base/text.h"
 #include "supervisor/store/settings.h"
 
-/* Tables that are not here are judged by their columns' types alone. */
+/* Any other table is the owner's or a later release's. Only its pages are checked. */
 static const struct table_rule {
     const char *name;
     const char *condition;
@@ -159,36 +158,20 @@ int soundness_check_table(sqlite3 *db, const char *table, char **error)
                                   error);
 }
 
-static char **list_tables(sqlite3 *db)
+static bool has_table(sqlite3 *db, const char *name)
 {
-    CLEANUP(sqlite3_finalizep) sqlite3_stmt *statement = NULL;
-    char **tables = NULL;
-
-    for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
-        if (rules[i].kind != OPTIONAL)
-            strv_add(&tables, rules[i].name);
-    sqlite3_prepare_v2(
-        db, "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'", -1,
-        &statement, NULL);
-    while (sqlite3_step(statement) == SQLITE_ROW) {
-        const struct table_rule *rule = find_rule(store_text(statement, 0));
-
-        if (!rule || rule->kind == OPTIONAL)
-            strv_add(&tables, store_text(statement, 0));
-    }
-    return tables;
+    return sqlite3_table_column_metadata(db, NULL, name, NULL, NULL, NULL, NULL, NULL, NULL) ==
+           SQLITE_OK;
 }
 
 int soundness_check(sqlite3 *db, bool is_thorough, char **error)
 {
-    CLEANUP(strv_freep) char **tables = list_tables(db);
+    for (const struct table_rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++) {
+        if (rule->kind == OPTIONAL && !has_table(db, rule->name))
+            continue;
 
-    STRV_FOREACH(table, tables) {
-        const struct table_rule *rule = find_rule(*table);
-        int r = is_thorough || !rule || rule->kind == LARGE
-                    ? check_rows(db, *table, is_thorough, error)
-                    : soundness_check_table(db, *table, error);
-
+        int r = is_thorough || rule->kind == LARGE ? check_rows(db, rule->name, is_thorough, error)
+                                                   : soundness_check_table(db, rule->name, error);
         if (r < 0)
             return r;
     }
