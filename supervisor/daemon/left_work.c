@@ -7,8 +7,6 @@
 
 /* {DIRECTORY: JOB}: those in use, and those that may still hold work. */
 #define SETTING_JOB_DIRECTORIES "job-directories"
-/* The unfinished units that have been an event, by job and kernel. */
-#define SETTING_LEFT_UNITS "left-units"
 
 /* A program that is on its way out may still fetch or report work, so the first looks come soon. */
 #define LOOK_MIN_USEC (2 * USEC_PER_SEC)
@@ -115,63 +113,6 @@ static void look_into_directories(struct left_work *left, uint64_t now_usec)
                                         "work_folder", json_text(left->work_folder)));
 }
 
-static bool has_slot(const struct slots *slots, const char *job, const char *kernel)
-{
-    for (size_t i = 0; i < slots->count; i++) {
-        SLOT_FOREACH_INSTANCE(instance, slots->items[i]) {
-            const struct launch *launch = instance->launch;
-
-            if (launch->kernel && text_equal(launch->job, job) &&
-                text_equal(launch->kernel->name, kernel))
-                return true;
-        }
-    }
-    return false;
-}
-
-struct unit_search {
-    const struct left_work *left;
-    json_t *found;
-};
-
-static void on_units(sqlite3_stmt *row, void *userdata)
-{
-    const struct unit_search *search = userdata;
-    const struct left_work *left = search->left;
-    const char *job = store_text(row, 0);
-    const char *kernel = store_text(row, 1);
-    int count = sqlite3_column_int(row, 2);
-    CLEANUP(freep) char *key = xasprintf("%s %s", job, kernel);
-
-    if (!has_slot(left->slots, job, kernel))
-        json_object_set_new(search->found, key, json_pack("[ssi]", job, kernel, count));
-}
-
-static void look_into_ledger(struct left_work *left)
-{
-    CLEANUP(json_decrefp) json_t *found = json_object();
-    const char *key;
-    json_t *row;
-
-    if (store_read(left->event_log->store, on_units, &(struct unit_search){left, found},
-                   "SELECT job, kernel, count(*) FROM open_units GROUP BY job, kernel", "") < 0)
-        return;
-    json_object_foreach(found, key, row) {
-        const char *job;
-        const char *kernel;
-        int count;
-
-        if (json_object_get(settings_get(left->settings, SETTING_LEFT_UNITS), key) ||
-            json_unpack(row, "[ssi]", &job, &kernel, &count) < 0)
-            continue;
-        event_log_add(
-            left->event_log, LOG_WARNING, job,
-            "has left %d unfinished unit%s of %s. To finish that work, put the job back as it was",
-            count, count == 1 ? "" : "s", kernel);
-    }
-    settings_set(left->settings, SETTING_LEFT_UNITS, found);
-}
-
 /* What such a task leaves behind is no work. */
 static bool is_done_and_leaving(const struct slot *slot, const struct instance *instance)
 {
@@ -236,7 +177,7 @@ static void left_work_tick(struct service *service)
     left->due_usec = is_last ? USEC_NEVER : now_usec + left->interval_usec;
     left->interval_usec = MIN(2 * left->interval_usec, LOOK_MAX_USEC);
     look_into_directories(left, now_usec);
-    look_into_ledger(left);
+    services_tell_of_left_work(left->context->services);
 }
 
 static void left_work_describe(const struct service *service, json_t *status, uint64_t now_usec)

@@ -51,6 +51,11 @@ void services_tick(struct service *first)
     CALL_EACH(first, tick);
 }
 
+void services_tell_of_left_work(struct service *first)
+{
+    CALL_EACH(first, tell_of_left_work);
+}
+
 void services_take_readings(struct service *first)
 {
     CALL_EACH(first, take_readings);

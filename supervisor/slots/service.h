@@ -35,6 +35,7 @@ struct service_type {
     void (*place_holds)(const struct service *service, struct hold_list *holds);
     bool (*steer)(struct service *service, uint64_t now_usec);
     void (*tick)(struct service *service);
+    void (*tell_of_left_work)(struct service *service);
     void (*take_readings)(struct service *service);
     void (*follow_cards)(struct service *service, const struct card_moves *moves);
     void (*retry)(struct service *service, const struct slot *slot, uint64_t now_usec);
@@ -68,6 +69,9 @@ void services_place_holds(const struct service *first, struct hold_list *holds);
 bool services_steer(struct service *first, uint64_t now_usec);
 
 void services_tick(struct service *first);
+
+/* For a while after slots have gone: each tells of work in its keeping that no slot will do. */
+void services_tell_of_left_work(struct service *first);
 
 /* The sensors have new ones. */
 void services_take_readings(struct service *first);

@@ -5,6 +5,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "supervisor/kinds/kernel/left_units.h"
 #include "supervisor/kinds/kernel/one_shot.h"
 #include "supervisor/kinds/kernel/tuning.h"
 
@@ -42,6 +43,11 @@ static bool steer(struct service *service, uint64_t now_usec)
     service->wants_new_plan |= kernels->tunings.has_changed;
     kernels->tunings.has_changed = false;
     return false;
+}
+
+static void tell_of_left_work(struct service *service)
+{
+    left_units_tell(own(service)->context);
 }
 
 static void take_readings(struct service *service)
@@ -136,6 +142,7 @@ static const struct service_type type = {
     .adopt = adopt,
     .place_holds = place_holds,
     .steer = steer,
+    .tell_of_left_work = tell_of_left_work,
     .take_readings = take_readings,
     .follow_cards = follow_cards,
     .retry = retry,

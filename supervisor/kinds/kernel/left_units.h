@@ -1,0 +1,6 @@
+/* Telling, once, of unfinished units that no slot will finish. */
+#pragma once
+
+#include "supervisor/slots/service.h"
+
+void left_units_tell(const struct service_context *context);
