@@ -12,7 +12,7 @@
 #include "supervisor/daemon/history_sampler.h"
 #include "supervisor/daemon/web_access/given.h"
 #include "supervisor/health/slot_status.h"
-#include "supervisor/kinds/kernel/dropin_events.h"
+
 #include "supervisor/slots/shares.h"
 #include "supervisor/slots/steering.h"
 
@@ -47,7 +47,7 @@ static void follow_plan(struct supervisor *supervisor, enum plan_cause cause)
     struct cpuset cpus = {0};
 
     given_add_profile(supervisor->host.context.secrets, config->profile);
-    dropin_events_tell(&supervisor->config, &supervisor->event_log);
+
     supervisor->host.context.expects_cards = needs_cards(config->profile);
     slots_adopt(&supervisor->slots, config->plan, cause, &inputs, &supervisor->host);
     hidden_directories_adopt(confinement_isolation(supervisor->host.context.confinement), config,

@@ -19,10 +19,9 @@ static void tell(struct event_log *event_log, const char *folder, const struct k
                                      : "are gone");
 }
 
-void dropin_events_tell(struct config *config, struct event_log *event_log)
+void dropin_events_tell(const struct service_context *context, const struct profile *profile)
 {
-    const struct profile *profile = config->profile;
-    const json_t *before = settings_get(config->settings, SETTING_DROPINS);
+    const json_t *before = settings_get(context->settings, SETTING_DROPINS);
     CLEANUP(json_decrefp) json_t *now = json_object();
     CLEANUP(freep)
     char *folder = profile->kernels ? path_resolve(profile->folder, profile->kernels) : NULL;
@@ -34,11 +33,11 @@ void dropin_events_tell(struct config *config, struct event_log *event_log)
         if (!kernel || json_object_get(now, kernel))
             continue;
 
-        tell(event_log, folder, job, json_get_text(before, kernel));
+        tell(context->event_log, folder, job, json_get_text(before, kernel));
         json_object_set_new(now, kernel,
                             job->files_stamp ? json_string(u128_text(job->files_stamp).text)
                                              : json_null());
     }
     if (before || json_object_size(now) > 0)
-        settings_set(config->settings, SETTING_DROPINS, now);
+        settings_set(context->settings, SETTING_DROPINS, now);
 }
