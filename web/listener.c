@@ -6,33 +6,24 @@
 #include <netinet/in.h>
 
 #include "lib/base/alloc.h"
+#include "lib/base/host_port.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 
 DEFINE_CLEANUP(struct addrinfo *, freeaddrinfo)
 
-static bool is_port(const char *text)
-{
-    size_t length = strlen(text);
-
-    return length > 0 && length <= 5 && strspn(text, "0123456789") == length &&
-           strtoul(text, NULL, 10) <= UINT16_MAX;
-}
-
 static int resolve(const char *address, struct addrinfo **ret, char **error)
 {
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
-    const char *colon = strrchr(address, ':');
-    size_t length = colon ? (size_t)(colon - address) : 0;
-    bool bracketed = length > 2 && address[0] == '[' && colon[-1] == ']';
+    CLEANUP(freep) char *host = NULL;
+    const char *port = host_port_split(address, &host);
 
-    if (length == 0 || !is_port(colon + 1) || (!bracketed && memchr(address, ':', length)))
+    if (!port)
         return fail(error, -EINVAL,
                     "cannot listen on \"%s\"; write HOST:PORT, like 127.0.0.1:8080 or [::1]:8080",
                     address);
 
-    CLEANUP(freep) char *host = xstrndup(address + bracketed, length - 2 * bracketed);
-    int r = getaddrinfo(host, colon + 1, &hints, ret);
+    int r = getaddrinfo(host, port, &hints, ret);
     if (r != 0)
         return fail(error, -EINVAL, "cannot listen on %s: %s; use one of this machine's addresses",
                     address, gai_strerror(r));

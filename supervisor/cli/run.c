@@ -1,4 +1,5 @@
 /* `crunchbox run`. */
+#include "lib/base/host_port.h"
 #include "lib/base/log.h"
 #include "supervisor/cli/cli.h"
 #include "supervisor/daemon/supervisor.h"
@@ -17,7 +18,7 @@ int cli_run(const struct invocation *invocation)
         .until_done = invocation->until_done,
     };
 
-    if (options.listen && !profile_is_listen_address(options.listen)) {
+    if (options.listen && !host_port_split(options.listen, NULL)) {
         log_error("--listen takes HOST:PORT, such as 127.0.0.1:8080, not \"%s\"", options.listen);
         return EXIT_USAGE;
     }
