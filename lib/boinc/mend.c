@@ -2,11 +2,10 @@
 #include "lib/boinc/mend.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <iconv.h>
 #include <stdio.h>
 
 #include "lib/base/alloc.h"
+#include "lib/base/encoding.h"
 #include "lib/base/text.h"
 
 #define DEPTH_MAX 64
@@ -29,40 +28,6 @@ struct mender {
     size_t depth;
     struct xml_flaws *flaws;
 };
-
-static int decode_utf16(const char *bytes, size_t size, char **ret)
-{
-    size_t room = 2 * size;
-    CLEANUP(freep) char *text = xcalloc(room + 1, 1);
-    char *in = (char *)bytes;
-    char *out = text;
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-
-    if ((intptr_t)converter == -1)
-        return -EILSEQ;
-    iconv(converter, &in, &size, &out, &room);
-    iconv_close(converter);
-    if (size > 1) /* An odd last byte is a newline that some other program appended. */
-        return -EILSEQ;
-    *ret = TAKE(text);
-    return 0;
-}
-
-static int decode(const char *bytes, size_t size, char **ret, struct xml_flaws *flaws)
-{
-    if (size >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0)) {
-        flaws->unreadable = "it is saved as UTF-16";
-        return decode_utf16(bytes, size, ret);
-    }
-    if (memchr(bytes, '\0', size))
-        return -EILSEQ;
-
-    size_t mark_size = size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    if (mark_size > 0)
-        flaws->unreadable = "it starts with a byte-order mark";
-    *ret = xstrndup(bytes + mark_size, size - mark_size);
-    return 0;
-}
 
 static void copy_character(struct mender *mender)
 {
@@ -245,14 +210,23 @@ static bool copy_markup(struct mender *mender)
 int xml_mend(const char *bytes, size_t size, char **ret, struct xml_flaws *flaws)
 {
     CLEANUP(freep) char *text = NULL;
+    bool is_wide = encoding_wide_name(bytes, size);
     size_t mended_size;
 
-    int r = decode(bytes, size, &text, flaws);
+    /* An odd last byte is a newline that some other program appended. */
+    int r = encoding_decode(bytes, is_wide ? size - size % 2 : size, &text, NULL);
     if (r < 0)
         return r;
 
-    struct mender mender = {
-        .out = open_memstream(ret, &mended_size), .at = text, .line = 1, .flaws = flaws};
+    const char *after_mark = text_after(text, "\uFEFF");
+    if (is_wide || after_mark)
+        flaws->unreadable =
+            is_wide ? "it is saved as UTF-16 or UTF-32" : "it starts with a byte-order mark";
+
+    struct mender mender = {.out = open_memstream(ret, &mended_size),
+                            .at = after_mark ?: text,
+                            .line = 1,
+                            .flaws = flaws};
     if (!mender.out)
         abort();
     fputs("<document>", mender.out);

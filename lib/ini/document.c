@@ -9,7 +9,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
-#include "lib/ini/encoding.h"
+#include "lib/ini/plain_text.h"
 #include "lib/ini/words.h"
 
 #define COMPLAIN(reader, ...) \
@@ -119,7 +119,7 @@ struct document *document_read(const char *bytes, size_t size, struct problems *
     CLEANUP(freep) char *error = NULL;
     CLEANUP(freep) char *text = NULL;
 
-    if (encoding_decode(bytes, size, &text, &error) < 0) {
+    if (plain_text_decode(bytes, size, &text, &error) < 0) {
         COMPLAIN(&reader, "%s", error);
         return reader.document;
     }

@@ -1,5 +1,5 @@
-/* A text file, however an editor saved it, as UTF-8. */
-#include "lib/ini/encoding.h"
+/* The one place where bytes, however an editor saved them, become text. */
+#include "lib/base/encoding.h"
 
 #include <errno.h>
 #include <iconv.h>
@@ -11,16 +11,7 @@
 /* One byte of Windows-1252 becomes at most three, and the wide encodings grow less. */
 #define GROWTH_MAX 3
 
-static const struct {
-    const char *from;
-    const char *to;
-} plain_forms[] = {
-    {"\r\r\n", "\n"}, {"\r\n", "\n"},  {"\r", "\n"},    {"\xc2\xa0", " "}, {"\u2007", " "},
-    {"\u2009", " "},  {"\u202f", " "}, {"\u3000", " "}, {"\u200b", ""},    {"\u200e", ""},
-    {"\u2060", ""},   {"\ufeff", ""},  {"\x1a", ""},
-};
-
-/* A profile starts with a byte order mark or with ASCII, and either gives the encoding away. */
+/* INI and XML start with a byte-order mark or with ASCII, and either tells the encoding. */
 const char *encoding_wide_name(const char *bytes, size_t size)
 {
     if (size >= 4 && !bytes[0] && !bytes[1])
@@ -61,25 +52,6 @@ static void convert_narrow(const char *bytes, size_t size, char **end)
     }
 }
 
-static void make_plain(char *text)
-{
-    char *end = text;
-
-    while (*text) {
-        size_t i = *text >= ' ' && *text <= '~' ? ARRAY_SIZE(plain_forms) : 0;
-
-        while (i < ARRAY_SIZE(plain_forms) && !text_after(text, plain_forms[i].from))
-            i++;
-        if (i == ARRAY_SIZE(plain_forms)) {
-            *end++ = *text++;
-            continue;
-        }
-        text += strlen(plain_forms[i].from);
-        end = mempcpy(end, plain_forms[i].to, strlen(plain_forms[i].to));
-    }
-    *end = '\0';
-}
-
 int encoding_decode(const char *bytes, size_t size, char **ret, char **error)
 {
     CLEANUP(freep) char *text = xcalloc(size + 1, GROWTH_MAX);
@@ -93,7 +65,6 @@ int encoding_decode(const char *bytes, size_t size, char **ret, char **error)
     if (memchr(text, '\0', (size_t)(end - text)))
         return fail(error, -EILSEQ,
                     "the file holds NUL bytes, so it is damaged or not text; save it as UTF-8");
-    make_plain(text);
     *ret = TAKE(text);
     return 0;
 }
