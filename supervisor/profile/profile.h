@@ -154,9 +154,6 @@ int profile_parse(const char *bytes, size_t size, const char *folder, struct pro
 int profile_parse_with(const char *bytes, size_t size, const char *folder, struct kind_files *files,
                        struct profile **ret, struct problems *problems);
 
-/* Whether it has the form HOST:PORT. */
-bool profile_is_listen_address(const char *text);
-
 /* As profile_parse(), but never NULL. After errors, only [rig] and [network] are fit for use. */
 struct profile *profile_salvage(const char *bytes, size_t size, const char *folder,
                                 struct problems *problems);

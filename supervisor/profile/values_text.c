@@ -4,6 +4,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
+#include "lib/base/host_port.h"
 #include "lib/base/log.h"
 #include "lib/base/password.h"
 #include "lib/base/strv.h"
@@ -39,22 +40,9 @@ static int parse_path(struct value *value, void *member, char **error)
     return parse_text(value, member, error);
 }
 
-bool profile_is_listen_address(const char *text)
-{
-    const char *colon = strrchr(text, ':');
-
-    if (!colon || colon == text)
-        return false;
-
-    size_t digits = strspn(colon + 1, "0123456789");
-    bool is_bracketed = text[0] == '[' && colon[-1] == ']';
-    return digits > 0 && !colon[1 + digits] && strtoul(colon + 1, NULL, 10) <= UINT16_MAX &&
-           !strpbrk(text, " \t/") && (is_bracketed || strpbrk(text, ":[]") == colon);
-}
-
 static int parse_listen(struct value *value, void *member, char **error)
 {
-    if (!profile_is_listen_address(value->text))
+    if (!host_port_split(value->text, NULL))
         return value_refuse(value, error);
     return parse_text(value, member, error);
 }

@@ -3,8 +3,8 @@
  * profile, which is planned as a reload of the one before.
  */
 #include "lib/base/alloc.h"
+#include "lib/base/encoding.h"
 #include "lib/base/text.h"
-#include "lib/ini/encoding.h"
 #include "supervisor/kinds/boinc/kind.h"
 #include "supervisor/kinds/command/kind.h"
 #include "supervisor/kinds/kernel/kind.h"

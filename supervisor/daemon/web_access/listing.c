@@ -4,7 +4,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
-#include "lib/ini/encoding.h"
+#include "lib/ini/plain_text.h"
 #include "lib/ini/words.h"
 #include "supervisor/daemon/web_access/safe.h"
 #include "supervisor/store/logs/secrets.h"
@@ -40,7 +40,7 @@ static struct listing listing_read(const char *bytes, size_t size)
     CLEANUP(problems_clear) struct problems problems = {0};
     struct listing listing = {0};
 
-    if (!bytes || encoding_decode(bytes, size, &listing.text, NULL) < 0)
+    if (!bytes || plain_text_decode(bytes, size, &listing.text, NULL) < 0)
         return listing;
     for (char *rest = listing.text; rest && *rest;)
         ARRAY_APPEND(listing.lines, listing.n_lines)->text = strsep(&rest, "\n");

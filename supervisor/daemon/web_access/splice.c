@@ -2,8 +2,8 @@
 #include "supervisor/daemon/web_access/splice.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/encoding.h"
 #include "lib/base/text.h"
-#include "lib/ini/encoding.h"
 
 #define BLANKS " \t"
 #define NOT_ASCII '\x7f'
@@ -52,7 +52,7 @@ static size_t skip_blanks(const struct splice *file, size_t at)
     return at;
 }
 
-/* The endings are those that encoding_decode() knows, so that both count lines alike. */
+/* The endings are those that plain_text_decode() knows, so that both count lines alike. */
 static const char *ending_at(const struct splice *file, size_t at)
 {
     static const char *const endings[] = {"\r\r\n", "\r\n", "\r", "\n"};
