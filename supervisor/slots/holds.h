@@ -67,13 +67,13 @@ struct hold_subject {
     const char *slot;
     const char *slot_job;
     const char *borrower; /* NULL for the slot's own job. */
-    bool has_gpu;
-    struct pci_address gpu;
     const struct runner_type *runner;
-    bool uses_mps;
+    const char *directory_absence;
     const char *waiting; /* Why the plan has no room for it, or NULL. */
     bool keeps_task;     /* Meanwhile, frozen. */
-    const char *directory_absence;
+    bool has_gpu;
+    struct pci_address gpu;
+    bool uses_mps;
     bool has_unknown_past;
 };
 
