@@ -81,6 +81,7 @@ void disk_add_notices(const struct disk *disk, json_t *notices)
 
     if (trouble || (disk->trouble && disk->generation == store_generation(disk->parts.store)))
         json_array_append_new(notices, json_text(trouble ?: disk->trouble));
+    work_folder_add_notices(&disk->work_folder, notices);
     losses_list(disk->parts.settings, notices);
 }
 
@@ -107,6 +108,7 @@ int disk_open(struct disk *disk, struct loop *loop, const char *folder,
     if (r < 0)
         return r;
     state_entries_check(folder, true, event_log);
+    disk->work_folder = (struct work_folder){folder, .event_log = event_log};
     parts->settings = settings_new(parts->store);
     disk->recovery = recovery_new(parts);
     return 0;
@@ -129,6 +131,7 @@ int disk_finish(struct disk *disk)
 
 void disk_clear(struct disk *disk)
 {
+    work_folder_clear(&disk->work_folder);
     recovery_free(disk->recovery);
     settings_free(disk->parts.settings);
     store_free(disk->parts.store);

@@ -3,11 +3,13 @@
 
 #include "supervisor/daemon/recovery.h"
 #include "supervisor/slots/slot.h"
+#include "supervisor/store/work_folder.h"
 
 /* Zero-initialise it. */
 struct disk {
     struct recovery_parts parts; /* It owns the lock, the store and the settings. */
     struct recovery *recovery;
+    struct work_folder work_folder;
     char *trouble;       /* NULL: none. */
     unsigned generation; /* The store's, when that was found. */
     bool has_told_trouble;

@@ -180,3 +180,11 @@ def test_a_lost_card_loses_its_server_until_it_is_back(rig):
 def test_until_done_waits_for_the_server_at_both_ends(rig):
     assert rig.run_until_done(profile(rig, job="command = true\nrestart = never")) == 0
     assert history(rig) == ["server up", "server down"]
+
+
+def test_a_server_whose_folder_is_removed_is_replaced_after_its_clients(rig):
+    rig.start(profile(rig))
+    wait_history(rig, START)
+    (rig.state / "mps").rename(rig.folder / "removed")
+    wait_history(rig, [*START, *CLIENTS_STOP, "server down", *START])
+    assert (rig.state / "mps" / FIRST["pci"] / "pipe/control").is_socket()
