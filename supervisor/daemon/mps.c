@@ -1,6 +1,7 @@
 /* Keeping MPS servers in step with their clients. */
 #include "supervisor/daemon/mps.h"
 
+#include <errno.h>
 #include <signal.h>
 
 #include "lib/base/alloc.h"
@@ -20,6 +21,7 @@ struct mps_server {
     bool is_planned;
     struct cpuset cpus; /* Its clients'. */
     char *obstacle;     /* Why it cannot be tried, or NULL. */
+    bool has_lost_socket;
     struct task_log *task_log;
     struct instance *instance;
     struct mps_state mps_state;
@@ -199,14 +201,20 @@ static bool mps_steer(struct service *service, uint64_t now_usec)
         struct mps_state_inputs inputs = look_at_clients(server, mps->context->slots);
 
         inputs.is_needed &= server->is_planned && card_takes_work(mps, server->gpu);
+        server->has_lost_socket &= server->mps_state.is_up;
+        inputs.is_spoiled |= server->has_lost_socket;
         inputs.is_impossible = server->obstacle != NULL;
         steer(server, inputs, now_usec);
     }
     return mps_is_changing(service);
 }
 
-static const char *word_wait(const struct mps_state *state)
+static const char *word_wait(const struct mps_server *server)
 {
+    const struct mps_state *state = &server->mps_state;
+
+    if (server->has_lost_socket)
+        return "restarting with its card's MPS server, whose socket was removed";
     if (state->is_spoiled)
         return "restarting with its card's MPS server, on which a task has failed";
     if (!state->has_strays)
@@ -226,8 +234,20 @@ static void mps_place_holds(const struct service *service, struct hold_list *hol
             hold_list_add(holds,
                           (struct hold_scope){
                               .reach = SCOPE_CARD, .gpu = server->gpu, .only_under_mps = true},
-                          (struct hold){HOLD_SERVICE, WANT_STOP, SLOT_STARTING,
-                                        word_wait(&server->mps_state)});
+                          (struct hold){HOLD_SERVICE, WANT_STOP, SLOT_STARTING, word_wait(server)});
+    }
+}
+
+/* A client that finds no socket runs without the server, and does not say so. */
+static void look_at_folder(const struct mps *mps, struct mps_server *server)
+{
+    const struct launch *launch = server->instance->launch;
+
+    server->has_lost_socket |=
+        server->mps_state.is_up && access(launch->rules.progress_file, F_OK) < 0 && errno != EACCES;
+    if (server->is_planned && (server->has_lost_socket || !server->mps_state.is_up)) {
+        free(server->obstacle);
+        server->obstacle = prepare(mps, launch);
     }
 }
 
@@ -237,6 +257,7 @@ static void mps_tick(struct service *service)
 
     for (size_t i = 0; i < mps->n_servers; i++) {
         instance_tick(mps->servers[i]->instance, clock_now_usec());
+        look_at_folder(mps, mps->servers[i]);
         /* The slots' logs lie beside it, and tell of a disk that is full. */
         task_log_flush(mps->servers[i]->task_log);
     }

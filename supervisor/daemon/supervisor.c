@@ -41,9 +41,10 @@ static void follow_plan(struct supervisor *supervisor, enum plan_cause cause)
 {
     const struct config *config = &supervisor->config;
     CLEANUP(freep) char *worker = path_of_program("crunchbox-worker");
-    struct launch_inputs inputs = {config->profile, monitor_rig(monitor_of(supervisor)),
-                                   supervisor->options->state_folder, worker,
-                                   supervisor->host.context.services};
+    struct launch_inputs inputs = {
+        config->profile, monitor_rig(monitor_of(supervisor)), supervisor->options->state_folder,
+        worker,          supervisor->host.context.services,   &supervisor->disk.work_folder,
+    };
     struct cpuset cpus = {0};
 
     given_add_profile(supervisor->host.context.secrets, config->profile);
@@ -323,6 +324,8 @@ static void replan_if_due(struct supervisor *supervisor, uint64_t now_usec)
     if (supervisor->config.is_missing && supervisor->control &&
         access(supervisor->config.path, F_OK) == 0)
         supervisor_reload(supervisor);
+    if (work_folder_tick(&supervisor->disk.work_folder, now_usec))
+        supervisor_configure(supervisor, PLAN_FOR_MEASUREMENT);
     if (now_usec < supervisor->shares_due_usec)
         return;
     supervisor->shares_due_usec = now_usec + 2 * TICK_USEC;

@@ -11,6 +11,7 @@
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
 #include "supervisor/hardware/visibility.h"
+#include "supervisor/store/work_folder.h"
 
 struct number_text {
     char text[12];
@@ -30,11 +31,19 @@ void launch_add_filled(char ***list, char *const *words, const struct placeholde
         strv_take(list, placeholders_fill(*word, values));
 }
 
-static char *directory_of(const struct job *job, const char *state_folder,
+static char *directory_of(const struct job *job, const struct launch_inputs *inputs,
                           const struct placeholders *values)
 {
+    const char *state_folder = inputs->state_folder;
+
+    /* In a temporary folder, a client would fetch work that it then abandons. */
     if (!job->directory && job->kind->client)
         return xasprintf("%s/work/%s/%s", state_folder, job->name, job->kind->name);
+    if (!job->directory && inputs->work_folder) {
+        CLEANUP(freep) char *name = xasprintf("%s/%s", job->name, values->slot);
+
+        return work_folder_place(inputs->work_folder, name);
+    }
     if (!job->directory)
         return xasprintf("%s/work/%s/%s", state_folder, job->name, values->slot);
 
@@ -152,7 +161,7 @@ struct launch *launch_new(const struct launch_inputs *inputs, const struct job *
         .threads = threads.text,
         .cpus = cpus,
     };
-    CLEANUP(freep) char *directory = directory_of(job, inputs->state_folder, &values);
+    CLEANUP(freep) char *directory = directory_of(job, inputs, &values);
 
     values.directory = directory;
 
