@@ -76,8 +76,11 @@ def fail_with_secrets(world, dice):
 @fault(3)
 def stop_behind_shell(world, dice):
     """journal.check_saves() judges this stop, and every other."""
-    world.order("restart", dice.choice(["piped", "piped/0", "kept"]))
-    yield 0
+    target = dice.choice(["piped", "piped/0", "kept"])
+    # That would be the owner's word to begin afresh.
+    if target != "kept" or not world.has("directory away"):
+        world.order("restart", target)
+        yield 0
 
 
 @fault(2)
