@@ -85,7 +85,7 @@ def test_without_a_copy_of_the_loaded_code_a_job_waits_for_a_reload(rig, sums):
     rig.start(SUMS)
     wait_for_more(rig)
     change(sums)
-    shutil.rmtree(rig.state / "cache/crunchbox")
+    shutil.rmtree(rig.state / "dropin-cache/s/crunchbox")
     replace_worker(rig)
     assert "crunchbox reload" in rig.wait_slot("s/0", "quarantined", timeout=30)["reason"]
     assert {entry["result"]["version"] for entry in rig.results()} == {1}
