@@ -164,6 +164,15 @@ static const char *retry_after(int read_failure)
     return read_failure == -ENOENT ? KERNEL_RETRY_ABSENT : KERNEL_RETRY_UNREADABLE;
 }
 
+/* The supervisor deals no link that leads nowhere, so isolation is what hides its target. */
+static bool is_hidden_link(const struct mb_order *order, int read_failure)
+{
+    struct stat status;
+
+    return read_failure == -ENOENT && path_of(order, "set_aside") && path_of(order, "input") &&
+           lstat(path_of(order, "input"), &status) == 0 && S_ISLNK(status.st_mode);
+}
+
 static bool is_among_done(const struct mb_order *order)
 {
     const json_t *digest;
@@ -188,6 +197,8 @@ int mb_order_open(const json_t *json, struct mb_order *order, char **error)
     if (r < 0)
         return r;
     r = read_input(json, &text, &size, &why);
+    if (is_hidden_link(order, r))
+        error_set(&why, "is a link to a file that this job cannot see; put the file itself there");
     if (r < 0)
         return mb_order_refuse(order, why, retry_after(r), error);
     if (path_of(order, "input"))

@@ -100,6 +100,35 @@ def test_a_fault_of_the_card_takes_the_unverified_work_of_its_other_tasks(cards,
     rig.wait(lambda: not pids & {slot["pid"] for slot in rig.slots().values()}, timeout=20)
 
 
+def test_a_stall_takes_the_unverified_work_of_the_cards_other_tasks(cards, rig):
+    cards.add(A)
+    keys = {"count": 2**40, "unit_size": 2**30}
+    patient = job("restart = never", **keys).partition("[job c]")[2]
+    rig.start(job("stall_timeout = 5s", "restart = never", **keys) +
+              f"[job patient]{patient}[gpu 0]\nshared = yes\n")
+    for slot in "c/0", "patient/0":
+        wait_for_work(rig, slot)
+    lie_for_a_while(cards)
+    hang(cards)
+    rig.wait_slot("c/0", "stopping")
+    (cards.folder / f"hanging-{A}").unlink()
+    rig.wait_slot("c/0", pid=None)
+    rig.stop()
+    assert stored_checkpoints(rig) == []
+
+
+def test_a_card_that_miscomputes_and_is_then_lost_leaves_no_checkpoint(cards, rig):
+    cards.add(A)
+    rig.start(job(count=2**40, unit_size=2**40))
+    wait_for_work(rig)
+    lie_for_a_while(cards)
+    (cards.folder / f"adding-{A}").unlink()
+    cards.machine.change(A, fallen=True)
+    rig.wait(lambda: gpu_of(rig, A)["state"] == "lost")
+    rig.wait_slot("c/0", pid=None)
+    assert stored_checkpoints(rig) == []
+
+
 @pytest.mark.parametrize("victim", ["worker", "supervisor"])
 def test_a_clean_stop_keeps_its_work_and_a_kill_adds_none(cards, rig, victim):
     cards.add(A)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -257,3 +258,39 @@ def test_an_output_folder_that_was_collected_is_made_again(rig):
     (rig.folder / "out").rename(rig.folder / "collected")
     do_one(rig, "next")
     assert list(outputs(rig)) == ["next.sah"]
+
+
+@needs_root
+@pytest.mark.parametrize("moved", ["in", "out/new"])
+def test_a_folder_that_is_replaced_under_a_worker_of_another_user_is_followed(default_rig, moved):
+    rig = default_rig
+    rig.start(PROFILE)
+    deliver(rig.folder / "in", "long", edited(sample(), **LONG))
+    pid = rig.wait_slot("sky/0", where=lambda slot: slot["progress"])["pid"]
+    os.kill(pid, signal.SIGSTOP)
+    (rig.folder / moved).rename(rig.folder / "collected")
+    (rig.folder / "in").mkdir(exist_ok=True)
+    deliver(rig.folder / "in", "next", sample())
+    os.kill(pid, signal.SIGCONT)
+
+    rig.wait(lambda: rig.status()["notices"] or sorted(names(rig)) == ["long", "next"])
+    assert sorted(names(rig)) == ["long", "next"]
+    assert sorted(outputs(rig)) == ["long.sah", "next.sah"]
+
+
+def test_a_done_file_is_known_by_its_contents_whatever_size_was_listed(rig):
+    path = do_one(rig)
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert rig.run_until_done() == 0
+    assert names(rig) == ["unit"]
+
+
+@needs_root
+def test_a_link_that_the_job_cannot_follow_is_named_as_one(default_rig):
+    rig = default_rig
+    rig.start(PROFILE)
+    if rig.status()["confinement"]["files"] != "mounts":
+        pytest.skip("only mounts make a file look absent")
+    deliver(rig.state, "unit", sample())
+    (rig.folder / "in/unit").symlink_to(rig.state / "unit")
+    assert "is a link" in str(rig.wait(lambda: rig.status()["notices"]))

@@ -468,12 +468,12 @@ struct unit *inbox_take(const struct inbox_reader *reader, const struct file_sta
     return file->unit;
 }
 
+/* Sizes say nothing: a file may be replaced between its listing and its search. */
 static bool may_repeat(const struct input_file *file, const struct input_file *done)
 {
     struct inbox_reader reader = {file->ledger, file->folder, file->terms};
 
-    return done->digest[0] && done->stamp.size == file->stamp.size &&
-           may_be(done, &reader, &file->stamp);
+    return done->digest[0] && may_be(done, &reader, &file->stamp);
 }
 
 json_t *inbox_digests(const struct unit *unit)

@@ -233,11 +233,16 @@ static bool take_misfit(struct kernel_runner *kernel, json_t *message)
     return true;
 }
 
+static void note_device_fault(const struct kernel_runner *kernel)
+{
+    selftests_note_fault(&kernel_service_of(kernel->direct.runner.context->services)->selftests,
+                         verdict_device(launch_of(kernel)).text);
+}
+
 static bool take_error(struct kernel_runner *kernel, json_t *message)
 {
     if (json_get_flag(message, "device_failed"))
-        selftests_note_fault(&kernel_service_of(kernel->direct.runner.context->services)->selftests,
-                             verdict_device(launch_of(kernel)).text);
+        note_device_fault(kernel);
     error_set(&kernel->error, "failed: %.1000s", json_get_text(message, "message") ?: "");
     return true;
 }
@@ -346,13 +351,30 @@ static int kernel_start(struct runner *runner, char **error)
     return r;
 }
 
-/* A device that hung may come back to pass a last test, which says nothing of its earlier work. */
+static bool has_lost_card(const struct runner *runner)
+{
+    const struct gpu *gpu =
+        rig_find_gpu(monitor_rig(runner->context->monitor), runner->launch->gpu);
+
+    return runner->launch->has_gpu && (!gpu || gpu->absence);
+}
+
+/* A drop-in is no witness against its device. */
+static bool has_hung_device(const struct kernel_runner *kernel)
+{
+    return kernel->state->outcome == OUTCOME_STALLED && !launch_of(kernel)->kernel->manifest &&
+           !text_same(kernel->backend, "cpu");
+}
+
+/* A device that hung or was lost may still pass a test, which says nothing of its earlier work. */
 static void kernel_stop(struct runner *runner)
 {
     struct kernel_runner *kernel = kernel_of(runner);
 
     kernel->is_stopping = true;
-    kernel->is_distrusted |= outcome_is_failure(kernel->state->outcome);
+    kernel->is_distrusted |= outcome_is_failure(kernel->state->outcome) || has_lost_card(runner);
+    if (has_hung_device(kernel))
+        note_device_fault(kernel);
     direct_stop(runner);
 }
 
