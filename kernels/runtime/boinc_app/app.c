@@ -7,7 +7,7 @@
 
 #include "kernels/runtime/boinc_app/assignment.h"
 #include "kernels/runtime/worker/invocation.h"
-#include "kernels/runtime/worker/vetted.h"
+#include "kernels/runtime/worker/tested_session.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
@@ -58,12 +58,12 @@ static int write_json(const char *path, json_t *document, char **error)
 }
 
 /* Fails as its self-test does. A full disk is no reason to throw away the work so far. */
-static int save(struct vetted *vetted, const json_t *unit, char **error)
+static int save(struct tested_session *tested, const json_t *unit, char **error)
 {
     CLEANUP(freep) char *fault = NULL;
     json_t *checkpoint;
 
-    int r = vetted_checkpoint(vetted, unit, &checkpoint, error);
+    int r = tested_session_checkpoint(tested, unit, &checkpoint, error);
     if (r < 0)
         return r;
     if (write_json(CHECKPOINT, checkpoint, &fault) < 0)
@@ -77,11 +77,11 @@ static bool must_leave(void)
     return boinc_status.quit_request || boinc_status.no_heartbeat || boinc_status.abort_request;
 }
 
-static int obey_client(struct vetted *vetted, const json_t *unit, char **error)
+static int obey_client(struct tested_session *tested, const json_t *unit, char **error)
 {
     bool is_due = boinc_time_to_checkpoint() || boinc_status.suspended || must_leave();
 
-    int r = is_due ? save(vetted, unit, error) : 0;
+    int r = is_due ? save(tested, unit, error) : 0;
     if (r < 0)
         return r;
     while (boinc_status.suspended && !must_leave())
@@ -92,29 +92,29 @@ static int obey_client(struct vetted *vetted, const json_t *unit, char **error)
     return 0;
 }
 
-static int work(struct vetted *vetted, const json_t *unit, char **error)
+static int work(struct tested_session *tested, const json_t *unit, char **error)
 {
-    struct session *session = vetted->session;
+    struct session *session = tested->session;
     CLEANUP(json_decrefp) json_t *checkpoint = json_load_file(CHECKPOINT, 0, NULL);
     int r = session_begin(session, unit, checkpoint, error);
 
     if (r == 0 && checkpoint)
         log_info("going on from a checkpoint");
     while (r == 0 && !session->finished) {
-        r = obey_client(vetted, unit, error) ?: session_step(session, error);
+        r = obey_client(tested, unit, error) ?: session_step(session, error);
         boinc_fraction_done(session->fraction);
     }
     return r;
 }
 
 /* With no times or device names in it, so that a server can compare two results byte for byte. */
-static int write_result(struct vetted *vetted, json_t *unit, char **error)
+static int write_result(struct tested_session *tested, json_t *unit, char **error)
 {
     CLEANUP(json_decrefp) json_t *outcome = NULL;
     CLEANUP(freep) char *path = resolve("out");
-    const struct session *session = vetted->session;
+    const struct session *session = tested->session;
 
-    int r = vetted_finish(vetted, &outcome, error);
+    int r = tested_session_finish(tested, &outcome, error);
     if (r < 0)
         return r;
     return write_json(path,
@@ -139,7 +139,7 @@ static int read_unit(struct worker_invocation *invocation, char *const *words, j
 static int run(char *const *words, char **error)
 {
     CLEANUP(invocation_clear) struct worker_invocation invocation = {0};
-    CLEANUP(vetted_clear) struct vetted vetted = {0};
+    CLEANUP(tested_session_clear) struct tested_session tested = {0};
     CLEANUP(xml_freep) struct xml *init_data = NULL;
     CLEANUP(json_decrefp) json_t *unit = NULL;
 
@@ -151,13 +151,13 @@ static int run(char *const *words, char **error)
     xml_read("init_data.xml", &init_data, NULL);
     r = assignment_read(init_data, &request, error);
     if (r == 0)
-        r = vetted_open(&vetted, &request, error);
+        r = tested_session_open(&tested, &request, error);
     if (r != 0)
         return r;
-    if (vetted.session->notice)
-        log_warning("%s", vetted.session->notice);
-    r = work(&vetted, unit, error);
-    return r < 0 ? r : write_result(&vetted, unit, error);
+    if (tested.session->notice)
+        log_warning("%s", tested.session->notice);
+    r = work(&tested, unit, error);
+    return r < 0 ? r : write_result(&tested, unit, error);
 }
 
 void app_main(const char *kernel, char **argv)

@@ -4,8 +4,8 @@
 
 #include "kernels/runtime/worker/gpu_list.h"
 #include "kernels/runtime/worker/invocation.h"
-#include "kernels/runtime/worker/team.h"
-#include "kernels/runtime/worker/vetted.h"
+#include "kernels/runtime/worker/split_compute.h"
+#include "kernels/runtime/worker/tested_session.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/progress_bar.h"
@@ -65,16 +65,16 @@ static void print_for_people(const struct kernel *kernel, const json_t *entry)
 static int compute_whole(const struct session_request *request, const json_t *unit, json_t **ret,
                          char **error)
 {
-    CLEANUP(vetted_clear) struct vetted vetted = {0};
+    CLEANUP(tested_session_clear) struct tested_session tested = {0};
 
-    int r = vetted_open(&vetted, request, error);
+    int r = tested_session_open(&tested, request, error);
     if (r < 0)
         return r;
 
-    struct session *session = vetted.session;
+    struct session *session = tested.session;
     if (session->notice)
         log_warning("%s", session->notice);
-    r = finish(session, unit, error) ?: vetted_finish(&vetted, ret, error);
+    r = finish(session, unit, error) ?: tested_session_finish(&tested, ret, error);
     if (r < 0)
         return r;
 
@@ -111,7 +111,7 @@ static int compute_on_chosen(const struct worker_invocation *invocation, const j
         request.backend = BACKEND_OPENCL;
     request.choice = choices[0];
     return count == 1 ? compute_whole(&request, unit, ret, error)
-                      : team_compute(&request, choices, count, unit, ret, error);
+                      : split_compute(&request, choices, count, unit, ret, error);
 }
 
 static int compute(const struct worker_invocation *invocation, char **error)

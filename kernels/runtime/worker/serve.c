@@ -111,7 +111,7 @@ static int take_verdict(struct server *server, int r)
 }
 
 /* The only way by which work comes to be stored. */
-static int vouch(struct server *server, char **error)
+static int verify(struct server *server, char **error)
 {
     struct tuned *tuned = &server->tuned;
     int r = selftest_run(&tuned->test, tuned->session, SELFTEST_QUICK, error);
@@ -156,7 +156,7 @@ static int ask_for_work(struct session *session, json_t **ret)
 /* The old engine answers for its own work before another takes its place. */
 static int change_class(struct server *server, char **error)
 {
-    int r = server->has_unchecked ? vouch(server, error) : 0;
+    int r = server->has_unchecked ? verify(server, error) : 0;
     if (r < 0)
         return r;
     stop_allow();
@@ -181,7 +181,7 @@ static int keep_place(struct server *server, char **error)
     if (!setback_allows_test(&server->setback, checkpoint, session->fraction))
         return 0;
     server->checkpoint = json_incref(checkpoint);
-    return vouch(server, error) ?: session_resume(session, server->unit, checkpoint, error);
+    return verify(server, error) ?: session_resume(session, server->unit, checkpoint, error);
 }
 
 static int advance(struct server *server, char **error)
@@ -242,7 +242,7 @@ static int tell_result(struct server *server, char **error)
         return tell("result", TAKE(outcome));
     /* A full disk is no reason to do the unit again. */
     server->checkpoint = TAKE(checkpoint);
-    return vouch(server, error) ?: r;
+    return verify(server, error) ?: r;
 }
 
 static int serve_unit(struct server *server, const json_t *message, char **error)
@@ -259,7 +259,7 @@ static int serve_unit(struct server *server, const json_t *message, char **error
 
     /* A unit that pays for a test by itself need not wait for the next one's. */
     double seconds = fmax(test->unchecked_seconds, server->tuned.session->seconds);
-    return selftest_is_worth(test, seconds) ? vouch(server, error) : 0;
+    return selftest_is_worth(test, seconds) ? verify(server, error) : 0;
 }
 
 static int serve_whole(struct server *server, const json_t *message, char **error)
@@ -317,7 +317,7 @@ static int serve_request(struct server *server, char **error)
 
     json_decref(TAKE(server->unit));
     if (text_same(type, "check"))
-        return vouch(server, error);
+        return verify(server, error);
     if (text_same(type, "unit"))
         return serve_whole(server, message, error);
     if (text_same(type, "portion"))
@@ -327,12 +327,12 @@ static int serve_request(struct server *server, char **error)
     return fail(error, -EBADMSG, "the supervisor sent something other than a unit");
 }
 
-static int vouch_before_stopping(struct server *server, char **error)
+static int verify_before_stopping(struct server *server, char **error)
 {
     double seconds = LAST_TEST_SECONDS + 4 * server->tuned.test.cost_seconds;
 
     stop_postpone((uint64_t)(fmin(seconds, LAST_TEST_MAX_SECONDS) * USEC_PER_SEC));
-    return vouch(server, error);
+    return verify(server, error);
 }
 
 /* Under MPS, a process that ends with launches under way can spoil the work of the others. */
@@ -359,7 +359,7 @@ static int serve(struct server *server, const struct worker_invocation *invocati
     while (r == 0)
         r = serve_request(server, error);
     if (r == -EINTR && server->has_unchecked)
-        r = vouch_before_stopping(server, error);
+        r = verify_before_stopping(server, error);
     /* Letting go of a card would wait for it without end. */
     if (r == 0 || r == -EINTR) {
         let_launches_end(server->tuned.session);

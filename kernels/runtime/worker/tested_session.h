@@ -4,21 +4,23 @@
 #include "kernels/runtime/selftest.h"
 
 /* Zero-initialise it. Each function fails as selftest_run() does. */
-struct vetted {
+struct tested_session {
     struct session *session;
     struct selftest test;
 };
 
 /* A drop-in, and a card whose work nothing else checks, is also tested before it works. */
-int vetted_open(struct vetted *vetted, const struct session_request *request, char **error);
+int tested_session_open(struct tested_session *tested, const struct session_request *request,
+                        char **error);
 
 /* Vouches for all work so far, and takes the engine's unit away. */
-int vetted_test(struct vetted *vetted, char **error);
+int tested_session_test(struct tested_session *tested, char **error);
 
 /* A checkpoint that a test has followed. The unit then goes on. */
-int vetted_checkpoint(struct vetted *vetted, const json_t *unit, json_t **ret, char **error);
+int tested_session_checkpoint(struct tested_session *tested, const json_t *unit, json_t **ret,
+                              char **error);
 
 /* As session_outcome(), after a test. Then it writes the unit's files. */
-int vetted_finish(struct vetted *vetted, json_t **ret, char **error);
+int tested_session_finish(struct tested_session *tested, json_t **ret, char **error);
 
-void vetted_clear(struct vetted *vetted);
+void tested_session_clear(struct tested_session *tested);

@@ -12,5 +12,5 @@
  * Returns {"result", "seconds": of all devices, "elapsed_seconds", "rate", "devices": [{"backend",
  * "device", "portions", "share"}]}.
  */
-int team_compute(const struct session_request *request, const struct device_choice *choices,
-                 size_t n_choices, const json_t *unit, json_t **ret, char **error);
+int split_compute(const struct session_request *request, const struct device_choice *choices,
+                  size_t n_choices, const json_t *unit, json_t **ret, char **error);

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdatomic.h>
 
-#include "kernels/runtime/worker/team.h"
+#include "kernels/runtime/worker/split_compute.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 
@@ -100,8 +100,8 @@ static int compute_failing_with(int code, char **error)
     has_begun = false;
     has_failed = false;
     failure = code;
-    return team_compute(&(struct session_request){.kernel = &kernel, .backend = BACKEND_CPU},
-                        choices, ARRAY_SIZE(choices), NULL, &outcome, error);
+    return split_compute(&(struct session_request){.kernel = &kernel, .backend = BACKEND_CPU},
+                         choices, ARRAY_SIZE(choices), NULL, &outcome, error);
 }
 
 TEST(the_others_do_again_all_that_a_failed_device_did)
