@@ -138,6 +138,17 @@ def test_a_checkpoint_waits_for_its_parameters_to_return(rig, is_upgraded):
     assert [entry["seconds"] > 1e6 for entry in rig.results()] == [False, True]
 
 
+def test_the_unit_of_a_drop_in_that_runs_is_not_said_to_be_left(rig):
+    slow = nbody(count=1, bodies=1024, steps=10**6)
+    rig.start(slow + collatz("withdrawn", unit_size=2**40))
+    for slot in "stars/0", "withdrawn/0":
+        rig.wait_slot(slot, where=lambda slot: slot["progress"])
+    rig.stop()
+    rig.start(slow)
+    rig.wait_event("withdrawn: has left")
+    assert not [event for event in rig.events() if event.startswith("stars: has left")]
+
+
 def test_a_ledger_without_parameters_is_sorted_by_those_of_its_results(rig):
     assert rig.run_until_done(nbody(count=2, bodies=8)) == 0
     assert rig.run_until_done(nbody(start=2, count=2, bodies=16)) == 0

@@ -44,8 +44,11 @@ void left_units_tell(const struct service_context *context)
     const char *key;
     json_t *row;
 
+    /* A drop-in's rows with parameters after its name have a plain copy while they are in use. */
     if (store_read(context->store, on_units, &(struct unit_search){context->slots, found},
-                   "SELECT job, kernel, count(*) FROM open_units GROUP BY job, kernel", "") < 0)
+                   "SELECT job, kernel, count(*) FROM open_units WHERE kernel NOT LIKE '% %' "
+                   "GROUP BY job, kernel",
+                   "") < 0)
         return;
     json_object_foreach(found, key, row) {
         const char *job;
@@ -55,10 +58,10 @@ void left_units_tell(const struct service_context *context)
         if (json_object_get(settings_get(context->settings, SETTING_LEFT_UNITS), key) ||
             json_unpack(row, "[ssi]", &job, &kernel, &count) < 0)
             continue;
-        event_log_add(
-            context->event_log, LOG_WARNING, job,
-            "has left %d unfinished unit%s of %s. To finish that work, put the job back as it was",
-            count, count == 1 ? "" : "s", kernel);
+        event_log_add(context->event_log, LOG_WARNING, job,
+                      "has left %d unfinished unit%s of %s. Any job with the same work takes that "
+                      "over. If none has it, put the job back as it was",
+                      count, count == 1 ? "" : "s", kernel);
     }
     settings_set(context->settings, SETTING_LEFT_UNITS, found);
 }
