@@ -1,4 +1,4 @@
-"""What lib/drivers/ declares of CUDA and NVRTC, against NVIDIA's own headers where they are present."""
+"""What lib/drivers declares of CUDA and NVRTC, against NVIDIA's headers where they are present."""
 
 import os
 import re
