@@ -241,6 +241,8 @@ void launch_free(struct launch *launch)
     free(launch->run_name);
     strv_free(launch->argv);
     strv_free(launch->unsized);
+    strv_free(launch->read_paths);
+    strv_free(launch->written_folders);
     strv_free(launch->paths);
     strv_free(launch->parameters);
     strv_free(launch->environment);

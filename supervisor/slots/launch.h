@@ -22,11 +22,14 @@ struct launch {
     char *profile_folder;
     char *cache_folder; /* Where a worker keeps compiled code. NULL for other kinds. */
     const struct job_kind *kind;
-    char
-        *run_name; /* The job with its directory, as the profile names it, or else with its slot. */
+    char *run_name;    /* The job with its directory, as the profile names it, or else its slot. */
     uint64_t identity; /* Changes with the work itself, and not with its card or cpus. */
     bool is_companion;
-    bool is_server; /* It serves the tasks of any job, so none is hidden from it. */
+    bool is_server;         /* It serves the tasks of any job, so none is hidden from it. */
+    bool is_own_code;       /* It runs none but ours, so it may see all of our environment. */
+    bool spares_card;       /* Its failures do not count against its card. */
+    char **read_paths;      /* What it needs to read outside its directory. */
+    char **written_folders; /* And where it needs to write. */
     bool uses_mps;
     bool has_gpu;
     struct pci_address gpu;
@@ -45,8 +48,7 @@ struct launch {
     bool shares_directory; /* With a companion, or with all that is in the state folder. */
     struct watch_rules rules;
     char **locks;
-    json_t *projects; /* BOINC's, as supervisor/kinds/boinc/host/order.h describes them. NULL for
-                         other kinds. */
+    json_t *projects; /* Whom it works for, in a form that its kind decides. NULL: nobody. */
     struct launch *companion; /* NULL: none. */
 };
 
