@@ -55,7 +55,7 @@ static void on_verdict(const struct instance *instance, bool is_good, void *user
         return;
     if (is_good || card_is_working(&supervisor->slots, launch->gpu, now_usec))
         trust_restore(&card->trust);
-    else if (!launch->kernel || !launch->kernel->manifest) /* A drop-in is no witness against it. */
+    else if (!launch->spares_card)
         cards_note_failure(&supervisor->cards, card, launch->job, &instance->state, now_usec);
 }
 

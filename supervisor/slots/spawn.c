@@ -3,14 +3,12 @@
 
 #include <errno.h>
 #include <glob.h>
+#include <string.h>
 #include <sys/socket.h>
 
-#include "kernels/api/dropin_files.h"
 #include "lib/base/alloc.h"
-#include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/base/strv.h"
-#include "lib/base/text.h"
 #include "supervisor/hardware/visibility.h"
 #include "supervisor/process/environment.h"
 
@@ -35,27 +33,16 @@ static char **inherit_environment(const struct runner_context *context, const st
     CLEANUP(strv_freep) char **all =
         confinement_environment(context->confinement, launch->directory);
 
-    if (launch->is_server || (launch->kernel && !launch->kernel->manifest))
+    if (launch->is_server || launch->is_own_code)
         return TAKE(all);
     return environment_for_job(all, spawn->argv);
 }
 
-static char **paths_read(const struct spawn *spawn)
+static char **paths_read(const struct launch *launch)
 {
-    const struct launch *launch = spawn->launch;
-    const char *dropins = strv_get(spawn->environment, KERNELS_VARIABLE);
-    const json_t *project;
     char **paths = NULL;
-    size_t i;
 
-    STRV_FOREACH(path, launch->paths)
-        if (!text_after(*path, "output="))
-            strv_add(&paths, strchr(*path, '=') + 1);
-    if (launch->kernel && dropins)
-        strv_take(&paths, path_resolve(dropins, launch->kernel->name));
-    json_array_foreach(launch->projects, i, project)
-        if (json_get_text(project, "app_info"))
-            strv_take(&paths, path_folder(json_get_text(project, "app_info")));
+    strv_extend(&paths, launch->read_paths);
     /* All of a card's clients share these, with its server. */
     if (launch->uses_mps) {
         strv_add(&paths, strv_get(launch->environment, MPS_PIPE_VARIABLE));
@@ -66,13 +53,9 @@ static char **paths_read(const struct spawn *spawn)
 
 static char **folders_written(const struct launch *launch)
 {
-    const char *output = strv_get(launch->paths, "output");
     char **folders = NULL;
 
-    if (launch->cache_folder)
-        strv_add(&folders, launch->cache_folder);
-    if (output)
-        strv_add(&folders, output);
+    strv_extend(&folders, launch->written_folders);
     if (launch->is_server && strv_get(launch->environment, MPS_PIPE_VARIABLE))
         strv_add(&folders, strv_get(launch->environment, MPS_PIPE_VARIABLE));
     return folders;
@@ -101,7 +84,7 @@ int spawn_task(const struct runner_context *context, const struct spawn *spawn,
     const struct rig *rig = monitor_rig(context->monitor);
     CLEANUP(strv_freep) char **denied = visibility_foreign_nodes(rig, spawn->cards, spawn->n_cards);
     CLEANUP(strv_freep) char **environment = inherit_environment(context, spawn);
-    CLEANUP(strv_freep) char **read = paths_read(spawn);
+    CLEANUP(strv_freep) char **read = paths_read(spawn->launch);
     CLEANUP(strv_freep) char **written = folders_written(spawn->launch);
     CLEANUP(channel_freep) struct channel *channel = NULL;
     CLEANUP(closep) int channel_fd = -1;

@@ -1,5 +1,4 @@
-/* Starting a task that sees its own cards and no other: a slot's, a one-shot worker, or a BOINC
- * host. */
+/* Starting a task that sees its own cards and no other: a slot's, or one that serves a job. */
 #pragma once
 
 #include "lib/loop/channel.h"

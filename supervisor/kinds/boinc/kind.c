@@ -154,6 +154,7 @@ static void read_job(struct parser *parser, struct job *job)
     job->placement.fills_threads = !section_find(job->section, "tasks");
 }
 
+/* As host/order.h describes them. */
 static json_t *projects_of(const struct boinc_job *own, const char *profile_folder)
 {
     json_t *projects = json_array();
@@ -172,7 +173,13 @@ static json_t *projects_of(const struct boinc_job *own, const char *profile_fold
 
 static void add_to_launch(struct launch *launch, const struct launch_request *request)
 {
+    const json_t *project;
+    size_t i;
+
     launch->projects = projects_of(request->job->settings, launch->profile_folder);
+    json_array_foreach(launch->projects, i, project)
+        if (json_get_text(project, "app_info"))
+            strv_take(&launch->read_paths, path_folder(json_get_text(project, "app_info")));
     /* One task follows another, however short they are. */
     launch->rules.restart = RESTART_ALWAYS;
     launch->rules.min_runtime_usec = 0;

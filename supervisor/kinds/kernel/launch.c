@@ -90,11 +90,26 @@ static void add_worker_command(struct launch *launch, const struct launch_inputs
     strv_extend(&launch->argv, own->parameters);
 }
 
+static void add_access(struct launch *launch)
+{
+    const char *dropins = strv_get(launch->environment, KERNELS_VARIABLE);
+
+    strv_add(&launch->written_folders, launch->cache_folder);
+    STRV_FOREACH(path, launch->paths)
+        strv_add(text_after(*path, "output=") ? &launch->written_folders : &launch->read_paths,
+                 strchr(*path, '=') + 1);
+    if (dropins)
+        strv_take(&launch->read_paths, path_resolve(dropins, launch->kernel->name));
+}
+
 void kernel_add_to_launch(struct launch *launch, const struct launch_request *request)
 {
     const struct kernel_job *own = request->job->settings;
 
     add_worker_command(launch, request->inputs, request->job);
+    add_access(launch);
+    launch->is_own_code = !own->manifest;
+    launch->spares_card = own->manifest != NULL;
     launch->splits = own->split;
     STRV_FOREACH(assignment, own->parameters)
         launch->identity += text_hash(*assignment);
