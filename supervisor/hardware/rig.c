@@ -34,6 +34,11 @@ const char *gpu_serial(const struct gpu *gpu)
     return gpu->vendor == VENDOR_AMD && gpu->selector ? text_after(gpu->selector, "GPU-") : NULL;
 }
 
+const char *gpu_identity(const struct gpu *gpu)
+{
+    return gpu_serial(gpu) ?: gpu->uuid;
+}
+
 static bool core_equal(const struct core *a, const struct core *b)
 {
     return cpuset_equal(&a->cpus, &b->cpus) && a->node == b->node && a->l3 == b->l3 &&

@@ -63,6 +63,9 @@ const struct gpu *rig_find_gpu(const struct rig *rig, struct pci_address pci);
 /* The number that an AMD card was made with, or NULL if it has none of its own. */
 const char *gpu_serial(const struct gpu *gpu);
 
+/* What best tells it from other cards, or NULL. */
+const char *gpu_identity(const struct gpu *gpu);
+
 void rig_drop_gone_gpus(struct rig *rig);
 
 bool rig_equal(const struct rig *a, const struct rig *b);

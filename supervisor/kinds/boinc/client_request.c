@@ -69,9 +69,12 @@ struct client_settings request_client_settings(struct client_link *first, const 
     struct client_settings settings = {.projects = json_incref(newest_launch(first)->projects)};
 
     strv_extend(&settings.environment, newest_launch(first)->environment);
-    for (const struct gpu *gpu = rig->gpus; gpu < rig->gpus + rig->n_gpus; gpu++)
-        if (!gpu->absence && needs_card(first, gpu->pci))
-            *ARRAY_APPEND(settings.cards, settings.n_cards) = gpu->pci;
+    for (const struct gpu *gpu = rig->gpus; gpu < rig->gpus + rig->n_gpus; gpu++) {
+        if (gpu->absence || !needs_card(first, gpu->pci))
+            continue;
+        *ARRAY_APPEND(settings.cards, settings.n_cards) = gpu->pci;
+        strv_add(&settings.identities, gpu_identity(gpu) ?: "");
+    }
     LINKS_FOREACH(link, first)
         settings.has_cores |= is_on_cores(launch_of(link)) && request_seats(first, link);
     return settings;
@@ -103,6 +106,20 @@ static bool may_keep(struct client_link *first, const struct client_settings *se
     return n_kept == settings->n_cards && (may_have_cores || !settings->has_cores);
 }
 
+/* The client's numbers go on meaning the cards that it was started with, wherever they are now. */
+static bool has_other_card(const struct rig *rig, const struct client_settings *settings)
+{
+    for (size_t i = 0; i < settings->n_cards; i++) {
+        const char *before = settings->identities[i];
+        const struct gpu *gpu = rig_find_gpu(rig, settings->cards[i]);
+        const char *now = gpu && !gpu->absence ? gpu_identity(gpu) : NULL;
+
+        if (*before && now && !text_equal(before, now))
+            return true;
+    }
+    return false;
+}
+
 static bool is_served(const struct launch *launch, const struct rig *rig,
                       const struct client_settings *settings)
 {
@@ -118,7 +135,8 @@ enum client_settings_fit request_fit(struct client_link *first, const struct rig
     enum client_settings_fit fit = CLIENT_SETTINGS_FITS;
 
     if (!json_equal(newest->projects, settings->projects) ||
-        !strv_equal(newest->environment, settings->environment) || !may_keep(first, settings))
+        !strv_equal(newest->environment, settings->environment) || !may_keep(first, settings) ||
+        has_other_card(rig, settings))
         return CLIENT_SETTINGS_IS_WRONG;
     LINKS_FOREACH(link, first) {
         if (is_served(launch_of(link), rig, settings) || !request_seats(first, link))
@@ -243,6 +261,7 @@ json_t *request_order(struct client_link *first, const struct rig *rig,
 void client_settings_clear(struct client_settings *settings)
 {
     free(settings->cards);
+    strv_free(settings->identities);
     json_decref(settings->projects);
     strv_free(settings->environment);
     *settings = (struct client_settings){0};

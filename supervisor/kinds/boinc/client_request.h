@@ -10,6 +10,7 @@
 struct client_settings {
     struct pci_address *cards; /* In PCI order. */
     size_t n_cards;
+    char **identities; /* Of the cards that were at those addresses. "" for one that has none. */
     bool has_cores;
     json_t *projects;
     char **environment;
