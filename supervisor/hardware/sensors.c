@@ -22,7 +22,7 @@ struct watcher {
     struct sensors *sensors;
     struct child *child;
     bool wanted;
-    json_t *cards;  /* What it is to watch: a UUID or null for each address. */
+    json_t *cards;  /* What it is to watch: an identity or null for each address. */
     json_t *orders; /* What the running child was last sent. */
     json_t *report; /* NULL before the first, and when stale. */
     bool is_stale;
@@ -49,22 +49,28 @@ static enum family family_of(const struct gpu *gpu)
     return gpu->vendor == VENDOR_NVIDIA ? FAMILY_NVIDIA : FAMILY_SYSTEM;
 }
 
+/* Sysfs has no UUIDs. */
+static const char *identity_for_sensors(const struct gpu *gpu)
+{
+    return family_of(gpu) == FAMILY_NVIDIA ? gpu->uuid : gpu_serial(gpu);
+}
+
 /* A limit is not sent until what it replaces is stored. */
 static void send_orders(struct watcher *watcher)
 {
     const struct sensors *sensors = watcher->sensors;
     CLEANUP(json_decrefp) json_t *orders = json_object();
     const char *address;
-    const json_t *uuid;
+    const json_t *identity;
 
     if (!child_is_running(watcher->child) || sensors->stopping)
         return;
-    json_object_foreach(watcher->cards, address, uuid) {
+    json_object_foreach(watcher->cards, address, identity) {
         json_t *original_w = json_object_get(sensors->originals_w, address);
         json_t *limit_w = original_w ? json_object_get(sensors->limits_w, address) : NULL;
 
         json_object_set_new(orders, address,
-                            json_pack("{s:s*, s:O*, s:O*}", "uuid", json_string_value(uuid),
+                            json_pack("{s:s*, s:O*, s:O*}", "identity", json_string_value(identity),
                                       "original_w", original_w, "limit_w", limit_w));
     }
     if (json_equal(orders, watcher->orders))
@@ -248,7 +254,7 @@ void sensors_update(struct sensors *sensors, const struct rig *rig, bool has_nvm
         for (size_t i = 0; i < rig->n_gpus; i++)
             if (family_of(&rig->gpus[i]) == family)
                 json_object_set_new(watcher->cards, pci_text(rig->gpus[i].pci).text,
-                                    json_text(rig->gpus[i].uuid));
+                                    json_text(identity_for_sensors(&rig->gpus[i])));
 
         bool has_work =
             family == FAMILY_NVIDIA ? has_nvml && json_object_size(watcher->cards) > 0 : has_sysfs;

@@ -119,6 +119,9 @@ class Machine:
 
     def move(self, moves):
         """Gives cards other addresses, all at once. Each keeps its UUID and its power limit."""
+        for old in moves:
+            if self.cards[old]["make"] == "amd":
+                self.cards[old]["limit_w"] = round(self.power_limit_w(old))
         cards = {new: {**self.cards.pop(old), "pci": new} for old, new in moves.items()}
         limits = {new: self.root / f"limit-{old}" for old, new in moves.items()}
         limits = {new: os.readlink(link) for new, link in limits.items() if link.is_symlink()}

@@ -281,3 +281,22 @@ def test_each_card_gets_its_own_power_limit_back(rig, machine, crashed):
     assert (machine.power_limit_w(A), machine.power_limit_w(B)) == (200, 150)
     rig.stop()
     assert (machine.power_limit_w(A), machine.power_limit_w(B)) == (200, 240)
+
+
+def test_an_amd_card_does_not_get_the_power_limit_of_the_one_that_had_its_address(rig, machine):
+    rig.environment = machine.environment
+    machine.add(A, "amd", unique_id=0xAAA, limit_w=240)
+    machine.add(B, "amd", unique_id=0xBBB, limit_w=200)
+    rig.start("[gpu 0]\npower_limit = 150\n" + EVERY_CARD)
+    rig.wait(lambda: machine.power_limit_w(A) == 150)
+    (sensors,) = probes_of(rig.process, "watch-system")
+
+    # So that no round of readings falls within the move.
+    os.kill(sensors, signal.SIGSTOP)
+    machine.move({A: B, B: A})
+    os.kill(sensors, signal.SIGCONT)
+
+    rig.wait(lambda: gpu_of(rig, B)["index"] == 0 and machine.power_limit_w(B) == 150)
+    assert machine.power_limit_w(A) == 200
+    rig.stop()
+    assert (machine.power_limit_w(A), machine.power_limit_w(B)) == (200, 240)

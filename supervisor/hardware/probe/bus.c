@@ -146,6 +146,17 @@ static size_t list_kfd_nodes(struct kfd_node **ret)
     return count;
 }
 
+char *probe_amd_serial(struct pci_address pci)
+{
+    CLEANUP(freep) struct kfd_node *nodes = NULL;
+    size_t count = list_kfd_nodes(&nodes);
+
+    for (size_t i = 0; i < count; i++)
+        if (pci_equal(nodes[i].pci, pci))
+            return xasprintf("%016llx", nodes[i].unique_id);
+    return NULL;
+}
+
 /* ROCr knows a card by its place among the nodes, and by its id unless another has it too. */
 static void add_rocr_selectors(json_t *cards)
 {

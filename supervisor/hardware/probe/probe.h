@@ -2,12 +2,16 @@
 #pragma once
 
 #include "lib/base/json.h"
+#include "lib/base/pci.h"
 
 json_t *probe_cores(void); /* NULL on failure. */
 json_t *probe_bus(void);
 json_t *probe_cuda(void);
 json_t *probe_nvml(void);
 json_t *probe_opencl(const char *vendor_file);
+
+/* Allocates the unique id of the AMD card that is there now, as gpu_serial() has it, or NULL. */
+char *probe_amd_serial(struct pci_address pci);
 
 /* A description's name for a PCI vendor. */
 const char *probe_vendor_name(unsigned vendor_id);

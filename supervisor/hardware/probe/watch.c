@@ -82,9 +82,9 @@ static json_t *read_card(const json_t *order)
     if (!is_last)
         driver->read(pci, card);
 
-    const char *meant = json_get_text(order, "uuid");
-    const char *found = driver->uuid ? driver->uuid(pci) : NULL;
-    if (meant && found && strcasecmp(meant, found) != 0)
+    const char *meant = json_get_text(order, "identity");
+    CLEANUP(freep) char *found = meant ? driver->identify(pci) : NULL;
+    if (found && strcasecmp(meant, found) != 0)
         json_object_set_new(card, "other", json_true());
     else
         hold_limit(driver, pci, order, is_last, card);

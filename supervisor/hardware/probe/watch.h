@@ -19,8 +19,8 @@ struct watch_driver {
     void (*read_news)(json_t *report);
     /* Adds the CPU's readings. May be NULL. */
     void (*read_cpu)(json_t *report);
-    /* The UUID of the card that is at an address, or NULL. May itself be NULL. */
-    const char *(*uuid)(struct pci_address pci);
+    /* Allocates the "identity" of the card that is at an address, or returns NULL. */
+    char *(*identify)(struct pci_address pci);
     /* Adds a card's readings, or "lost". */
     void (*read)(struct pci_address pci, json_t *card);
     struct power_limit (*get_limit)(struct pci_address pci);

@@ -19,7 +19,6 @@ struct card {
     void *_Atomic device; /* NULL while the session does not reach it. */
     bool was_found;
     bool is_lost;
-    char uuid[NVML_UUID_SIZE];
     double crit_c;
     double memory_crit_c;
     struct card *next;
@@ -190,14 +189,14 @@ static void read_card(struct pci_address pci, json_t *readings)
         json_object_set_new(readings, "lost", json_true());
 }
 
-static const char *uuid_at(struct pci_address pci)
+static char *uuid_at(struct pci_address pci)
 {
-    struct card *card = card_at(pci);
+    void *device = card_at(pci)->device;
+    char uuid[NVML_UUID_SIZE] = "";
 
-    if (!card->device ||
-        NVML_CALL(&session.nvml, uuid, card->device, card->uuid, sizeof(card->uuid) - 1) != 0)
+    if (!device || NVML_CALL(&session.nvml, uuid, device, uuid, sizeof(uuid) - 1) != 0)
         return NULL;
-    return card->uuid;
+    return xstrdup(uuid);
 }
 
 static struct power_limit get_limit(struct pci_address pci)
@@ -231,7 +230,7 @@ static const char *set_limit(struct pci_address pci, double limit_w)
 const struct watch_driver watch_nvidia = {
     .prepare = prepare,
     .read_news = read_news,
-    .uuid = uuid_at,
+    .identify = uuid_at,
     .read = read_card,
     .get_limit = get_limit,
     .set_limit = set_limit,

@@ -97,6 +97,7 @@ static const char *set_limit(struct pci_address pci, double limit_w)
 const struct watch_driver watch_system = {
     .read_news = read_news,
     .read_cpu = read_cpu,
+    .identify = probe_amd_serial,
     .read = read_card,
     .get_limit = get_limit,
     .set_limit = set_limit,
