@@ -8,12 +8,12 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "supervisor/kinds/boinc/host/host.h"
-#include "supervisor/kinds/boinc/host/news.h"
+#include "supervisor/kinds/boinc/host/matching.h"
 #include "supervisor/kinds/boinc/host/rpc.h"
-#include "supervisor/kinds/boinc/host/seating.h"
+#include "supervisor/kinds/boinc/host/server_messages.h"
 #include "supervisor/kinds/boinc/host/settings.h"
+#include "supervisor/kinds/boinc/host/stall_counts.h"
 #include "supervisor/kinds/boinc/host/state.h"
-#include "supervisor/kinds/boinc/host/strikes.h"
 #include "tests/fuzz/support/fuzz.h"
 
 /* What a socket takes without a reader. */
@@ -22,7 +22,7 @@
 static const char order_text[] =
     "{\"admits\": true, \"gpu_args\": \"-a <b> &c\", \"cards\": [\"nvidia\", \"nvidia\", \"amd\"],"
     " \"projects\": [{\"url\": \"https://a.example/\", \"key\": \"1_secret\"}],"
-    " \"seats\": [{\"id\": \"a\", \"card\": 0, \"want\": \"open\"},"
+    " \"slots\": [{\"id\": \"a\", \"card\": 0, \"want\": \"open\"},"
     "             {\"id\": \"b\", \"card\": 1, \"want\": \"closed\"},"
     "             {\"id\": \"c\", \"card\": 2, \"want\": \"open\"},"
     "             {\"id\": \"d\", \"cpus\": \"0-1\", \"want\": \"open\"},"
@@ -62,7 +62,7 @@ static void check_settings(const struct host *host)
     struct order emptied = *host->order;
 
     emptied.gpu_args = "";
-    emptied.n_seats = 0;
+    emptied.n_slots = 0;
     check_whole(settings_cc_config(host->order, host->state, false));
     XML_FOREACH(project, host->state, "project") {
         check_whole(settings_app_config(host->order, project, originals));
@@ -75,7 +75,7 @@ static void check_state_file(const struct order *order, const uint8_t *bytes, si
     CLEANUP(freep) char *old = xstrndup((const char *)bytes, size);
     struct order on_cards = *order;
 
-    on_cards.n_seats = 1;
+    on_cards.n_slots = 1;
     free(settings_client_state(&on_cards, old));
 }
 
@@ -93,23 +93,23 @@ static void follow(struct host *host, const struct xml *result)
     run_observe(run, &facts, 1, host->now_usec);
     CHECK(!(run->fraction <= 0) && !(run->fraction > 1));
     CHECK(!result_is_running(result) || run->pid > 0);
-    strikes_add(host->strikes, run->name, run->fraction);
+    stall_counts_add(host->stall_counts, run->name, run->fraction);
     free(result_failure(result));
 }
 
 static void check_report(struct host *host)
 {
-    seating_assign(host->order, host->runs, host->now_usec);
+    matching_assign(host->order, host->runs, host->now_usec);
     host->now_usec += USEC_PER_MIN;
 
     CLEANUP(json_decrefp) json_t *report = host_report(host);
-    const json_t *seat;
+    const json_t *slot;
     size_t i;
 
-    CHECK(json_array_size(json_object_get(report, "seats")) == host->order->n_seats);
-    json_array_foreach(json_object_get(report, "seats"), i, seat)
-        CHECK(host->order->seats[i].want == SEAT_CLOSED || json_object_get(seat, "task") ||
-              json_get_text(seat, "vacancy"));
+    CHECK(json_array_size(json_object_get(report, "slots")) == host->order->n_slots);
+    json_array_foreach(json_object_get(report, "slots"), i, slot)
+        CHECK(host->order->slots[i].want == SLOT_CLOSED || json_object_get(slot, "task") ||
+              json_get_text(slot, "idle_reason"));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
@@ -122,7 +122,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     fuzz_accepted();
     CHECK(order_from_json(message, NULL, &host.order) == 0);
     host.now_usec = USEC_PER_HOUR;
-    news_read(host.notes, host.state, host.now_usec);
+    server_messages_read(host.notes, host.state, host.now_usec);
     XML_FOREACH(result, host.state, "result")
         follow(&host, result);
     check_settings(&host);

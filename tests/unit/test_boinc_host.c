@@ -5,12 +5,12 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
-#include "supervisor/kinds/boinc/host/news.h"
-#include "supervisor/kinds/boinc/host/seating.h"
+#include "supervisor/kinds/boinc/host/idle_reason.h"
+#include "supervisor/kinds/boinc/host/matching.h"
+#include "supervisor/kinds/boinc/host/server_messages.h"
 #include "supervisor/kinds/boinc/host/settings.h"
+#include "supervisor/kinds/boinc/host/stall_counts.h"
 #include "supervisor/kinds/boinc/host/state.h"
-#include "supervisor/kinds/boinc/host/strikes.h"
-#include "supervisor/kinds/boinc/host/vacancy.h"
 
 #define NOW_USEC USEC_PER_HOUR
 #define SCOPED_ORDER CLEANUP(order_freep) struct order
@@ -31,41 +31,41 @@ static struct xml *xml_of(const char *text)
     return root;
 }
 
-/* `seats` has two characters for each: its card, or c for cores; and open, listening, held or x. */
-static struct order *order_of(const char *seats)
+/* `slots` has two characters for each: its card, or c for cores; and open, listening, held or x. */
+static struct order *order_of(const char *slots)
 {
     CLEANUP(json_decrefp) json_t *message =
         json_pack("{sb s[{ss ss}] s[sss] s[]}", "admits", true, "projects", "url", "a.example",
-                  "key", "k", "cards", "nvidia", "nvidia", "amd", "seats");
+                  "key", "k", "cards", "nvidia", "nvidia", "amd", "slots");
     struct order *order = NULL;
 
-    for (int i = 0; seats[i]; i += 2) {
+    for (int i = 0; slots[i]; i += 2) {
         CLEANUP(freep) char *id = xasprintf("%d", i / 2);
-        const char *want = seats[i + 1] == 'o'   ? "open"
-                           : seats[i + 1] == 'l' ? "listening"
-                           : seats[i + 1] == 'h' ? "held"
+        const char *want = slots[i + 1] == 'o'   ? "open"
+                           : slots[i + 1] == 'l' ? "listening"
+                           : slots[i + 1] == 'h' ? "held"
                                                  : "closed";
 
         json_array_append_new(
-            json_object_get(message, "seats"),
+            json_object_get(message, "slots"),
             json_pack("{ss so ss sf ss}", "id", id, "card",
-                      seats[i] == 'c' ? json_null() : json_integer(seats[i] - '0'), "cpus", id,
+                      slots[i] == 'c' ? json_null() : json_integer(slots[i] - '0'), "cpus", id,
                       "share", 0.5, "want", want));
     }
     assert_int_equal(order_from_json(message, NULL, &order), 0);
     return order;
 }
 
-static enum verdict verdict_on_newcomer(const char *seats, int card)
+static enum verdict verdict_on_newcomer(const char *slots, int card)
 {
-    SCOPED_ORDER *order = order_of(seats);
+    SCOPED_ORDER *order = order_of(slots);
     struct run run = {.pid = 7, .card = card};
 
-    seating_assign(order, &run, NOW_USEC);
-    return seating_verdict(order, &run);
+    matching_assign(order, &run, NOW_USEC);
+    return matching_verdict(order, &run);
 }
 
-TEST(a_task_computes_only_in_an_open_seat_on_its_own_card)
+TEST(a_task_computes_only_in_an_open_slot_on_its_own_card)
 {
     assert_int_equal(verdict_on_newcomer("0l0o", 0), VERDICT_RUN);
     assert_int_equal(verdict_on_newcomer("0l1o", 0), VERDICT_HOLD);
@@ -81,18 +81,18 @@ TEST(cpu_work_is_finished_after_the_job_gives_up_its_cores)
     assert_int_not_equal(verdict_on_newcomer("0h", NO_CARD), VERDICT_RUN);
 }
 
-TEST(a_task_with_many_threads_gives_up_a_seat_to_one_that_has_none)
+TEST(a_task_with_many_threads_gives_up_a_slot_to_one_that_has_none)
 {
     SCOPED_ORDER *order = order_of("cococo");
     struct run urgent = {.pid = 8, .card = NO_CARD};
     struct run wide = {.pid = 7, .card = NO_CARD, .facts.threads = 3};
 
-    seating_assign(order, &wide, NOW_USEC);
+    matching_assign(order, &wide, NOW_USEC);
     wide.next = &urgent;
-    seating_assign(order, &wide, NOW_USEC);
+    matching_assign(order, &wide, NOW_USEC);
 
-    assert_int_equal(seating_verdict(order, &urgent), VERDICT_RUN);
-    assert_int_equal(seating_placement(order, &wide).n_seats, 2);
+    assert_int_equal(matching_verdict(order, &urgent), VERDICT_RUN);
+    assert_int_equal(matching_placement(order, &wide).n_slots, 2);
 }
 
 TEST(cards_that_the_client_counts_otherwise_get_no_work)
@@ -102,7 +102,7 @@ TEST(cards_that_the_client_counts_otherwise_get_no_work)
         xml_of("<coprocs><coproc_cuda><count>1</count></coproc_cuda>"
                "<coproc_ati><count>2</count></coproc_ati></coprocs><project></project>");
     CLEANUP(freep) char *text = settings_cc_config(order, client, false);
-    CLEANUP(freep) char *reason = vacancy_explain(order, 2, client, NULL).reason;
+    CLEANUP(freep) char *reason = idle_reason_find(order, 2, client, NULL).reason;
 
     assert_contains(text, "<type>ATI</type>\n<device_num>-1</device_num>");
     assert_null(strstr(text, "NVIDIA"));
@@ -136,14 +136,14 @@ TEST(a_long_pause_restarts_a_task_before_the_client_would_abort_it)
     SCOPED_ORDER *order = order_of("0h");
     struct run run = {.pid = 7, .held_since_usec = 1, .facts = {.elapsed_s = 499, .limit_s = 1000}};
 
-    order->seats[0].history.run = &run;
+    order->slots[0].history.run = &run;
     run.time = (struct run_time){.excess_s = 400, .held_unsaved_s = 400};
-    assert_int_equal(seating_verdict(order, &run), VERDICT_HOLD);
-    assert_false(seating_is_shut(order, 0));
+    assert_int_equal(matching_verdict(order, &run), VERDICT_HOLD);
+    assert_false(matching_is_shut(order, 0));
     run.facts.elapsed_s = 501;
-    assert_int_equal(seating_verdict(order, &run), VERDICT_KILL);
+    assert_int_equal(matching_verdict(order, &run), VERDICT_KILL);
     run.time.excess_s = 2;
-    assert_int_equal(seating_verdict(order, &run), VERDICT_HOLD);
+    assert_int_equal(matching_verdict(order, &run), VERDICT_HOLD);
 }
 
 /* Its signs of life in an hour, looked at every second. */
@@ -212,38 +212,38 @@ TEST(a_busy_task_may_stand_still_for_as_long_as_a_restart_would_cost)
 
 TEST(patience_grows_with_stalls_at_one_point_and_ends_past_it)
 {
-    CLEANUP(json_decrefp) json_t *strikes = json_object();
+    CLEANUP(json_decrefp) json_t *stall_counts = json_object();
 
-    assert_int_equal(strikes_patience_s(strikes, "task", 0.5, 1e6), 0);
-    strikes_add(strikes, "task", 0.5);
-    assert_int_equal(strikes_patience_s(strikes, "task", 0.5, 1e6), 1800);
-    strikes_add(strikes, "task", 0.5);
-    assert_int_equal(strikes_patience_s(strikes, "task", 0.5, 1e6), 7200);
-    assert_int_equal(strikes_patience_s(strikes, "task", 0.5, 600), 1200);
-    assert_int_equal(strikes_patience_s(strikes, "task", 0.52, 1e6), 0);
+    assert_int_equal(stall_counts_patience_s(stall_counts, "task", 0.5, 1e6), 0);
+    stall_counts_add(stall_counts, "task", 0.5);
+    assert_int_equal(stall_counts_patience_s(stall_counts, "task", 0.5, 1e6), 1800);
+    stall_counts_add(stall_counts, "task", 0.5);
+    assert_int_equal(stall_counts_patience_s(stall_counts, "task", 0.5, 1e6), 7200);
+    assert_int_equal(stall_counts_patience_s(stall_counts, "task", 0.5, 600), 1200);
+    assert_int_equal(stall_counts_patience_s(stall_counts, "task", 0.52, 1e6), 0);
 }
 
 TEST(a_task_is_given_up_only_for_stalls_at_one_point)
 {
-    CLEANUP(json_decrefp) json_t *strikes = json_object();
+    CLEANUP(json_decrefp) json_t *stall_counts = json_object();
 
     for (int i = 0; i < 20; i++)
-        assert_false(strikes_add(strikes, "limping", i * 0.02));
-    for (int i = 0; i < STRIKES_MAX; i++)
-        assert_false(strikes_add(strikes, "poison", NAN));
-    assert_true(strikes_add(strikes, "poison", NAN));
+        assert_false(stall_counts_add(stall_counts, "limping", i * 0.02));
+    for (int i = 0; i < STALL_RESTARTS_MAX; i++)
+        assert_false(stall_counts_add(stall_counts, "poison", NAN));
+    assert_true(stall_counts_add(stall_counts, "poison", NAN));
 }
 
 TEST(the_clients_own_sums_give_exactly_tasks_per_gpu)
 {
     SCOPED_XML *client = xml_of(one_project);
     CLEANUP(json_decrefp) json_t *originals = json_object();
-    CLEANUP(freep) char *seats = NULL;
+    CLEANUP(freep) char *slots = NULL;
 
     for (int wanted = 1; wanted <= 100; wanted++) {
-        text_append(&seats, "0o");
+        text_append(&slots, "0o");
 
-        SCOPED_ORDER *order = order_of(seats);
+        SCOPED_ORDER *order = order_of(slots);
         CLEANUP(freep) char *text =
             settings_app_config(order, xml_find(client, "project"), originals);
         SCOPED_XML *config = xml_of(text);
@@ -275,15 +275,15 @@ TEST(cpu_work_is_barred_and_allowed_again_with_the_rest_of_the_state_untouched)
     assert_string_equal(allowed, old);
 }
 
-static void assert_reason(json_t *news, const char *messages, int card, const char *expected)
+static void assert_reason(json_t *server, const char *messages, int card, const char *expected)
 {
     SCOPED_ORDER *order = order_of("0o");
     SCOPED_XML *client = xml_of(one_project);
     SCOPED_XML *heard = xml_of(messages);
 
-    news_read(news, heard, NOW_USEC);
+    server_messages_read(server, heard, NOW_USEC);
 
-    CLEANUP(freep) char *reason = vacancy_explain(order, card, client, news).reason;
+    CLEANUP(freep) char *reason = idle_reason_find(order, card, client, server).reason;
     assert_contains(reason, expected);
 }
 
@@ -291,15 +291,16 @@ static void assert_reason(json_t *news, const char *messages, int card, const ch
 
 TEST(the_reason_follows_the_servers_last_reply)
 {
-    CLEANUP(json_decrefp) json_t *news = json_object();
+    CLEANUP(json_decrefp) json_t *server = json_object();
 
-    assert_reason(news, "", 0, "asking A for work");
-    assert_reason(news, "", 2, "does not find this card");
-    assert_reason(news, SAYS("Scheduler request failed: Timeout"), 0,
+    assert_reason(server, "", 0, "asking A for work");
+    assert_reason(server, "", 2, "does not find this card");
+    assert_reason(server, SAYS("Scheduler request failed: Timeout"), 0,
                   "cannot reach https://a.example/ (Timeout)");
-    assert_reason(news, SAYS("Scheduler request completed") SAYS("Invalid or missing account key."),
-                  0, "refuses the account key");
-    assert_reason(news,
+    assert_reason(server,
+                  SAYS("Scheduler request completed") SAYS("Invalid or missing account key."), 0,
+                  "refuses the account key");
+    assert_reason(server,
                   SAYS("Scheduler request completed: got 0 new tasks") SAYS("Needs <b>2 GB")
                       SAYS("Project requested delay of 7 seconds") SAYS("Something else"),
                   0, "A has no work for this card (it says: Needs <b>2 GB)");
@@ -307,36 +308,36 @@ TEST(the_reason_follows_the_servers_last_reply)
 
 TEST(client_8s_words_for_a_failure_and_its_excuses_are_understood)
 {
-    CLEANUP(json_decrefp) json_t *news = json_object();
+    CLEANUP(json_decrefp) json_t *server = json_object();
 
-    assert_reason(news, SAYS("Scheduler request to https://a.example/cgi failed: Timeout"), 0,
+    assert_reason(server, SAYS("Scheduler request to https://a.example/cgi failed: Timeout"), 0,
                   "cannot reach https://a.example/ (Timeout)");
-    assert_reason(news,
+    assert_reason(server,
                   SAYS("Not requesting tasks: too many uploads in progress")
                       SAYS("Scheduler request completed"),
                   0, "does not ask A for work (too many uploads in progress)");
-    assert_reason(news, SAYS("Requesting new tasks for CPU") SAYS("Scheduler request completed"), 0,
-                  "A has no work");
+    assert_reason(server, SAYS("Requesting new tasks for CPU") SAYS("Scheduler request completed"),
+                  0, "A has no work");
 }
 
-static enum vacancy_kind kind_of(const char *projects)
+static enum idle_kind kind_of(const char *projects)
 {
     SCOPED_ORDER *order = order_of("co");
     SCOPED_XML *client = xml_of(projects);
-    struct vacancy vacancy = vacancy_explain(order, NO_CARD, client, NULL);
+    struct idle_reason idle = idle_reason_find(order, NO_CARD, client, NULL);
 
-    free(vacancy.reason);
-    return vacancy.kind;
+    free(idle.reason);
+    return idle.kind;
 }
 
 #define UNREACHED "<project><master_url>a.example</master_url><nrpc_failures>1</nrpc_failures>"
 
 TEST(an_outage_is_a_fault_only_if_the_project_has_never_answered)
 {
-    assert_int_equal(kind_of(UNREACHED), VACANCY_FAULT);
-    assert_int_equal(kind_of(UNREACHED "<hostid>5</hostid>"), VACANCY_LULL);
+    assert_int_equal(kind_of(UNREACHED), IDLE_FAULT);
+    assert_int_equal(kind_of(UNREACHED "<hostid>5</hostid>"), IDLE_NO_WORK);
     assert_int_equal(kind_of(UNREACHED "<project><master_url>a.example</master_url>"),
-                     VACANCY_PENDING);
+                     IDLE_PENDING);
 }
 
 TEST(the_delay_that_a_server_asks_for_is_noted)
@@ -346,9 +347,9 @@ TEST(the_delay_that_a_server_asks_for_is_noted)
     SCOPED_XML *heard = xml_of(SAYS("Scheduler request completed") SAYS("Down for maintenance")
                                    SAYS("Project requested delay of 3600 seconds"));
 
-    news_read(notes, heard, NOW_USEC);
+    server_messages_read(notes, heard, NOW_USEC);
 
-    assert_int_equal(news_of(notes, xml_find(client, "project")).not_before_usec,
+    assert_int_equal(server_messages_of(notes, xml_find(client, "project")).not_before_usec,
                      NOW_USEC + USEC_PER_HOUR);
 }
 
@@ -367,7 +368,7 @@ TEST(what_bars_work_in_the_clients_state_is_the_reason)
         CLEANUP(freep) char *text =
             xasprintf("<project/>%s<master_url>http://a.example/</master_url>", cases[i][0]);
         SCOPED_XML *client = xml_of(text);
-        CLEANUP(freep) char *reason = vacancy_explain(order, NO_CARD, client, NULL).reason;
+        CLEANUP(freep) char *reason = idle_reason_find(order, NO_CARD, client, NULL).reason;
 
         assert_contains(reason, cases[i][1]);
     }

@@ -36,7 +36,7 @@ static bool is_on_cores(const struct launch *launch)
     return !launch->has_gpu && cpuset_count(&launch->limits.cpus) > 0;
 }
 
-bool request_seats(struct client_link *first, const struct client_link *link)
+bool request_includes(struct client_link *first, const struct client_link *link)
 {
     const struct launch *launch = launch_of(link);
 
@@ -44,7 +44,7 @@ bool request_seats(struct client_link *first, const struct client_link *link)
         return true;
     if (link->want == WANT_STOP && (link->is_borrower || cpuset_count(&launch->limits.cpus) == 0))
         return false;
-    /* The task of an earlier plan keeps the seat until it has left. */
+    /* The task of an earlier plan keeps the slot until it has left. */
     LINKS_FOREACH(other, first)
         if (other->is_engaged && text_equal(launch_of(other)->slot, launch->slot))
             return false;
@@ -59,7 +59,7 @@ static bool is_on_card(const struct client_link *link, struct pci_address pci)
 static bool needs_card(struct client_link *first, struct pci_address pci)
 {
     LINKS_FOREACH(link, first)
-        if (is_on_card(link, pci) && request_seats(first, link))
+        if (is_on_card(link, pci) && request_includes(first, link))
             return true;
     return false;
 }
@@ -76,7 +76,7 @@ struct client_settings request_client_settings(struct client_link *first, const 
         strv_add(&settings.identities, gpu_identity(gpu) ?: "");
     }
     LINKS_FOREACH(link, first)
-        settings.has_cores |= is_on_cores(launch_of(link)) && request_seats(first, link);
+        settings.has_cores |= is_on_cores(launch_of(link)) && request_includes(first, link);
     return settings;
 }
 
@@ -139,7 +139,7 @@ enum client_settings_fit request_fit(struct client_link *first, const struct rig
         has_other_card(rig, settings))
         return CLIENT_SETTINGS_IS_WRONG;
     LINKS_FOREACH(link, first) {
-        if (is_served(launch_of(link), rig, settings) || !request_seats(first, link))
+        if (is_served(launch_of(link), rig, settings) || !request_includes(first, link))
             continue;
         if (!link->is_borrower)
             return CLIENT_SETTINGS_IS_WRONG;
@@ -159,7 +159,7 @@ struct task_limits request_limits(struct client_link *first)
     LINKS_FOREACH(link, first) {
         const struct task_limits *own = &launch_of(link)->limits;
 
-        if (!request_seats(first, link))
+        if (!request_includes(first, link))
             continue;
         cpuset_unite(&limits.cpus, &own->cpus);
         limits.idle_priority &= own->idle_priority;
@@ -220,7 +220,7 @@ static json_t *join_args(char *const *args)
     return json_text(line);
 }
 
-static void add_seat(json_t *order, const struct client_link *link,
+static void add_slot(json_t *order, const struct client_link *link,
                      const struct client_settings *settings)
 {
     const struct launch *launch = launch_of(link);
@@ -230,11 +230,11 @@ static void add_seat(json_t *order, const struct client_link *link,
     if (launch->has_gpu && card < 0)
         return;
     json_object_set_new(order, launch->has_gpu ? "gpu_args" : "cpu_args", join_args(launch->argv));
-    json_array_append_new(json_object_get(order, "seats"),
+    json_array_append_new(json_object_get(order, "slots"),
                           json_pack("{ss so ss sf sb ss si sb}", "id", launch->slot, "card",
                                     card < 0 ? json_null() : json_integer(card), "cpus", cpus,
                                     "share", launch->cores_planned, "idle_priority",
-                                    launch->limits.idle_priority, "want", link->seat_want, "kill",
+                                    launch->limits.idle_priority, "want", link->slot_want, "kill",
                                     link->must_kill ? link->pid : 0, "stalled", link->is_stalled));
 }
 
@@ -244,7 +244,7 @@ json_t *request_order(struct client_link *first, const struct rig *rig,
     json_t *order = json_pack("{sb sb sf sO s[] s[]}", "draining", request_is_draining(first),
                               "fetches", wants_more_work(first), "retry_s",
                               usec_to_seconds(newest_launch(first)->rules.idle_retry_usec),
-                              "projects", settings->projects, "cards", "seats");
+                              "projects", settings->projects, "cards", "slots");
 
     for (size_t i = 0; i < settings->n_cards; i++) {
         const struct gpu *gpu = rig_find_gpu(rig, settings->cards[i]);
@@ -253,8 +253,8 @@ json_t *request_order(struct client_link *first, const struct rig *rig,
                               json_string(gpu_vendor_name(gpu ? gpu->vendor : VENDOR_OTHER)));
     }
     LINKS_FOREACH(link, first)
-        if (request_seats(first, link))
-            add_seat(order, link, settings);
+        if (request_includes(first, link))
+            add_slot(order, link, settings);
     return order;
 }
 

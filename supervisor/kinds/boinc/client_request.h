@@ -34,8 +34,8 @@ struct task_limits request_limits(struct client_link *first);
 json_t *request_order(struct client_link *first, const struct rig *rig,
                       const struct client_settings *settings);
 
-/* Whether the link has a seat in that order. */
-bool request_seats(struct client_link *first, const struct client_link *link);
+/* Whether the link's slot is in that order. */
+bool request_includes(struct client_link *first, const struct client_link *link);
 
 /* These take an empty list too. */
 bool request_is_draining(struct client_link *first);

@@ -44,14 +44,14 @@ static void tell(struct hosted_client *client, int priority, const char *message
     event_log_add(client->all->context->event_log, priority, client->job, "%s", message);
 }
 
-static const json_t *find_seat(const json_t *report, const char *id)
+static const json_t *find_slot(const json_t *report, const char *id)
 {
-    const json_t *seat;
+    const json_t *slot;
     size_t i;
 
-    json_array_foreach(json_object_get(report, "seats"), i, seat)
-        if (text_same(json_get_text(seat, "id"), id))
-            return seat;
+    json_array_foreach(json_object_get(report, "slots"), i, slot)
+        if (text_same(json_get_text(slot, "id"), id))
+            return slot;
     return NULL;
 }
 
@@ -90,9 +90,9 @@ static void on_reported(void *userdata)
     if (client->loan_since_usec > 0)
         hosted_client_update(client);
     LINKS_FOREACH(link, client->links) {
-        const json_t *seat = find_seat(client->host.report, link->runner->launch->slot);
+        const json_t *slot = find_slot(client->host.report, link->runner->launch->slot);
 
-        link->heard(link, request_seats(client->links, link) ? seat : NULL);
+        link->heard(link, request_includes(client->links, link) ? slot : NULL);
     }
 }
 
@@ -101,7 +101,7 @@ static void on_line(const char *line, size_t size, void *userdata)
     struct hosted_client *client = userdata;
 
     LINKS_FOREACH(link, client->links)
-        if (request_seats(client->links, link))
+        if (request_includes(client->links, link))
             task_log_add(link->runner->task_log, line, size);
 }
 

@@ -21,7 +21,7 @@ struct client_link {
     bool is_borrower;
     bool is_engaged; /* It has a task, or waits for one. */
     enum want want;
-    const char *seat_want; /* As supervisor/kinds/boinc/host/order.h spells it. */
+    const char *slot_want; /* As supervisor/kinds/boinc/host/order.h spells it. */
     pid_t pid;
     bool is_paused; /* Its task must stay, and must not compute. */
     bool must_kill;
@@ -34,7 +34,7 @@ struct client_link {
     bool was_paused;
 
     /* Its entry in a report, or NULL if it has none. */
-    void (*heard)(struct client_link *link, const json_t *seat);
+    void (*heard)(struct client_link *link, const json_t *slot);
     /* The client and all its tasks are gone. `failure` is NULL if that was asked for. */
     void (*lost)(struct client_link *link, const char *failure);
 };

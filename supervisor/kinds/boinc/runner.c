@@ -1,6 +1,6 @@
 /*
  * The runner for BOINC. A slot's task is one BOINC task, which the client chooses and starts: the
- * slot is `starting` until one has taken its seat. What the task state decides becomes the seat's
+ * slot is `starting` until one has taken it. What the task state decides becomes the slot's
  * entry in the hosted client's next order.
  */
 #include <math.h>
@@ -29,7 +29,7 @@ struct boinc_runner {
     const struct task_state *state;
     enum want want; /* As the link's, but a drain that has work left is WANT_RUN. */
     enum phase phase;
-    json_t *seat; /* As last reported, or NULL. */
+    json_t *reported; /* Its entry in the last report, or NULL. */
     unsigned n_interrupted;
     double cpu_s;
     double starved_s;
@@ -42,7 +42,7 @@ static struct boinc_runner *boinc_of(struct runner *runner)
 
 static const json_t *task_of(const struct boinc_runner *boinc)
 {
-    return json_object_get(boinc->seat, "task");
+    return json_object_get(boinc->reported, "task");
 }
 
 static bool has_task_to_take(const struct boinc_runner *boinc)
@@ -55,7 +55,7 @@ static pid_t pid_of(const json_t *task)
     return (pid_t)json_integer_value(json_object_get(task, "pid"));
 }
 
-static const char *seat_want(const struct boinc_runner *boinc)
+static const char *slot_want(const struct boinc_runner *boinc)
 {
     enum task_phase state = boinc->state->phase;
 
@@ -82,7 +82,7 @@ static const char *seat_want(const struct boinc_runner *boinc)
 static void publish(struct boinc_runner *boinc)
 {
     boinc->link.is_engaged = boinc->phase != PHASE_NONE;
-    boinc->link.seat_want = seat_want(boinc);
+    boinc->link.slot_want = slot_want(boinc);
     hosted_client_update(boinc->client);
 }
 
@@ -111,14 +111,14 @@ static void finish(struct boinc_runner *boinc, bool is_complete, const char *fai
 /* Why there is no task, once that is more than the gap between two. */
 static const char *shortage_of(const struct boinc_runner *boinc)
 {
-    return hosted_client_failure(boinc->client) ?: json_get_text(boinc->seat, "vacancy");
+    return hosted_client_failure(boinc->client) ?: json_get_text(boinc->reported, "idle_reason");
 }
 
 static bool is_patient(const struct boinc_runner *boinc)
 {
     uint64_t waited_usec = clock_now_usec() - boinc->state->started_usec;
     bool is_pending = !hosted_client_failure(boinc->client) &&
-                      (!shortage_of(boinc) || json_get_flag(boinc->seat, "pending"));
+                      (!shortage_of(boinc) || json_get_flag(boinc->reported, "pending"));
 
     return is_pending &&
            waited_usec < MIN(PATIENCE_USEC, boinc->runner.launch->rules.start_timeout_usec / 2);
@@ -156,7 +156,7 @@ static void on_timer(void *userdata)
 static void follow_task(struct boinc_runner *boinc)
 {
     const json_t *task = task_of(boinc);
-    const json_t *ending = json_object_get(boinc->seat, "ended");
+    const json_t *ending = json_object_get(boinc->reported, "ended");
     double fraction = json_get_reading(task, "fraction");
     struct progress_sample sample = {(uint64_t)json_get_reading(task, "beats"), fraction, fraction,
                                      NAN};
@@ -167,26 +167,26 @@ static void follow_task(struct boinc_runner *boinc)
         runner_observe(&boinc->runner, sample, clock_now_usec());
 }
 
-/* A seat's totals start again with each client. */
+/* A slot's totals start again with each client. */
 static void add_gain(double *total, const json_t *before, const json_t *after, const char *key)
 {
     *total += fmax(json_get_reading(after, key) - fmax(json_get_reading(before, key), 0), 0);
 }
 
-static void on_heard(struct client_link *link, const json_t *seat)
+static void on_heard(struct client_link *link, const json_t *slot)
 {
     struct boinc_runner *boinc = boinc_of(link->runner);
-    CLEANUP(json_decrefp) json_t *before = boinc->seat;
+    CLEANUP(json_decrefp) json_t *before = boinc->reported;
 
-    boinc->seat = json_incref((json_t *)seat);
-    boinc->runner.awaiting = json_get_text(seat, "vacancy") ?: AWAITING;
-    add_gain(&boinc->cpu_s, before, seat, "cpu_s");
-    add_gain(&boinc->starved_s, before, seat, "starved_s");
+    boinc->reported = json_incref((json_t *)slot);
+    boinc->runner.awaiting = json_get_text(slot, "idle_reason") ?: AWAITING;
+    add_gain(&boinc->cpu_s, before, slot, "cpu_s");
+    add_gain(&boinc->starved_s, before, slot, "starved_s");
     if (link->pid > 0)
         follow_task(boinc);
     else if (boinc->phase == PHASE_WAITING)
         await_task(boinc);
-    else if (!json_equal(before, seat) || link->want == WANT_DRAIN)
+    else if (!json_equal(before, slot) || link->want == WANT_DRAIN)
         boinc->runner.supply_changed(boinc->runner.userdata);
 }
 
@@ -195,7 +195,7 @@ static void on_lost(struct client_link *link, const char *failure)
     struct boinc_runner *boinc = boinc_of(link->runner);
     CLEANUP(freep) char *how = failure ? xasprintf("was cut off: %s", failure) : NULL;
 
-    json_decref(TAKE(boinc->seat));
+    json_decref(TAKE(boinc->reported));
     boinc->runner.awaiting = AWAITING;
     if (link->pid > 0)
         finish(boinc, false, how);
@@ -244,8 +244,8 @@ static enum supply boinc_supply(struct runner *runner, const char **reason)
         return SUPPLY_READY;
     *reason = shortage_of(boinc);
     runner->lacks_work_by_fault =
-        hosted_client_failure(boinc->client) || json_get_flag(boinc->seat, "fault");
-    runner->awaits_work = !runner->lacks_work_by_fault && json_get_flag(boinc->seat, "pending");
+        hosted_client_failure(boinc->client) || json_get_flag(boinc->reported, "fault");
+    runner->awaits_work = !runner->lacks_work_by_fault && json_get_flag(boinc->reported, "pending");
     return *reason ? SUPPLY_NONE : SUPPLY_UNKNOWN;
 }
 
@@ -341,7 +341,7 @@ static void boinc_clear(struct runner *runner)
     if (boinc->client)
         hosted_client_leave(boinc->client, &boinc->link);
     timer_free(boinc->timer);
-    json_decref(boinc->seat);
+    json_decref(boinc->reported);
 }
 
 const struct runner_type boinc_runner_type = {

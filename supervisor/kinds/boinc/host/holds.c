@@ -5,8 +5,8 @@
 #include <signal.h>
 
 #include "supervisor/kinds/boinc/host/elapsed.h"
-#include "supervisor/kinds/boinc/host/seating.h"
-#include "supervisor/kinds/boinc/host/slot_folder.h"
+#include "supervisor/kinds/boinc/host/matching.h"
+#include "supervisor/kinds/boinc/host/task_folder.h"
 #include "supervisor/process/descendants.h"
 
 /* The client prints six decimals of a time that it is told with seven digits. */
@@ -15,7 +15,7 @@
 /* Not SIGTERM: an application that catches it and exits has its result reported as an error. */
 void holds_kill(struct run *run)
 {
-    brood_signal(&run->brood, run->pid, SIGKILL);
+    process_tree_signal(&run->tree, run->pid, SIGKILL);
     run->held_since_usec = 0;
     run->is_leaving = true;
     run->is_killed = true;
@@ -24,35 +24,35 @@ void holds_kill(struct run *run)
 static void wake(struct run *run)
 {
     if (run->held_since_usec > 0)
-        brood_signal(&run->brood, run->pid, SIGCONT);
+        process_tree_signal(&run->tree, run->pid, SIGCONT);
     run->held_since_usec = 0;
 }
 
 static void hold(struct run *run)
 {
-    bool is_stopped = brood_is_stopped(&run->brood);
+    bool is_stopped = process_tree_is_stopped(&run->tree);
 
     /* The client aborts a task that is still there five minutes after it has said so. */
-    if (slot_folder_is_finished(run->slot)) {
+    if (task_folder_is_finished(run->folder)) {
         if (is_stopped)
-            brood_signal(&run->brood, run->pid, SIGCONT);
+            process_tree_signal(&run->tree, run->pid, SIGCONT);
         run->held_since_usec = 0;
         return;
     }
     if (!is_stopped || run->held_since_usec == 0)
-        brood_signal(&run->brood, run->pid, SIGSTOP);
+        process_tree_signal(&run->tree, run->pid, SIGSTOP);
     run->held_since_usec = run->held_since_usec ?: clock_now_usec();
 }
 
 static void place(const struct order *order, struct run *run)
 {
-    struct placement placement = seating_placement(order, run);
+    struct placement placement = matching_placement(order, run);
 
-    if (placement.n_seats == 0) {
+    if (placement.n_slots == 0) {
         placement.idle_priority = true;
         cpuset_allowed(&placement.cpus);
     }
-    brood_place(&run->brood, run->pid, &placement.cpus, placement.idle_priority);
+    process_tree_place(&run->tree, run->pid, &placement.cpus, placement.idle_priority);
 }
 
 static bool awaits_checkpoint(const struct run *run)
@@ -62,13 +62,13 @@ static bool awaits_checkpoint(const struct run *run)
 
 static bool has_new_checkpoint(const struct host *host, const struct run *run)
 {
-    double checkpoint_s = slot_folder_unread_checkpoint_s(run->slot);
+    double checkpoint_s = task_folder_unread_checkpoint_s(run->folder);
 
     if (fabs(checkpoint_s - run->facts.checkpoint_s) > CHECKPOINT_ERROR_S)
-        return !slot_folder_is_finished(run->slot);
+        return !task_folder_is_finished(run->folder);
     /* A task writes no status until its last one has been taken. */
     if (host->client.is_stopped && !isnan(checkpoint_s))
-        slot_folder_drop_status(run->slot);
+        task_folder_drop_status(run->folder);
     return false;
 }
 
@@ -82,7 +82,7 @@ static bool is_time_to_restart(const struct host *host, const struct run *run)
 static void let_compute(struct host *host, struct run *run)
 {
     if (is_time_to_restart(host, run)) {
-        slot_folder_drop_status(run->slot);
+        task_folder_drop_status(run->folder);
         json_object_set_new(host->true_times, run->name, json_real(elapsed_true_s(run)));
         holds_kill(run);
         return;
@@ -94,7 +94,7 @@ static void let_compute(struct host *host, struct run *run)
 
 static void apply(struct host *host, struct run *run)
 {
-    switch (seating_verdict(host->order, run)) {
+    switch (matching_verdict(host->order, run)) {
     case VERDICT_RUN:
         let_compute(host, run);
         break;
@@ -139,31 +139,31 @@ static const struct run *find_run(const struct host *host, pid_t pid)
     return run;
 }
 
-static bool has_shut_seat(const struct order *order, int card)
+static bool has_shut_slot(const struct order *order, int card)
 {
-    SEAT_FOREACH(seat, order)
-        if (seat->card == card && seat->want <= SEAT_HELD)
-            return true;
-    return order_count_seats(order, card) == 0;
+    ORDER_FOREACH_SLOT(slot, order)
+    if (slot->card == card && slot->want <= SLOT_HELD)
+        return true;
+    return order_count_slots(order, card) == 0;
 }
 
 static void signal_task(pid_t pid, int number)
 {
-    CLEANUP(brood_clear) struct brood brood = {0};
+    CLEANUP(process_tree_clear) struct process_tree tree = {0};
 
-    brood_signal(&brood, pid, number);
+    process_tree_signal(&tree, pid, number);
 }
 
 void holds_stop_unknown(struct host *host)
 {
-    CLEANUP(pids_clear) struct pids children = brood_list_children(host->client.pid);
+    CLEANUP(pids_clear) struct pids children = process_tree_list_children(host->client.pid);
 
     for (size_t i = 0; i < children.count; i++) {
         pid_t pid = children.items[i];
-        int slot = find_run(host, pid) ? -1 : slot_folder_of(pid);
+        int folder = find_run(host, pid) ? -1 : task_folder_of(pid);
 
-        if (slot < 0 ||
-            !has_shut_seat(host->order, slot_folder_card(slot, host->order, host->state)))
+        if (folder < 0 ||
+            !has_shut_slot(host->order, task_folder_card(folder, host->order, host->state)))
             continue;
         signal_task(pid, SIGSTOP);
         if (!descendants_include(&host->unknown, pid))
@@ -177,7 +177,7 @@ void holds_wake_unknown(struct host *host)
         pid_t pid = host->unknown.items[i];
         const struct run *run = find_run(host, pid);
 
-        if ((!run || run->held_since_usec == 0) && slot_folder_of(pid) >= 0)
+        if ((!run || run->held_since_usec == 0) && task_folder_of(pid) >= 0)
             signal_task(pid, SIGCONT);
     }
     pids_clear(&host->unknown);
@@ -188,12 +188,12 @@ void holds_end(struct host *host)
     for (struct run *run = host->runs; run; run = run->next) {
         if (run->held_since_usec == 0)
             continue;
-        if (run->has_computed && seating_verdict(host->order, run) == VERDICT_EVICT)
+        if (run->has_computed && matching_verdict(host->order, run) == VERDICT_EVICT)
             wake(run);
         else
             holds_kill(run);
     }
     for (size_t i = 0; i < host->unknown.count; i++)
-        if (slot_folder_of(host->unknown.items[i]) >= 0)
+        if (task_folder_of(host->unknown.items[i]) >= 0)
             signal_task(host->unknown.items[i], SIGKILL);
 }

@@ -9,7 +9,7 @@ void holds_apply(struct host *host);
 /* Whether holds_apply() must be called very often, to catch a task's next checkpoint. */
 bool holds_await_checkpoint(const struct host *host);
 
-/* While the client is silent: stops the tasks that it has not told us of, where a seat is shut. */
+/* While the client is silent: stops the tasks that it has not told us of, where a slot is shut. */
 void holds_stop_unknown(struct host *host);
 
 /* Once it has told us again. */

@@ -10,7 +10,7 @@ struct host host_new(void)
         .rpc.fd = -1,
         .state_is_stale = true,
         .notes = json_object(),
-        .strikes = json_object(),
+        .stall_counts = json_object(),
         .standstills = json_object(),
         .true_times = json_object(),
         .endings = json_object(),
@@ -46,5 +46,5 @@ void host_clear(struct host *host)
     json_decref(host->endings);
     json_decref(host->events);
     json_decref(host->refusals);
-    json_decref(host->strikes);
+    json_decref(host->stall_counts);
 }

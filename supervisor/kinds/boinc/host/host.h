@@ -16,7 +16,7 @@ struct host {
     uint64_t counted_usec;
     uint64_t search_due_usec; /* On that clock: when the client's word on its tasks is too old. */
     json_int_t confirmed_serial;
-    bool has_news; /* An order or output has come since the last wait for news. */
+    bool has_input; /* An order or output has come since the last wait for input. */
 
     /* What the client has said. */
     struct xml *state;
@@ -27,7 +27,7 @@ struct host {
     struct pids unknown; /* Tasks that we stopped before it had told us of them. */
 
     /* What its tasks have done. */
-    json_t *strikes;
+    json_t *stall_counts;
     json_t *standstills; /* By application. */
     json_t *true_times;  /* By name, for those that were restarted to correct their run time. */
 
@@ -39,7 +39,7 @@ struct host {
     uint64_t asked_usec; /* When its projects were last asked for work on our account. */
 
     /* For the next report. */
-    json_t *endings; /* By seat. */
+    json_t *endings; /* By slot. */
     json_t *events;
     json_t *refusals; /* The projects whose refusal of a key has been an event. */
 };
@@ -59,6 +59,6 @@ bool host_needs_new_client(const struct host *host);
 /* Clears what is reported once. */
 json_t *host_report(struct host *host);
 
-/* Whether the seat has waited for a task for longer than the client takes between two. */
-bool host_finds_vacant(const struct host *host, const struct seat *seat);
-bool host_has_vacant_seat(const struct host *host);
+/* Whether the slot has waited for a task for longer than the client takes between two. */
+bool host_finds_idle(const struct host *host, const struct hosted_slot *slot);
+bool host_has_idle_slot(const struct host *host);

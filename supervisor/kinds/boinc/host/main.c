@@ -15,9 +15,9 @@
 #include "supervisor/kinds/boinc/host/elapsed.h"
 #include "supervisor/kinds/boinc/host/folder.h"
 #include "supervisor/kinds/boinc/host/holds.h"
-#include "supervisor/kinds/boinc/host/seating.h"
-#include "supervisor/kinds/boinc/host/slot_folder.h"
+#include "supervisor/kinds/boinc/host/matching.h"
 #include "supervisor/kinds/boinc/host/state.h"
+#include "supervisor/kinds/boinc/host/task_folder.h"
 #include "supervisor/kinds/boinc/host/wait.h"
 
 #define ROUND_USEC USEC_PER_SEC
@@ -39,7 +39,7 @@ static int connect_to_client(struct host *host, const char *password)
         int r = rpc_connect(&host->rpc, password);
         if (r != -ENOENT && r != -ECONNREFUSED)
             return r;
-        r = wait_for_news(host, CONNECT_STEP_USEC);
+        r = wait_for_input(host, CONNECT_STEP_USEC);
         if (r < 0)
             return r;
     }
@@ -54,7 +54,7 @@ static int send_report(struct host *host)
 static bool has_task_to_end(const struct host *host)
 {
     for (const struct run *run = host->runs; run; run = run->next)
-        if (seating_verdict(host->order, run) > VERDICT_HOLD || !proc_is_alive(run->pid))
+        if (matching_verdict(host->order, run) > VERDICT_HOLD || !proc_is_alive(run->pid))
             return true;
     return false;
 }
@@ -62,9 +62,9 @@ static bool has_task_to_end(const struct host *host)
 /* Beside tasks that are held. */
 static bool client_has_business(const struct host *host)
 {
-    SEAT_FOREACH(seat, host->order)
-        if (seat->want >= SEAT_LISTENING)
-            return true;
+    ORDER_FOREACH_SLOT(slot, host->order)
+    if (slot->want >= SLOT_LISTENING)
+        return true;
     XML_FOREACH(result, host->state, "result")
         if (result_is_over(result))
             return true;
@@ -80,7 +80,7 @@ static int keep_client_stopped(struct host *host)
     client_set_stopped(&host->client, true);
     while (r >= 0 && !client_has_ended(&host->client) && !has_task_to_end(host) &&
            (clock_now_usec() < gap_end_usec || !client_has_business(host))) {
-        r = wait_for_news(host, ROUND_USEC);
+        r = wait_for_input(host, ROUND_USEC);
         /* No task can be called stalled while we keep its progress from reaching us. */
         for (struct run *run = host->runs; run; run = run->next)
             run->beats += run->held_since_usec == 0;
@@ -91,7 +91,7 @@ static int keep_client_stopped(struct host *host)
     host->search_due_usec = host->awake_usec;
     for (uint64_t end_usec = host->awake_usec + SHORT_ROUND_USEC;
          r >= 0 && host->awake_usec < end_usec && host->order->serial == host->steered_serial;)
-        r = wait_for_news(host, end_usec - host->awake_usec);
+        r = wait_for_input(host, end_usec - host->awake_usec);
     return r;
 }
 
@@ -106,7 +106,7 @@ static int do_round(struct host *host)
         return r;
     if (elapsed_needs_client_stopped(host->runs))
         return keep_client_stopped(host);
-    return wait_for_news(host, ROUND_USEC);
+    return wait_for_input(host, ROUND_USEC);
 }
 
 static bool may_be_saving(const struct host *host, pid_t pid)
@@ -114,7 +114,7 @@ static bool may_be_saving(const struct host *host, pid_t pid)
     for (const struct run *run = host->runs; run; run = run->next)
         if (run->pid == pid && run->facts.checkpoint_s > 0)
             return true;
-    return !isnan(slot_folder_unread_checkpoint_s(slot_folder_of(pid)));
+    return !isnan(task_folder_unread_checkpoint_s(task_folder_of(pid)));
 }
 
 /*
@@ -123,12 +123,12 @@ static bool may_be_saving(const struct host *host, pid_t pid)
  */
 static void kill_suspended_tasks(const struct host *host)
 {
-    CLEANUP(pids_clear) struct pids tasks = brood_list_children(host->client.pid);
-    CLEANUP(brood_clear) struct brood brood = {0};
+    CLEANUP(pids_clear) struct pids tasks = process_tree_list_children(host->client.pid);
+    CLEANUP(process_tree_clear) struct process_tree tree = {0};
 
     for (size_t i = 0; i < tasks.count; i++)
         if (!may_be_saving(host, tasks.items[i]))
-            brood_signal(&brood, tasks.items[i], SIGKILL);
+            process_tree_signal(&tree, tasks.items[i], SIGKILL);
 }
 
 /* The supervisor kills us all if this takes too long, and enforces any new hold. */

@@ -7,29 +7,29 @@
 #include "supervisor/kinds/boinc/host/accounts.h"
 #include "supervisor/kinds/boinc/host/elapsed.h"
 #include "supervisor/kinds/boinc/host/host.h"
-#include "supervisor/kinds/boinc/host/news.h"
-#include "supervisor/kinds/boinc/host/seating.h"
-#include "supervisor/kinds/boinc/host/slot_folder.h"
+#include "supervisor/kinds/boinc/host/matching.h"
+#include "supervisor/kinds/boinc/host/server_messages.h"
+#include "supervisor/kinds/boinc/host/stall_counts.h"
 #include "supervisor/kinds/boinc/host/state.h"
-#include "supervisor/kinds/boinc/host/strikes.h"
+#include "supervisor/kinds/boinc/host/task_folder.h"
 
-#define VACANT_AFTER_USEC (4 * USEC_PER_SEC)
+#define IDLE_AFTER_USEC (4 * USEC_PER_SEC)
 /* A round comes every second. */
 #define NEXT_WORD_USEC (1200 * USEC_PER_MSEC)
 #define SCHEDULED 2
 
-bool host_finds_vacant(const struct host *host, const struct seat *seat)
+bool host_finds_idle(const struct host *host, const struct hosted_slot *slot)
 {
-    uint64_t since_usec = seat->history.empty_since_usec;
+    uint64_t since_usec = slot->history.empty_since_usec;
 
-    return since_usec > 0 && host->now_usec - since_usec >= VACANT_AFTER_USEC;
+    return since_usec > 0 && host->now_usec - since_usec >= IDLE_AFTER_USEC;
 }
 
-bool host_has_vacant_seat(const struct host *host)
+bool host_has_idle_slot(const struct host *host)
 {
-    SEAT_FOREACH(seat, host->order)
-        if (host_finds_vacant(host, seat))
-            return true;
+    ORDER_FOREACH_SLOT(slot, host->order)
+    if (host_finds_idle(host, slot))
+        return true;
     return false;
 }
 
@@ -49,7 +49,7 @@ static int read_messages(struct host *host)
         host->last_message = xml_integer(body->parent, "seqno");
         host->state_is_stale = true;
     }
-    news_read(host->notes, messages, clock_now_usec());
+    server_messages_read(host->notes, messages, clock_now_usec());
     return 0;
 }
 
@@ -88,8 +88,8 @@ static struct run *run_of(struct host *host, const struct xml *result)
                               state_task_app(host->state, result));
 
     run->pid = xml_integer(result, "pid");
-    run->slot = xml_integer(result, "slot");
-    run->card = slot_folder_card(run->slot, host->order, host->state);
+    run->folder = xml_integer(result, "slot");
+    run->card = task_folder_card(run->folder, host->order, host->state);
     if (json_object_get(host->true_times, run->name))
         run->time.excess_s =
             xml_number(result, "elapsed_time") - json_get_reading(host->true_times, run->name);
@@ -140,34 +140,35 @@ static void end_run(struct host *host, struct run *run)
     if (is_complete && !failure)
         run_note_headway(run);
     pool_standstills(host, run);
-    SEAT_FOREACH(seat, host->order)
-        if (seat->history.run == run)
-            json_object_set(host->endings, seat->id, ending);
-    seating_release(host->order, run);
+    ORDER_FOREACH_SLOT(slot, host->order)
+    if (slot->history.run == run)
+        json_object_set(host->endings, slot->id, ending);
+    matching_release(host->order, run);
     /* The client may only have put it aside, and must then be able to wake it. */
     if (run->held_since_usec > 0 && proc_is_alive(run->pid))
-        brood_signal(&run->brood, run->pid, SIGCONT);
+        process_tree_signal(&run->tree, run->pid, SIGCONT);
     run_free(run);
 }
 
 static void update_run(struct host *host, struct run *run, const struct xml *result)
 {
-    struct brood_usage usage = brood_measure(&run->brood, run->pid, host->now_usec);
-    unsigned n_seats = seating_placement(host->order, run).n_seats;
+    struct process_tree_usage usage = process_tree_measure(&run->tree, run->pid, host->now_usec);
+    unsigned n_slots = matching_placement(host->order, run).n_slots;
     struct task_facts facts = state_task_facts(host->state, result);
 
     run->is_ending = result_is_ending(result);
     run->is_leaving |= run->is_ending;
-    run->patience_s =
-        fmax(2 * pool_standstills(host, run),
-             strikes_patience_s(host->strikes, run->name, run->fraction, facts.estimate_s));
+    run->patience_s = fmax(
+        2 * pool_standstills(host, run),
+        stall_counts_patience_s(host->stall_counts, run->name, run->fraction, facts.estimate_s));
     elapsed_observe(run, &facts);
     run_observe(run, &facts, usage.cpu_s, host->now_usec);
-    SEAT_FOREACH(seat, host->order) {
-        if (seat->history.run != run)
+    ORDER_FOREACH_SLOT(slot, host->order)
+    {
+        if (slot->history.run != run)
             continue;
-        seat->history.cpu_s += usage.cpu_s / n_seats;
-        seat->history.starved_s += usage.starved_s / n_seats;
+        slot->history.cpu_s += usage.cpu_s / n_slots;
+        slot->history.starved_s += usage.starved_s / n_slots;
     }
 }
 
@@ -190,17 +191,17 @@ static void update_runs(struct host *host, const struct xml *results)
 static void forget_reported_tasks(struct host *host)
 {
     const char *name;
-    json_t *strike;
+    json_t *entry;
     void *next;
 
-    json_object_foreach_safe(host->strikes, next, name, strike)
+    json_object_foreach_safe(host->stall_counts, next, name, entry)
     {
         bool is_known = false;
 
         XML_FOREACH(project, host->state, "project")
             is_known |= state_named(project, "result", name) != NULL;
         if (!is_known)
-            json_object_del(host->strikes, name);
+            json_object_del(host->stall_counts, name);
     }
 }
 
@@ -226,6 +227,6 @@ int host_observe(struct host *host)
     host->search_due_usec = host->awake_usec + NEXT_WORD_USEC;
     add_new_runs(host, results);
     update_runs(host, results);
-    seating_assign(host->order, host->runs, host->now_usec);
+    matching_assign(host->order, host->runs, host->now_usec);
     return 0;
 }

@@ -8,13 +8,13 @@
 #include "lib/base/text.h"
 #include "lib/boinc/names.h"
 
-static int read_want(const char *word, enum seat_want *ret)
+static int read_want(const char *word, enum slot_want *ret)
 {
     static const char *const words[] = {
-        [SEAT_CLOSED] = "closed",
-        [SEAT_HELD] = "held",
-        [SEAT_LISTENING] = "listening",
-        [SEAT_OPEN] = "open",
+        [SLOT_CLOSED] = "closed",
+        [SLOT_HELD] = "held",
+        [SLOT_LISTENING] = "listening",
+        [SLOT_OPEN] = "open",
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
@@ -26,24 +26,24 @@ static int read_want(const char *word, enum seat_want *ret)
     return -EBADMSG;
 }
 
-static int add_seat(struct order *order, const json_t *item, const struct order *previous)
+static int add_slot(struct order *order, const json_t *item, const struct order *previous)
 {
-    struct seat *seat = ARRAY_APPEND(order->seats, order->n_seats);
+    struct hosted_slot *slot = ARRAY_APPEND(order->slots, order->n_slots);
     const json_t *card = json_object_get(item, "card");
 
-    seat->id = json_get_text(item, "id");
-    seat->card = json_is_integer(card) ? (int)json_integer_value(card) : NO_CARD;
-    seat->share = json_number_value(json_object_get(item, "share"));
-    seat->idle_priority = json_get_flag(item, "idle_priority");
-    seat->kill = (pid_t)json_integer_value(json_object_get(item, "kill"));
-    seat->stalled = json_get_flag(item, "stalled");
-    if (!seat->id || seat->card < NO_CARD || seat->card >= (int)order->n_cards ||
-        read_want(json_get_text(item, "want"), &seat->want) < 0)
+    slot->id = json_get_text(item, "id");
+    slot->card = json_is_integer(card) ? (int)json_integer_value(card) : NO_CARD;
+    slot->share = json_number_value(json_object_get(item, "share"));
+    slot->idle_priority = json_get_flag(item, "idle_priority");
+    slot->kill = (pid_t)json_integer_value(json_object_get(item, "kill"));
+    slot->stalled = json_get_flag(item, "stalled");
+    if (!slot->id || slot->card < NO_CARD || slot->card >= (int)order->n_cards ||
+        read_want(json_get_text(item, "want"), &slot->want) < 0)
         return -EBADMSG;
-    cpuset_parse(json_get_text(item, "cpus") ?: "", &seat->cpus);
-    for (size_t i = 0; previous && i < previous->n_seats; i++)
-        if (text_equal(previous->seats[i].id, seat->id) && previous->seats[i].card == seat->card)
-            seat->history = previous->seats[i].history;
+    cpuset_parse(json_get_text(item, "cpus") ?: "", &slot->cpus);
+    for (size_t i = 0; previous && i < previous->n_slots; i++)
+        if (text_equal(previous->slots[i].id, slot->id) && previous->slots[i].card == slot->card)
+            slot->history = previous->slots[i].history;
     return 0;
 }
 
@@ -95,19 +95,19 @@ int order_from_json(json_t *message, const struct order *previous, struct order 
     json_array_foreach(json_object_get(message, "projects"), i, item)
         if (add_account(order, item, previous) < 0)
             return -EBADMSG;
-    json_array_foreach(json_object_get(message, "seats"), i, item)
-        if (add_seat(order, item, previous) < 0)
+    json_array_foreach(json_object_get(message, "slots"), i, item)
+        if (add_slot(order, item, previous) < 0)
             return -EBADMSG;
     *ret = TAKE(order);
     return 0;
 }
 
-unsigned order_count_seats(const struct order *order, int card)
+unsigned order_count_slots(const struct order *order, int card)
 {
     unsigned count = 0;
 
-    SEAT_FOREACH(seat, order)
-        count += seat->card == card;
+    ORDER_FOREACH_SLOT(slot, order)
+    count += slot->card == card;
     return count;
 }
 
@@ -147,6 +147,6 @@ void order_free(struct order *order)
         free(order->accounts[i].address);
     free(order->accounts);
     free(order->cards);
-    free(order->seats);
+    free(order->slots);
     free(order);
 }

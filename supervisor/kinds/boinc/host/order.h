@@ -1,5 +1,5 @@
 /*
- * What the supervisor wants of one job's client. A seat is a slot, as this program sees it.
+ * What the supervisor wants of one job's client.
  *
  * The two exchange JSON lines on CHANNEL_FD. The supervisor sends the whole order at each change:
  *
@@ -7,7 +7,7 @@
  *    "cpu_is_hot", "gpu_args", "cpu_args",
  *    "projects": [{"url", "key", "app_info"}],      these two never change while a client runs
  *    "cards": [vendor],
- *    "seats": [{"id", "card": a place in "cards" or null, "cpus": "0-3", "share", "idle_priority",
+ *    "slots": [{"id", "card": a place in "cards" or null, "cpus": "0-3", "share", "idle_priority",
  *               "want", "kill": a pid or 0, "stalled"}]}
  *
  * It gets {"holds": serial} as soon as no task computes against that order, even while the client
@@ -16,7 +16,7 @@
  *   {"serial": of the order in force, "unfinished": tasks not yet reported, "events": [TEXT],
  *    "unsaved_s": the most work that a task would lose now, "stranded": {key: TEXT},
  *    "projects": [{"url", "name", "credit", "host_credit", "queued"}],
- *    "seats": [{"id", "cpu_s", "starved_s", "vacancy": why it is empty, "pending": that may pass,
+ *    "slots": [{"id", "cpu_s", "starved_s", "idle_reason", "pending": that may pass,
  *               "fault": that takes the owner,
  *               "ended": {"complete", "failure": TEXT or null}, once,
  *               "task": {"name", "project", "pid", "deadline", "fraction", "beats", "leaving"}}]}
@@ -33,31 +33,31 @@
 
 struct run;
 
-enum seat_want {
-    SEAT_CLOSED,    /* Its task must leave. */
-    SEAT_HELD,      /* Its task stays, stopped. It takes no new one. */
-    SEAT_LISTENING, /* It takes a task, which stays stopped until the seat opens. */
-    SEAT_OPEN,
+enum slot_want {
+    SLOT_CLOSED,    /* Its task must leave. */
+    SLOT_HELD,      /* Its task stays, stopped. It takes no new one. */
+    SLOT_LISTENING, /* It takes a task, which stays stopped until the slot opens. */
+    SLOT_OPEN,
 };
 
-/* What a seat keeps from one order to the next. */
-struct seat_history {
+/* What a slot keeps from one order to the next. */
+struct slot_history {
     struct run *run;           /* NULL: empty. */
     uint64_t empty_since_usec; /* 0 unless it is waiting for a task. */
     double cpu_s;
     double starved_s;
 };
 
-struct seat {
+struct hosted_slot {
     const char *id;
     int card;
     struct cpuset cpus;
     double share;
     bool idle_priority;
-    enum seat_want want;
+    enum slot_want want;
     pid_t kill;
     bool stalled;
-    struct seat_history history;
+    struct slot_history history;
 };
 
 struct card {
@@ -90,19 +90,19 @@ struct order {
     size_t n_accounts;
     struct card *cards;
     size_t n_cards;
-    struct seat *seats;
-    size_t n_seats;
+    struct hosted_slot *slots;
+    size_t n_slots;
 };
 
-#define SEAT_FOREACH(item, order)                                       \
-    for (struct seat *item = (order)->seats;               /* NOLINT */ \
-         item < (order)->seats + (order)->n_seats; item++) /* NOLINT */
+#define ORDER_FOREACH_SLOT(item, order)                                 \
+    for (struct hosted_slot *item = (order)->slots;        /* NOLINT */ \
+         item < (order)->slots + (order)->n_slots; item++) /* NOLINT */
 
-/* Seats and accounts keep what they had in `previous`, which may be NULL. Fails with -EBADMSG. */
+/* Slots and accounts keep what they had in `previous`, which may be NULL. Fails with -EBADMSG. */
 int order_from_json(json_t *message, const struct order *previous, struct order **ret);
 
-/* How many seats lie on `card`, which may be NO_CARD. */
-unsigned order_count_seats(const struct order *order, int card);
+/* How many slots lie on `card`, which may be NO_CARD. */
+unsigned order_count_slots(const struct order *order, int card);
 
 int order_count_cards(const struct order *order, const char *type);
 

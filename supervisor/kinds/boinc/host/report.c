@@ -3,11 +3,11 @@
 
 #include "lib/base/alloc.h"
 #include "supervisor/kinds/boinc/host/host.h"
-#include "supervisor/kinds/boinc/host/news.h"
+#include "supervisor/kinds/boinc/host/idle_reason.h"
 #include "supervisor/kinds/boinc/host/run.h"
+#include "supervisor/kinds/boinc/host/server_messages.h"
 #include "supervisor/kinds/boinc/host/state.h"
 #include "supervisor/kinds/boinc/host/stranded.h"
-#include "supervisor/kinds/boinc/host/vacancy.h"
 
 static json_t *describe_run(const struct host *host, const struct run *run)
 {
@@ -19,21 +19,22 @@ static json_t *describe_run(const struct host *host, const struct run *run)
                      "beats", run->beats, "leaving", run->is_leaving);
 }
 
-static json_t *describe_seat(const struct host *host, const struct seat *seat)
+static json_t *describe_slot(const struct host *host, const struct hosted_slot *slot)
 {
-    const struct seat_history *history = &seat->history;
-    json_t *item = json_pack("{ss sf sf sO*}", "id", seat->id, "cpu_s", history->cpu_s, "starved_s",
-                             history->starved_s, "ended", json_object_get(host->endings, seat->id));
+    const struct slot_history *history = &slot->history;
+    json_t *item = json_pack("{ss sf sf sO*}", "id", slot->id, "cpu_s", history->cpu_s, "starved_s",
+                             history->starved_s, "ended", json_object_get(host->endings, slot->id));
 
     if (history->run)
         json_object_set_new(item, "task", describe_run(host, history->run));
-    if (host_finds_vacant(host, seat)) {
-        struct vacancy vacancy = vacancy_explain(host->order, seat->card, host->state, host->notes);
+    if (host_finds_idle(host, slot)) {
+        struct idle_reason idle =
+            idle_reason_find(host->order, slot->card, host->state, host->notes);
 
-        json_object_set_new(item, "vacancy", json_text(vacancy.reason));
-        json_object_set_new(item, "pending", json_boolean(vacancy.kind == VACANCY_PENDING));
-        json_object_set_new(item, "fault", json_boolean(vacancy.kind == VACANCY_FAULT));
-        free(vacancy.reason);
+        json_object_set_new(item, "idle_reason", json_text(idle.reason));
+        json_object_set_new(item, "pending", json_boolean(idle.kind == IDLE_PENDING));
+        json_object_set_new(item, "fault", json_boolean(idle.kind == IDLE_FAULT));
+        free(idle.reason);
     }
     return item;
 }
@@ -56,9 +57,9 @@ static json_t *describe_project(const struct xml *project)
 static void announce_refusal(struct host *host, const struct xml *project)
 {
     const char *name = state_project_name(project);
-    CLEANUP(freep) char *event = xasprintf(VACANCY_REFUSAL, name);
+    CLEANUP(freep) char *event = xasprintf(IDLE_KEY_REFUSED, name);
 
-    if (!news_of(host->notes, project).is_refused || json_get_flag(host->refusals, name))
+    if (!server_messages_of(host->notes, project).is_refused || json_get_flag(host->refusals, name))
         return;
     json_object_set_new(host->refusals, name, json_true());
     json_array_append_new(host->events, json_text(event));
@@ -76,7 +77,7 @@ static double most_unsaved_s(const struct host *host)
 json_t *host_report(struct host *host)
 {
     json_t *projects = json_array();
-    json_t *seats = json_array();
+    json_t *slots = json_array();
     int unfinished = 0;
 
     XML_FOREACH(project, host->state, "project") {
@@ -85,13 +86,13 @@ json_t *host_report(struct host *host)
         STATE_FOREACH(result, project, "result")
             unfinished += !xml_flag(result, "coproc_missing");
     }
-    SEAT_FOREACH(seat, host->order)
-        json_array_append_new(seats, describe_seat(host, seat));
+    ORDER_FOREACH_SLOT(slot, host->order)
+    json_array_append_new(slots, describe_slot(host, slot));
 
     json_t *report = json_pack("{sI si sf so so so so}", "serial", host->steered_serial,
                                "unfinished", unfinished, "unsaved_s", most_unsaved_s(host),
                                "stranded", stranded_describe(host->order, host->state), "events",
-                               json_copy(host->events), "projects", projects, "seats", seats);
+                               json_copy(host->events), "projects", projects, "slots", slots);
     json_array_clear(host->events);
     json_object_clear(host->endings);
     return report;

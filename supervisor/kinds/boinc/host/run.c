@@ -85,7 +85,7 @@ void run_free(struct run *run)
 {
     if (!run)
         return;
-    brood_clear(&run->brood);
+    process_tree_clear(&run->tree);
     free(run->name);
     free(run->url);
     free(run->app);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/clock.h"
-#include "supervisor/kinds/boinc/host/brood.h"
+#include "supervisor/kinds/boinc/host/process_tree.h"
 
 /* What the client says of a task, in seconds. */
 struct task_facts {
@@ -31,7 +31,7 @@ struct run {
     char *url;
     char *app;
     pid_t pid;
-    int slot; /* The number of its folder in slots/. */
+    int folder; /* Its number in the client's slots/. */
     int card;
 
     struct task_facts facts;
@@ -52,7 +52,7 @@ struct run {
     bool is_ending;           /* The client has asked it to end. */
     bool is_leaving;
     bool is_killed;
-    struct brood brood;
+    struct process_tree tree;
 };
 
 struct run *run_new(const char *name, const char *url, const char *app);

@@ -1,4 +1,4 @@
-/* From seats to BOINC's options. */
+/* From slots to BOINC's options. */
 #include "supervisor/kinds/boinc/host/settings.h"
 
 #include <math.h>
@@ -7,21 +7,21 @@
 #include "lib/base/text.h"
 #include "lib/boinc/names.h"
 #include "supervisor/kinds/boinc/host/cards.h"
-#include "supervisor/kinds/boinc/host/seating.h"
+#include "supervisor/kinds/boinc/host/matching.h"
 #include "supervisor/kinds/boinc/host/state.h"
 
 /* The client ignores gpu_usage beside a cpu_usage of 0. */
 #define CPU_USAGE_MIN 0.01
 #define NO_CPU_MARK "<no_rsc_ams>CPU</no_rsc_ams>"
 
-/* What the seats add up to. */
+/* What the slots add up to. */
 struct demand {
     unsigned tasks_per_card;
     double gpu_share;
-    unsigned busy_gpu_seats;
+    unsigned busy_gpu_slots;
     unsigned threads_per_task;
-    unsigned cpu_seats;
-    unsigned open_cpu_seats;
+    unsigned cpu_slots;
+    unsigned open_cpu_slots;
     bool cards_differ;
 };
 
@@ -30,19 +30,20 @@ static struct demand add_up(const struct order *order)
     struct demand demand = {.gpu_share = CPU_USAGE_MIN};
     unsigned fewest = UINT32_MAX;
 
-    SEAT_FOREACH(seat, order) {
-        unsigned threads = MAX(cpuset_count(&seat->cpus), 1);
+    ORDER_FOREACH_SLOT(slot, order)
+    {
+        unsigned threads = MAX(cpuset_count(&slot->cpus), 1);
 
-        if (seat->card == NO_CARD) {
+        if (slot->card == NO_CARD) {
             demand.threads_per_task = MIN(demand.threads_per_task ?: threads, threads);
-            demand.open_cpu_seats += seat->want != SEAT_CLOSED;
-            demand.cpu_seats++;
+            demand.open_cpu_slots += slot->want != SLOT_CLOSED;
+            demand.cpu_slots++;
             continue;
         }
-        fewest = MIN(fewest, order_count_seats(order, seat->card));
-        demand.tasks_per_card = MAX(demand.tasks_per_card, order_count_seats(order, seat->card));
-        demand.gpu_share = MAX(demand.gpu_share, round(seat->share * 100) / 100);
-        demand.busy_gpu_seats += seat->want == SEAT_OPEN || seat->history.run;
+        fewest = MIN(fewest, order_count_slots(order, slot->card));
+        demand.tasks_per_card = MAX(demand.tasks_per_card, order_count_slots(order, slot->card));
+        demand.gpu_share = MAX(demand.gpu_share, round(slot->share * 100) / 100);
+        demand.busy_gpu_slots += slot->want == SLOT_OPEN || slot->history.run;
     }
     demand.cards_differ = fewest < demand.tasks_per_card;
     return demand;
@@ -50,16 +51,16 @@ static struct demand add_up(const struct order *order)
 
 /*
  * The client starts CPU tasks while it has any fraction of a cpu left, so GPU tasks count rounded
- * down, and only while they run. With no CPU seats there must simply be enough for them all.
+ * down, and only while they run. With no CPU slots there must simply be enough for them all.
  */
 static unsigned count_cpus(const struct order *order)
 {
     struct demand demand = add_up(order);
 
-    if (demand.cpu_seats == 0)
-        return MAX((unsigned)ceil((double)order->n_seats * demand.gpu_share), 1);
-    return MAX(demand.open_cpu_seats, 1) * demand.threads_per_task +
-           (unsigned)floor(demand.busy_gpu_seats * demand.gpu_share + 1e-9);
+    if (demand.cpu_slots == 0)
+        return MAX((unsigned)ceil((double)order->n_slots * demand.gpu_share), 1);
+    return MAX(demand.open_cpu_slots, 1) * demand.threads_per_task +
+           (unsigned)floor(demand.busy_gpu_slots * demand.gpu_share + 1e-9);
 }
 
 /* A `device` of -1 means all of that type. */
@@ -75,7 +76,7 @@ static void append_exclusions(char **text, const struct order *order, const stru
                               const char *url)
 {
     for (int i = 0; i < (int)order->n_cards; i++)
-        if (seating_is_excluded(order, i))
+        if (matching_is_excluded(order, i))
             append_exclusion(text, url, order->cards[i].type, order->cards[i].device);
     for (size_t i = 0; cards_type(i); i++)
         if (cards_are_confused(order, state, cards_type(i)))
@@ -181,7 +182,7 @@ char *settings_app_config(const struct order *order, const struct xml *project, 
     /* Only where nothing else says it: some clients fetch far too much work under such a limit. */
     if (demand.cards_differ)
         text_append(&text, "<project_max_concurrent>%zu</project_max_concurrent>\n",
-                    order->n_seats);
+                    order->n_slots);
     text_append(&text, "</app_config>\n");
     return text;
 }
@@ -240,7 +241,7 @@ static bool line_is(const char *line, const char *text)
 
 char *settings_client_state(const struct order *order, const char *old)
 {
-    bool bars_cpu = order_count_seats(order, NO_CARD) == 0;
+    bool bars_cpu = order_count_slots(order, NO_CARD) == 0;
     char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);

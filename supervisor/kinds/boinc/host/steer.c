@@ -3,19 +3,19 @@
 #include "lib/base/text.h"
 #include "supervisor/kinds/boinc/host/files.h"
 #include "supervisor/kinds/boinc/host/holds.h"
-#include "supervisor/kinds/boinc/host/seating.h"
+#include "supervisor/kinds/boinc/host/matching.h"
 #include "supervisor/kinds/boinc/host/settings.h"
-#include "supervisor/kinds/boinc/host/strikes.h"
+#include "supervisor/kinds/boinc/host/stall_counts.h"
 
 static int end_stalled_run(struct host *host, struct run *run)
 {
     int r = 0;
 
-    if (strikes_add(host->strikes, run->name, run->fraction)) {
+    if (stall_counts_add(host->stall_counts, run->name, run->fraction)) {
         CLEANUP(freep)
         char *event = xasprintf("%s stalled at the same point after each of %d restarts, and is "
                                 "returned to its project",
-                                run->name, STRIKES_MAX);
+                                run->name, STALL_RESTARTS_MAX);
 
         json_array_append_new(host->events, json_text(event));
         r = rpc_act(&host->rpc, "abort_result", run->url, "name", run->name);
@@ -39,7 +39,7 @@ static int evict_run(struct host *host, struct run *run)
 
 static int steer_run(struct host *host, struct run *run)
 {
-    switch (seating_verdict(host->order, run)) {
+    switch (matching_verdict(host->order, run)) {
     case VERDICT_RUN:
     case VERDICT_HOLD:
         break;
@@ -87,7 +87,7 @@ static int update_files(struct host *host)
 {
     const struct order *order = host->order;
     CLEANUP(freep) char *cc_config =
-        settings_cc_config(order, host->state, order->draining || host_has_vacant_seat(host));
+        settings_cc_config(order, host->state, order->draining || host_has_idle_slot(host));
     CLEANUP(freep) char *error = NULL;
     bool has_changed = files_configure("cc_config.xml", cc_config, &error) > 0;
 
@@ -112,8 +112,8 @@ int host_steer(struct host *host)
     if (r >= 0)
         r = update_files(host);
     if (r >= 0)
-        r = set_mode(host, "set_gpu_mode", &host->gpu_mode, seating_cards_are_shut(host->order));
+        r = set_mode(host, "set_gpu_mode", &host->gpu_mode, matching_cards_are_shut(host->order));
     if (r >= 0)
-        r = set_mode(host, "set_run_mode", &host->run_mode, seating_all_is_shut(host->order));
+        r = set_mode(host, "set_run_mode", &host->run_mode, matching_all_is_shut(host->order));
     return r;
 }

@@ -32,7 +32,7 @@ static enum cause cause_of(const struct order *order, const struct xml *project,
 
     if (is_to_run && xml_flag(result, "coproc_missing"))
         return CAUSE_NO_CARD;
-    if (is_to_run && !result_is_for_gpu(result) && order_count_seats(order, NO_CARD) == 0 &&
+    if (is_to_run && !result_is_for_gpu(result) && order_count_slots(order, NO_CARD) == 0 &&
         !state_task_is_trivial(project->parent, result))
         return CAUSE_NO_CORES;
     return order_find_account(order, xml_text(project, "master_url")) ? CAUSE_NONE

@@ -4,7 +4,7 @@
 #include "lib/base/text.h"
 #include "supervisor/kinds/boinc/host/cards.h"
 #include "supervisor/kinds/boinc/host/host.h"
-#include "supervisor/kinds/boinc/host/news.h"
+#include "supervisor/kinds/boinc/host/server_messages.h"
 #include "supervisor/kinds/boinc/host/state.h"
 
 static bool is_running(const struct host *host, const char *name)
@@ -31,11 +31,11 @@ static int resume_evicted(struct host *host, const struct xml *project)
 /* A delay that a server has asked for is kept, and so is the client's own after a refused key. */
 static bool may_ask(const struct host *host, const struct xml *project)
 {
-    struct news news = news_of(host->notes, project);
+    struct server_messages server = server_messages_of(host->notes, project);
     bool is_failing =
         xml_number(project, "nrpc_failures") + xml_number(project, "master_fetch_failures") > 0;
 
-    if (news.is_refused || host->now_usec < news.not_before_usec)
+    if (server.is_refused || host->now_usec < server.not_before_usec)
         return false;
     return is_failing || xml_number(project, "min_rpc_time") <= (double)time(NULL);
 }
@@ -76,7 +76,7 @@ static int retry_transfers(struct host *host)
 int host_seek_work(struct host *host)
 {
     bool is_due = !host->asked_usec || host->now_usec - host->asked_usec >= host->order->retry_usec;
-    bool wants_work = is_due && host_has_vacant_seat(host);
+    bool wants_work = is_due && host_has_idle_slot(host);
     int r = wants_work ? retry_transfers(host) : 0;
 
     if (wants_work)
@@ -88,14 +88,14 @@ int host_seek_work(struct host *host)
 }
 
 /* The client looks for cards only when it starts, which may have been before their driver did. */
-static bool should_look_again(const struct host *host, const struct seat *seat)
+static bool should_look_again(const struct host *host, const struct hosted_slot *slot)
 {
     const struct order *order = host->order;
 
-    if (host->runs || seat->card == NO_CARD || !host_finds_vacant(host, seat) ||
-        host->now_usec - seat->history.empty_since_usec < order->retry_usec)
+    if (host->runs || slot->card == NO_CARD || !host_finds_idle(host, slot) ||
+        host->now_usec - slot->history.empty_since_usec < order->retry_usec)
         return false;
-    return card_is_missed(&order->cards[seat->card], host->state);
+    return card_is_missed(&order->cards[slot->card], host->state);
 }
 
 bool host_needs_new_client(const struct host *host)
@@ -107,8 +107,8 @@ bool host_needs_new_client(const struct host *host)
         if (account && account->is_switching && !state_next(project, "result"))
             return true;
     }
-    SEAT_FOREACH(seat, host->order)
-        if (should_look_again(host, seat))
-            return true;
+    ORDER_FOREACH_SLOT(slot, host->order)
+    if (should_look_again(host, slot))
+        return true;
     return false;
 }

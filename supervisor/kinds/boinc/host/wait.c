@@ -94,18 +94,18 @@ static int step(struct host *host, int answer_fd, uint64_t deadline_usec)
     r = confirm_holds(host);
     if (r < 0)
         return r;
-    host->has_news |= sources[0].revents || sources[1].revents;
+    host->has_input |= sources[0].revents || sources[1].revents;
     return sources[2].revents != 0;
 }
 
-int wait_for_news(struct host *host, uint64_t timeout_usec)
+int wait_for_input(struct host *host, uint64_t timeout_usec)
 {
     uint64_t deadline_usec = host->awake_usec + timeout_usec;
     int r = 0;
 
-    while (r == 0 && !host->has_news && host->awake_usec < deadline_usec)
+    while (r == 0 && !host->has_input && host->awake_usec < deadline_usec)
         r = step(host, -1, deadline_usec);
-    host->has_news = false;
+    host->has_input = false;
     return r;
 }
 

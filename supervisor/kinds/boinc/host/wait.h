@@ -13,7 +13,7 @@
 int wait_for_order(struct host *host);
 
 /* Until the time is up, or an order or the client's output has come since the last call. */
-int wait_for_news(struct host *host, uint64_t timeout_usec);
+int wait_for_input(struct host *host, uint64_t timeout_usec);
 
 /* As `struct rpc` needs it, given the host. */
 int wait_for_answer(int fd, void *userdata);

@@ -1,5 +1,5 @@
 /* The files that the client and BOINC's runtime share. */
-#include "supervisor/kinds/boinc/host/slot_folder.h"
+#include "supervisor/kinds/boinc/host/task_folder.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -16,7 +16,7 @@
 #define CHANNEL_SIZE 1024
 #define STATUS_OFFSET ((off_t)5 * CHANNEL_SIZE)
 
-int slot_folder_of(pid_t pid)
+int task_folder_of(pid_t pid)
 {
     CLEANUP(freep) char *link = xasprintf("/proc/%d/cwd", pid);
     CLEANUP(freep) char *ours = getcwd(NULL, 0);
@@ -29,9 +29,9 @@ int slot_folder_of(pid_t pid)
     return number ? (int)strtol(number, NULL, 10) : -1;
 }
 
-int slot_folder_card(int slot, const struct order *order, const struct xml *state)
+int task_folder_card(int folder, const struct order *order, const struct xml *state)
 {
-    CLEANUP(freep) char *path = xasprintf("slots/%d/init_data.xml", slot);
+    CLEANUP(freep) char *path = xasprintf("slots/%d/init_data.xml", folder);
     CLEANUP(xml_freep) struct xml *told = NULL;
 
     xml_read(path, &told, NULL);
@@ -42,24 +42,24 @@ int slot_folder_card(int slot, const struct order *order, const struct xml *stat
     return *type ? order_find_card(order, type, xml_integer(told, "gpu_device_num")) : NO_CARD;
 }
 
-bool slot_folder_is_finished(int slot)
+bool task_folder_is_finished(int folder)
 {
-    CLEANUP(freep) char *path = xasprintf("slots/%d/boinc_finish_called", slot);
+    CLEANUP(freep) char *path = xasprintf("slots/%d/boinc_finish_called", folder);
 
     return access(path, F_OK) == 0;
 }
 
-static int open_shared_memory(int slot)
+static int open_shared_memory(int folder)
 {
-    CLEANUP(freep) char *path = xasprintf("slots/%d/boinc_mmap_file", slot);
+    CLEANUP(freep) char *path = xasprintf("slots/%d/boinc_mmap_file", folder);
 
     return open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 }
 
-double slot_folder_unread_checkpoint_s(int slot)
+double task_folder_unread_checkpoint_s(int folder)
 {
     static const char tag[] = "<checkpoint_cpu_time>";
-    CLEANUP(closep) int fd = open_shared_memory(slot);
+    CLEANUP(closep) int fd = open_shared_memory(folder);
     char channel[CHANNEL_SIZE + 1] = "";
 
     if (fd < 0 || pread(fd, channel, CHANNEL_SIZE, STATUS_OFFSET) < 0)
@@ -69,9 +69,9 @@ double slot_folder_unread_checkpoint_s(int slot)
     return found ? strtod(found + strlen(tag), NULL) : NAN;
 }
 
-void slot_folder_drop_status(int slot)
+void task_folder_drop_status(int folder)
 {
-    CLEANUP(closep) int fd = open_shared_memory(slot);
+    CLEANUP(closep) int fd = open_shared_memory(folder);
 
     /* If it fails, the client only counts a pause. */
     if (fd < 0 || pwrite(fd, "", 1, STATUS_OFFSET) < 0)

@@ -7,7 +7,7 @@
 #include "lib/boinc/xml.h"
 
 /* As of the last request. Texts are NULL where there is none, and belong to the notes. */
-struct news {
+struct server_messages {
     bool has_answered;
     bool is_refused; /* The account key. */
     const char *failure;
@@ -17,7 +17,7 @@ struct news {
 };
 
 /* `notes` is an object. Adds what an answer to get_messages says. */
-void news_read(json_t *notes, const struct xml *messages, uint64_t now_usec);
+void server_messages_read(json_t *notes, const struct xml *messages, uint64_t now_usec);
 
 /* For a <project> of the client's state. */
-struct news news_of(const json_t *notes, const struct xml *project);
+struct server_messages server_messages_of(const json_t *notes, const struct xml *project);

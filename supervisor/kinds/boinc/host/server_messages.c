@@ -1,5 +1,5 @@
 /* Reading the client's messages, as clients 7.20 and 8.0 word them. */
-#include "supervisor/kinds/boinc/host/news.h"
+#include "supervisor/kinds/boinc/host/server_messages.h"
 
 #include <math.h>
 
@@ -96,7 +96,7 @@ static void read_message(json_t *note, const char *body, uint64_t now_usec)
         add_advice(note, text_after(body, "Message from server: ") ?: body);
 }
 
-void news_read(json_t *notes, const struct xml *messages, uint64_t now_usec)
+void server_messages_read(json_t *notes, const struct xml *messages, uint64_t now_usec)
 {
     XML_FOREACH(message, messages, "msg")
         read_message(json_ensure_object(notes, xml_text(message, "project")),
@@ -104,12 +104,12 @@ void news_read(json_t *notes, const struct xml *messages, uint64_t now_usec)
 }
 
 /* Messages bear a project's address until its name is known. */
-struct news news_of(const json_t *notes, const struct xml *project)
+struct server_messages server_messages_of(const json_t *notes, const struct xml *project)
 {
     const json_t *note = json_object_get(notes, state_project_name(project))
                              ?: json_object_get(notes, xml_text(project, "master_url"));
 
-    return (struct news){
+    return (struct server_messages){
         .has_answered = json_get_flag(note, "answered"),
         .is_refused = json_get_flag(note, "refused"),
         .failure = json_get_text(note, "failure"),

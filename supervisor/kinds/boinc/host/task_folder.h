@@ -7,19 +7,19 @@
 #include "supervisor/kinds/boinc/host/order.h"
 
 /* The number of the folder that a process works in, or -1. */
-int slot_folder_of(pid_t pid);
+int task_folder_of(pid_t pid);
 
 /* The task's place in the order's cards, or NO_CARD. `state` may be NULL. */
-int slot_folder_card(int slot, const struct order *order, const struct xml *state);
+int task_folder_card(int folder, const struct order *order, const struct xml *state);
 
 /* Whether the task has said that it is done. */
-bool slot_folder_is_finished(int slot);
+bool task_folder_is_finished(int folder);
 
 /*
  * A task that is not suspended writes its status every second, and the client takes it. This is the
  * CPU time at the last checkpoint by a status that has not been taken, or NaN if none waits.
  */
-double slot_folder_unread_checkpoint_s(int slot);
+double task_folder_unread_checkpoint_s(int folder);
 
 /* Takes that status before the client does. */
-void slot_folder_drop_status(int slot);
+void task_folder_drop_status(int folder);

@@ -1,0 +1,25 @@
+/* Why a slot is empty, in plain words. Pure. */
+#pragma once
+
+#include "lib/boinc/xml.h"
+#include "supervisor/kinds/boinc/host/order.h"
+
+/* For a project's name. */
+#define IDLE_KEY_REFUSED \
+    "%s refuses the account key; copy \"account_key\" again from your account's page there"
+
+/* In order of hope. A slot's is the best of its projects'. */
+enum idle_kind {
+    IDLE_FAULT, /* It will last until the owner does something. */
+    IDLE_NO_WORK,
+    IDLE_PENDING, /* Work may well be on its way. */
+};
+
+struct idle_reason {
+    char *reason; /* Allocated. */
+    enum idle_kind kind;
+};
+
+/* `place` is a slot's card, and `notes` is as server_messages_read() left it. */
+struct idle_reason idle_reason_find(const struct order *order, int place, const struct xml *state,
+                                    const json_t *notes);
