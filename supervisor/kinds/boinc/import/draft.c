@@ -86,7 +86,7 @@ static const char *usable_args(struct survey *survey, const struct project *proj
 
 static unsigned tasks_for(struct survey *survey, const struct project *project, double gpu_usage)
 {
-    double exact = MIN(gpu_usage > 0 ? 1 / gpu_usage : 1, DECK_SIZE_MAX);
+    double exact = MIN(gpu_usage > 0 ? 1 / gpu_usage : 1, DEVICES_MAX);
     unsigned tasks = (unsigned)MAX(floor(exact + 1e-6), 1);
 
     if (gpu_usage > 1)
@@ -114,13 +114,13 @@ static bool is_only_gpu_application(const struct project *project, const char *n
 static uint64_t cards_of(const struct draft *draft, struct survey *survey,
                          const struct project *project)
 {
-    uint64_t cards = deck_all(&draft->deck) & ~draft->ignored_cards;
+    uint64_t cards = device_numbers_all(&draft->devices) & ~draft->ignored_cards;
 
     for (size_t i = 0; i < project->n_exclusions; i++) {
         const struct exclusion *exclusion = &project->exclusions[i];
 
         if (!exclusion->application || is_only_gpu_application(project, exclusion->application))
-            cards &= ~deck_find(&draft->deck, survey, exclusion);
+            cards &= ~device_numbers_find(&draft->devices, survey, exclusion);
         else
             survey_note(survey, &survey->left_out, NULL,
                         "%s: an exclude_gpu for %s alone; a job's applications share its cards",
@@ -197,7 +197,7 @@ static void add_project(struct draft *draft, struct survey *survey, const struct
     const struct application *gpu = choose_leader(survey, project, true);
     const struct application *cpu = choose_leader(survey, project, false);
     uint64_t cards = cards_of(draft, survey, project);
-    bool is_open = cards == (deck_all(&draft->deck) & ~draft->ignored_cards);
+    bool is_open = cards == (device_numbers_all(&draft->devices) & ~draft->ignored_cards);
     bool on_cards = cards && (gpu || singles_out_a_card(project) || project->refuses_cpu);
     bool on_cores = !on_cards || (cpu && !project->refuses_cpu);
     struct draft_job on_card = part_on_cards(survey, project, gpu, cards);
@@ -217,10 +217,10 @@ static void add_project(struct draft *draft, struct survey *survey, const struct
 
 struct draft draft_new(struct survey *survey)
 {
-    struct draft draft = {.deck = deck_new(survey)};
+    struct draft draft = {.devices = device_numbers_new(survey)};
 
     for (size_t i = 0; i < survey->n_ignored; i++)
-        draft.ignored_cards |= deck_find(&draft.deck, survey, &survey->ignored[i]);
+        draft.ignored_cards |= device_numbers_find(&draft.devices, survey, &survey->ignored[i]);
     for (size_t i = 0; i < survey->n_projects; i++)
         add_project(&draft, survey, &survey->projects[i]);
     return draft;

@@ -1,7 +1,7 @@
 /* The jobs that a survey comes to. */
 #pragma once
 
-#include "supervisor/kinds/boinc/import/deck.h"
+#include "supervisor/kinds/boinc/import/device_numbers.h"
 
 /* Projects whose settings agree. Numbers are 0 and texts NULL where the default will do. */
 struct draft_job {
@@ -21,7 +21,7 @@ struct draft_job {
 };
 
 struct draft {
-    struct deck deck;
+    struct device_numbers devices;
     uint64_t ignored_cards;
     struct draft_job *jobs;
     size_t n_jobs;

@@ -128,15 +128,15 @@ static uint64_t contested_cards(const struct draft *draft)
 
 static void print_gpu_sections(struct printer *printer, uint64_t cards, const char *setting)
 {
-    const struct deck *deck = &printer->draft->deck;
+    const struct device_numbers *devices = &printer->draft->devices;
 
-    if (cards == deck_all(deck)) {
+    if (cards == device_numbers_all(devices)) {
         text_append(&printer->text, "\n[gpu all]\n%s\n", setting);
         return;
     }
-    for (size_t i = 0; i < deck->n_cards; i++)
+    for (size_t i = 0; i < devices->n_cards; i++)
         if (cards >> i & 1)
-            text_append(&printer->text, "\n[gpu %s]\n%s\n", deck->cards[i].id, setting);
+            text_append(&printer->text, "\n[gpu %s]\n%s\n", devices->cards[i].id, setting);
 }
 
 static void print_cards(struct printer *printer)
@@ -146,7 +146,8 @@ static void print_cards(struct printer *printer)
 
     print_gpu_sections(printer, draft->ignored_cards, "enabled = no ; BOINC was told to ignore it");
     print_gpu_sections(
-        printer, contested && draft->deck.is_assumed ? deck_all(&draft->deck) : contested,
+        printer,
+        contested && draft->devices.is_assumed ? device_numbers_all(&draft->devices) : contested,
         "; BOINC took turns where projects had one card; jobs run side by side. It is\n"
         "; better to give each job cards of its own, and a \"fallback\".\n"
         "shared = yes");
@@ -196,14 +197,16 @@ static void print_projects(struct printer *printer, const struct draft_job *job)
 
 static void print_gpus(struct printer *printer, const struct draft_job *job)
 {
-    const struct deck *deck = &printer->draft->deck;
-    uint64_t barred = deck_all(deck) & ~job->cards & ~printer->draft->ignored_cards;
-    CLEANUP(freep) char *list = deck_list(deck, deck->is_assumed ? barred : job->cards);
+    const struct device_numbers *devices = &printer->draft->devices;
+    uint64_t barred = device_numbers_all(devices) & ~job->cards & ~printer->draft->ignored_cards;
+    CLEANUP(freep) char *list =
+        device_numbers_list(devices, devices->is_assumed ? barred : job->cards);
 
     if (!barred)
         text_append(&printer->text, "gpus = all\n");
     else
-        text_append(&printer->text, "gpus = %s%s\n", deck->is_assumed ? "all except " : "", list);
+        text_append(&printer->text, "gpus = %s%s\n", devices->is_assumed ? "all except " : "",
+                    list);
     if (job->tasks_per_gpu > 1)
         text_append(&printer->text, "tasks_per_gpu = %u\n", job->tasks_per_gpu);
     if (job->cores_per_task > 0)

@@ -3,27 +3,27 @@
 
 #include "supervisor/kinds/boinc/import/survey.h"
 
-#define DECK_SIZE_MAX 64
+#define DEVICES_MAX 64
 
-/* Sets of cards are bits, by place in the deck. */
-struct deck {
+/* Sets of cards are bits, by place in `cards`. */
+struct device_numbers {
     struct {
         char id[sizeof(struct pci_text)];
         const char *type; /* NULL: any. */
         int device;
-    } cards[DECK_SIZE_MAX];
+    } cards[DEVICES_MAX];
     size_t n_cards;
     bool is_assumed; /* No card is known, so each device number is taken for an index. */
     bool order_is_assumed;
 };
 
-struct deck deck_new(struct survey *survey);
+struct device_numbers device_numbers_new(struct survey *survey);
 
-uint64_t deck_all(const struct deck *deck);
+uint64_t device_numbers_all(const struct device_numbers *devices);
 
 /* The cards that it means. What is doubtful or means none is noted. */
-uint64_t deck_find(const struct deck *deck, struct survey *survey,
-                   const struct exclusion *exclusion);
+uint64_t device_numbers_find(const struct device_numbers *devices, struct survey *survey,
+                             const struct exclusion *exclusion);
 
 /* Allocates their IDs, with spaces between them. */
-char *deck_list(const struct deck *deck, uint64_t cards);
+char *device_numbers_list(const struct device_numbers *devices, uint64_t cards);

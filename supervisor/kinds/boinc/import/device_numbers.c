@@ -1,5 +1,5 @@
 /* Which card BOINC meant. */
-#include "supervisor/kinds/boinc/import/deck.h"
+#include "supervisor/kinds/boinc/import/device_numbers.h"
 
 #include <stdio.h>
 
@@ -10,21 +10,21 @@
 /* People write a number such as 99 to exclude nothing. */
 #define ASSUMED_CARDS 32
 
-static void add_card(struct deck *deck, const char *id, const char *type, int device)
+static void add_card(struct device_numbers *devices, const char *id, const char *type, int device)
 {
-    if (deck->n_cards == DECK_SIZE_MAX)
+    if (devices->n_cards == DEVICES_MAX)
         return;
-    snprintf(deck->cards[deck->n_cards].id, sizeof(deck->cards[0].id), "%s", id);
-    deck->cards[deck->n_cards].type = type;
-    deck->cards[deck->n_cards++].device = device;
+    snprintf(devices->cards[devices->n_cards].id, sizeof(devices->cards[0].id), "%s", id);
+    devices->cards[devices->n_cards].type = type;
+    devices->cards[devices->n_cards++].device = device;
 }
 
-static int count_type(const struct deck *deck, const char *type)
+static int count_type(const struct device_numbers *devices, const char *type)
 {
     int count = 0;
 
-    for (size_t i = 0; i < deck->n_cards; i++)
-        count += text_same(deck->cards[i].type, type);
+    for (size_t i = 0; i < devices->n_cards; i++)
+        count += text_same(devices->cards[i].type, type);
     return count;
 }
 
@@ -47,66 +47,66 @@ static bool cuda_order_fits(const struct survey *survey)
     return survey->n_cuda_order > 0;
 }
 
-struct deck deck_new(struct survey *survey)
+struct device_numbers device_numbers_new(struct survey *survey)
 {
     const struct rig *rig = survey->rig;
     bool has_order = cuda_order_fits(survey);
-    struct deck deck = {0};
+    struct device_numbers devices = {0};
 
     for (size_t i = 0; has_order && i < survey->n_cuda_order; i++)
-        add_card(&deck, pci_text(survey->cuda_order[i]).text, boinc_gpu_type("nvidia"), (int)i);
+        add_card(&devices, pci_text(survey->cuda_order[i]).text, boinc_gpu_type("nvidia"), (int)i);
     for (size_t i = 0; i < rig->n_gpus; i++) {
         const struct gpu *gpu = &rig->gpus[i];
         const char *type = boinc_gpu_type(gpu_vendor_name(gpu->vendor));
 
         if (has_order && cuda_number_of(survey, gpu->pci) < survey->n_cuda_order)
             continue;
-        deck.order_is_assumed |= count_type(&deck, type) > 0;
-        add_card(&deck, pci_text(gpu->pci).text, type, count_type(&deck, type));
+        devices.order_is_assumed |= count_type(&devices, type) > 0;
+        add_card(&devices, pci_text(gpu->pci).text, type, count_type(&devices, type));
     }
-    if (MAX(rig->n_gpus, has_order ? survey->n_cuda_order : 0) > DECK_SIZE_MAX)
+    if (MAX(rig->n_gpus, has_order ? survey->n_cuda_order : 0) > DEVICES_MAX)
         survey_note(survey, &survey->left_out, NULL, "the settings of cards after the first %d",
-                    DECK_SIZE_MAX);
-    deck.is_assumed = deck.n_cards == 0;
-    for (int i = 0; deck.is_assumed && i < ASSUMED_CARDS; i++) {
+                    DEVICES_MAX);
+    devices.is_assumed = devices.n_cards == 0;
+    for (int i = 0; devices.is_assumed && i < ASSUMED_CARDS; i++) {
         CLEANUP(freep) char *id = xasprintf("%d", i);
 
-        add_card(&deck, id, NULL, i);
+        add_card(&devices, id, NULL, i);
     }
-    return deck;
+    return devices;
 }
 
-uint64_t deck_all(const struct deck *deck)
+uint64_t device_numbers_all(const struct device_numbers *devices)
 {
-    return UINT64_MAX >> (DECK_SIZE_MAX - deck->n_cards);
+    return UINT64_MAX >> (DEVICES_MAX - devices->n_cards);
 }
 
-uint64_t deck_find(const struct deck *deck, struct survey *survey,
-                   const struct exclusion *exclusion)
+uint64_t device_numbers_find(const struct device_numbers *devices, struct survey *survey,
+                             const struct exclusion *exclusion)
 {
     bool names_one = exclusion->device != ANY_DEVICE;
     uint64_t cards = 0;
 
     /* Projects' preferences refuse vendors that a rig does not have, which says nothing of it. */
-    if (deck->is_assumed && exclusion->type && !names_one) {
+    if (devices->is_assumed && exclusion->type && !names_one) {
         survey_note(survey, &survey->left_out, NULL,
                     "keeping a project off all %s cards, since no card is known; use --hardware",
                     exclusion->type);
         return 0;
     }
-    for (size_t i = 0; i < deck->n_cards; i++)
-        if ((!exclusion->type || !deck->cards[i].type ||
-             text_equal(exclusion->type, deck->cards[i].type)) &&
-            (!names_one || exclusion->device == deck->cards[i].device))
+    for (size_t i = 0; i < devices->n_cards; i++)
+        if ((!exclusion->type || !devices->cards[i].type ||
+             text_equal(exclusion->type, devices->cards[i].type)) &&
+            (!names_one || exclusion->device == devices->cards[i].device))
             cards |= UINT64_C(1) << i;
     if (names_one && !cards)
         survey_note(survey, &survey->left_out, NULL, "%s device %d, which this rig does not have",
                     exclusion->type ?: "GPU", exclusion->device);
-    else if (names_one && deck->is_assumed)
+    else if (names_one && devices->is_assumed)
         survey_note(survey, &survey->remarks, NULL,
                     "no card is known here, so BOINC's device numbers are taken for indexes; they "
                     "count within one vendor, so import on the rig or with --hardware to be sure");
-    else if (names_one && deck->order_is_assumed)
+    else if (names_one && devices->order_is_assumed)
         survey_note(
             survey, &survey->remarks, NULL,
             "BOINC numbers each vendor's cards in that vendor's order, taken here to be PCI "
@@ -114,12 +114,12 @@ uint64_t deck_find(const struct deck *deck, struct survey *survey,
     return cards;
 }
 
-char *deck_list(const struct deck *deck, uint64_t cards)
+char *device_numbers_list(const struct device_numbers *devices, uint64_t cards)
 {
     char *list = xstrdup("");
 
-    for (size_t i = 0; i < deck->n_cards; i++)
+    for (size_t i = 0; i < devices->n_cards; i++)
         if (cards >> i & 1)
-            text_append(&list, "%s%s", *list ? " " : "", deck->cards[i].id);
+            text_append(&list, "%s%s", *list ? " " : "", devices->cards[i].id);
     return list;
 }
