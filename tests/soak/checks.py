@@ -51,7 +51,10 @@ def check_cards(world):
     for slot in world.status["slots"]:
         task = world.census.get(slot["pid"])
         if task and task.is_task:
-            assert slot["gpu"] in addresses[task.visible], f"{slot['id']} shows the wrong card"
+            # A lost card whose address another has taken is shown at one that it never had.
+            shown = {gpu["pci"] for gpu in world.status["gpus"] if gpu["uuid"] == task.visible}
+            allowed = addresses[task.visible] | shown
+            assert slot["gpu"] in allowed, f"{slot['id']} shows the wrong card"
     for number in range(N_CARDS):
         check_card(world, number)
     assert not world.rig.lines("doubled"), f"two tasks at once in {world.rig.lines('doubled')}"
