@@ -21,6 +21,6 @@ def test_every_signature_and_constant_is_nvidias():
     claims += [f"{name} == {value}" for name, value in constants]
     text = f'{PRELUDE}#include <cufft.h>\n{AS_POINTERS}#include "lib/drivers/cufft.h"\n'
     text += "".join(f'static_assert({each}, "{each}");\n' for each in claims)
-    folders = [f"-I{folder}" for folder in (ROOT, ROOT / "supervisor", TOOLKIT / "include")]
+    folders = [f"-I{folder}" for folder in (ROOT, TOOLKIT / "include")]
     command = ["c++", "-std=c++17", "-w", "-fsyntax-only", *folders, "-x", "c++", "-"]
     assert subprocess.run(command, input=text, capture_output=True, text=True).stderr == ""

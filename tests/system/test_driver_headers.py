@@ -51,7 +51,7 @@ PREFIXES = {
 
 
 def source_of(name):
-    return (ROOT / "drivers" / name).read_text()
+    return (ROOT / "lib/drivers" / name).read_text()
 
 
 def symbols_of(table):
@@ -65,7 +65,7 @@ def signature_claims(table, symbols):
 def complaints(claims):
     nvrtc = re.search(r"^struct nvrtc \{.*?^\};", source_of("nvrtc.c"), re.M | re.S)[0]
     text = PRELUDE + nvrtc + "".join(f'\nstatic_assert({each}, "{each}");' for each in claims)
-    folders = [f"-I{folder}" for folder in (ROOT, ROOT / "supervisor", TOOLKIT / "include")]
+    folders = [f"-I{folder}" for folder in (ROOT, TOOLKIT / "include")]
     command = ["c++", "-std=c++17", "-w", "-fsyntax-only", *folders, "-x", "c++", "-"]
     return subprocess.run(command, input=text, capture_output=True, text=True).stderr
 

@@ -157,7 +157,7 @@ def test_the_header_stands_alone_in_c_and_cpp(tmp_path):
     environment = with_environment({"XDG_CACHE_HOME": str(tmp_path)})
     for language, standard in [("c", "c99"), ("c++", "c++11")]:
         flags = ["-x", language, f"-std={standard}", "-Wall", "-pedantic", "-Werror"]
-        header = KERNELS / "include/crunchbox_kernel.h"
+        header = KERNELS / "api/crunchbox_kernel.h"
         subprocess.run(["cc", *flags, "-fsyntax-only", header], check=True, env=environment)
 
 
