@@ -40,8 +40,14 @@ static void stop_work_at_old_addresses(struct supervisor *supervisor,
 {
     for (size_t i = 0; i < supervisor->slots.count; i++) {
         SLOT_FOREACH_INSTANCE(instance, supervisor->slots.items[i]) {
-            if (instance->launch->has_gpu && card_moves_touch(moves, instance->launch->gpu))
-                instance_renew(instance, "the cards have moved", clock_now_usec());
+            struct launch *launch = instance->launch;
+
+            if (!launch->has_gpu || !card_moves_touch(moves, launch->gpu))
+                continue;
+            instance_renew(instance, "the cards have moved", clock_now_usec());
+            /* Until it has gone, it holds that card and is subject to its heat. */
+            if (task_exists(&instance->state))
+                card_moves_follow(moves, FOLLOWS_INDEX, &launch->gpu);
         }
     }
 }
