@@ -36,8 +36,8 @@ struct gpu {
     char *uuid;     /* May be NULL. */
     char *name;
     enum gpu_vendor vendor;
-    uint64_t memory_mib; /* 0 if unknown. */
     int node;            /* -1 if unknown. */
+    uint64_t memory_mib; /* 0 if unknown. */
     char **device_nodes; /* The files in /dev that lead to this card and no other. */
     /* Both come from this run's probe, may be NULL, and are never written out. */
     char *selector; /* What its vendor's runtime calls it, where that is not `uuid`. */

@@ -153,9 +153,10 @@ int tool_pack(const struct tool_request *request, char **error)
     CLEANUP(freep) char *usual = xasprintf("%s.tar.gz", request->name);
     const char *output = request->output ?: usual;
 
-    int r = invocation_open_dropin(request->folder, request->name, &dropin, error)
-                ?: run_make_scratch(&scratch, error);
-    if (r < 0)
+    int r = invocation_open_dropin(request->folder, request->name, &dropin, error);
+    if (r == 0)
+        r = run_make_scratch(&scratch, error);
+    if (r != 0)
         return r;
 
     CLEANUP(freep) char *copy = path_resolve(scratch, request->name);
