@@ -20,7 +20,7 @@ def make(tmp_path):
     environment = {name: os.environ[name] for name in os.environ if not name.startswith("MAKE")}
 
     def run(name, *settings, **variables):
-        small = ["SOURCE_FOLDERS=boinc/app supervisor/ini", "GENERATED=", "CFLAGS=-O0"]
+        small = ["SOURCE_FOLDERS=kernels/runtime/boinc_app lib/ini", "GENERATED=", "CFLAGS=-O0"]
         command = ["make", "-C", ROOT, f"BUILD={tmp_path}", *small, *settings, tmp_path / name]
         made = subprocess.run(command, env=environment | variables, capture_output=True, text=True)
         assert made.returncode == 0, made.stdout + made.stderr
@@ -40,14 +40,14 @@ def test_the_archive_follows_boincs_headers_as_they_come_and_go(make, tmp_path):
 @needs_boinc
 def test_another_version_of_boinc_remakes_its_application(make, tmp_path):
     headers = shutil.copytree(BOINC_HEADERS, tmp_path / "headers")
-    before = make("obj/boinc/app/app.o", f"BOINC_HEADERS={headers}")
+    before = make("obj/kernels/runtime/boinc_app/app.o", f"BOINC_HEADERS={headers}")
     with open(headers / "version.h", "a") as file:
         file.write("#define BOINC_NEWER 1\n")
     os.utime(headers / "version.h", (0, 0))
-    assert make("obj/boinc/app/app.o", f"BOINC_HEADERS={headers}") > before
+    assert make("obj/kernels/runtime/boinc_app/app.o", f"BOINC_HEADERS={headers}") > before
 
 
-@pytest.mark.parametrize("name", ["obj/supervisor/base/text.o", "tests/date.so"])
+@pytest.mark.parametrize("name", ["obj/lib/base/text.o", "tests/date.so"])
 @pytest.mark.parametrize("setting", ["CFLAGS=-O1", "CPPFLAGS=-DNOTE='\"a b\"'", "LDFLAGS=-s"])
 def test_other_flags_remake_a_file_and_the_same_flags_do_not(make, name, setting):
     before = make(name)
@@ -60,6 +60,6 @@ def test_other_flags_remake_a_file_and_the_same_flags_do_not(make, name, setting
 def test_another_version_of_a_library_remakes_the_objects(make, tmp_path):
     def make_with(version):
         (tmp_path / "jansson.pc").write_text(f"Name: j\nDescription: j\nVersion: {version}\n")
-        return make("obj/supervisor/base/text.o", PKG_CONFIG_PATH=str(tmp_path))
+        return make("obj/lib/base/text.o", PKG_CONFIG_PATH=str(tmp_path))
 
     assert make_with(2) < make_with(3)
