@@ -67,6 +67,8 @@ struct job_kind {
     char *(*describe_work)(const struct job *job);
     /* Adds to a launch that has all that kinds share, except the job's `args`, which come last. */
     void (*add_to_launch)(struct launch *launch, const struct launch_request *request);
+    /* Needed if that sets the launch's `own`. */
+    void (*free_from_launch)(void *own);
 
     const struct runner_type *runner;
 };

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "kernels/api/manifest.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
@@ -243,20 +242,18 @@ void launch_free(struct launch *launch)
     strv_free(launch->unsized);
     strv_free(launch->read_paths);
     strv_free(launch->written_folders);
-    strv_free(launch->paths);
-    strv_free(launch->parameters);
+
     strv_free(launch->environment);
-    free(launch->backend);
+
     free(launch->directory);
     free(launch->profile_folder);
-    free(launch->cache_folder);
-    if (launch->kernel)
-        manifest_free(launch->kernel->manifest);
+
     free(launch->rules.progress);
     free(launch->rules.progress_file);
     free(launch->rules.idle);
     strv_free(launch->locks);
-    json_decref(launch->projects);
+    if (launch->own)
+        launch->kind->free_from_launch(launch->own);
     launch_free(launch->companion);
     free(launch);
 }

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "kernels/api/catalog.h"
 #include "supervisor/plan/plan.h"
 #include "supervisor/process/task.h"
 #include "supervisor/profile/placeholder.h"
@@ -20,7 +19,7 @@ struct launch {
     char **environment; /* The job's own. */
     char *directory;
     char *profile_folder;
-    char *cache_folder; /* Where a worker keeps compiled code. NULL for other kinds. */
+
     const struct job_kind *kind;
     char *run_name;    /* The job with its directory, as the profile names it, or else its slot. */
     uint64_t identity; /* Changes with the work itself, and not with its card or cpus. */
@@ -33,22 +32,17 @@ struct launch {
     bool uses_mps;
     bool has_gpu;
     struct pci_address gpu;
-    const struct kernel_info *kernel; /* NULL for other kinds. */
-    struct kernel_range range;
-    char **parameters; /* A kernel's, as NAME=VALUE. */
 
-    char *backend;  /* The job's. NULL: the worker chooses. */
-    char **paths;   /* For a kernel whose units are files: its parameters, as NAME=WHOLE PATH. */
     char **unsized; /* A command's argv and environment, but for {threads} and {cpus}. */
 
     /* These reach a task that is running. */
     struct task_limits limits;
     double cores_planned;
-    bool splits;
+
     bool shares_directory; /* With a companion, or with all that is in the state folder. */
     struct watch_rules rules;
     char **locks;
-    json_t *projects; /* Whom it works for, in a form that its kind decides. NULL: nobody. */
+    void *own;                /* What its kind has added, or NULL. */
     struct launch *companion; /* NULL: none. */
 };
 

@@ -4,6 +4,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
+#include "supervisor/kinds/boinc/kind.h"
 
 /* Beside its tasks' allowances. The client itself holds about 20 MB. */
 #define CLIENT_MEMORY_BYTES (UINT64_C(256) << 20)
@@ -66,7 +67,8 @@ static bool needs_card(struct client_link *first, struct pci_address pci)
 
 struct client_settings request_client_settings(struct client_link *first, const struct rig *rig)
 {
-    struct client_settings settings = {.projects = json_incref(newest_launch(first)->projects)};
+    struct client_settings settings = {.projects =
+                                           json_incref(boinc_projects_of(newest_launch(first)))};
 
     strv_extend(&settings.environment, newest_launch(first)->environment);
     for (const struct gpu *gpu = rig->gpus; gpu < rig->gpus + rig->n_gpus; gpu++) {
@@ -134,7 +136,7 @@ enum client_settings_fit request_fit(struct client_link *first, const struct rig
     const struct launch *newest = newest_launch(first);
     enum client_settings_fit fit = CLIENT_SETTINGS_FITS;
 
-    if (!json_equal(newest->projects, settings->projects) ||
+    if (!json_equal(boinc_projects_of(newest), settings->projects) ||
         !strv_equal(newest->environment, settings->environment) || !may_keep(first, settings) ||
         has_other_card(rig, settings))
         return CLIENT_SETTINGS_IS_WRONG;

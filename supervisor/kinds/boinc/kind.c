@@ -171,13 +171,23 @@ static json_t *projects_of(const struct boinc_job *own, const char *profile_fold
     return projects;
 }
 
+json_t *boinc_projects_of(const struct launch *launch)
+{
+    return launch->kind == &boinc_kind ? launch->own : NULL;
+}
+
+static void free_from_launch(void *own)
+{
+    json_decref(own);
+}
+
 static void add_to_launch(struct launch *launch, const struct launch_request *request)
 {
     const json_t *project;
     size_t i;
 
-    launch->projects = projects_of(request->job->settings, launch->profile_folder);
-    json_array_foreach(launch->projects, i, project)
+    launch->own = projects_of(request->job->settings, launch->profile_folder);
+    json_array_foreach(boinc_projects_of(launch), i, project)
         if (json_get_text(project, "app_info"))
             strv_take(&launch->read_paths, path_folder(json_get_text(project, "app_info")));
     /* One task follows another, however short they are. */
@@ -202,5 +212,6 @@ const struct job_kind boinc_kind = {
     .client = "BOINC client",
     .program = program,
     .add_to_launch = add_to_launch,
+    .free_from_launch = free_from_launch,
     .runner = &boinc_runner_type,
 };

@@ -4,6 +4,7 @@
 #include "kernels/api/catalog.h"
 #include "kernels/api/split.h"
 #include "lib/base/alloc.h"
+#include "supervisor/kinds/kernel/launch.h"
 
 /* Lets the ledger deal what is left of a split unit. With no holder, its checkpoint says it all. */
 static void settle(struct unit *unit)
@@ -18,7 +19,7 @@ static void settle(struct unit *unit)
 
 static bool goes_in_portions(const struct unit *unit, const struct launch *launch)
 {
-    return unit->checkpoint ? split_is_stored(unit->checkpoint) : launch->splits;
+    return unit->checkpoint ? split_is_stored(unit->checkpoint) : kernel_launch_of(launch)->splits;
 }
 
 struct claim *claim_take(struct source *source, const struct runner *runner, u128 size,

@@ -155,5 +155,6 @@ const struct job_kind kernel_kind = {
     .is_measured = true,
     .describe_work = describe_work,
     .add_to_launch = kernel_add_to_launch,
+    .free_from_launch = kernel_free_from_launch,
     .runner = &kernel_runner_type,
 };

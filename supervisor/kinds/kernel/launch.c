@@ -9,13 +9,18 @@
 #include "supervisor/kinds/kernel/kind.h"
 #include "supervisor/kinds/kernel/service.h"
 
+static struct kernel_launch *part_of(struct launch *launch)
+{
+    return launch->own;
+}
+
 static void add_paths(struct launch *launch, char *const *parameters)
 {
     STRV_FOREACH(parameter, parameters) {
         int length = (int)strcspn(*parameter, "=");
         CLEANUP(freep) char *path = path_resolve(launch->profile_folder, *parameter + length + 1);
 
-        strv_take(&launch->paths, xasprintf("%.*s=%s", length, *parameter, path));
+        strv_take(&part_of(launch)->paths, xasprintf("%.*s=%s", length, *parameter, path));
     }
 }
 
@@ -26,13 +31,14 @@ static void add_worker_folders(struct launch *launch, const struct launch_inputs
     const struct kernel_job *own = job->settings;
 
     /* Other jobs would run whatever a drop-in left in their cache. */
-    launch->cache_folder = own->manifest
-                               ? xasprintf("%s/dropin-cache/%s", inputs->state_folder, job->name)
-                               : path_resolve(inputs->state_folder, "cache");
+    part_of(launch)->cache_folder =
+        own->manifest ? xasprintf("%s/dropin-cache/%s", inputs->state_folder, job->name)
+                      : path_resolve(inputs->state_folder, "cache");
     if (!strv_get(launch->environment, "XDG_CACHE_HOME"))
-        strv_set(&launch->environment, "XDG_CACHE_HOME", launch->cache_folder);
+        strv_set(&launch->environment, "XDG_CACHE_HOME", part_of(launch)->cache_folder);
     if (!strv_get(launch->environment, "CUDA_CACHE_PATH"))
-        strv_take(&launch->environment, xasprintf("CUDA_CACHE_PATH=%s/cuda", launch->cache_folder));
+        strv_take(&launch->environment,
+                  xasprintf("CUDA_CACHE_PATH=%s/cuda", part_of(launch)->cache_folder));
     if (!own->dropin_stamp)
         return;
 
@@ -47,12 +53,12 @@ static void add_tuning(struct launch *launch, const struct launch_inputs *inputs
     const struct kernel_job *own = job->settings;
     struct pci_text gpu = pci_text(launch->gpu);
     struct tuning_subject subject = {launch->has_gpu ? gpu.text : TUNING_ON_CPU,
-                                     launch->kernel->name, own->backend};
+                                     part_of(launch)->kernel->name, own->backend};
     bool may_spin = job->placement.cores_per_task == 0 || job->placement.cores_per_task >= 1;
     char *tuning =
         tunings_for_worker(&kernel_service_of(inputs->services)->tunings, subject, may_spin);
 
-    text_replace(&launch->backend, own->backend);
+    text_replace(&part_of(launch)->backend, own->backend);
     if (!tuning)
         return;
     strv_add(&launch->argv, "--tuning");
@@ -64,17 +70,17 @@ static void add_worker_command(struct launch *launch, const struct launch_inputs
 {
     const struct kernel_job *own = job->settings;
 
-    launch->kernel =
+    part_of(launch)->kernel =
         own->manifest ? &manifest_hold(own->manifest)->info : catalog_find(own->kernel);
-    catalog_range(launch->kernel, own->parameters, &launch->range, NULL);
-    strv_extend(&launch->parameters, own->parameters);
+    catalog_range(part_of(launch)->kernel, own->parameters, &part_of(launch)->range, NULL);
+    strv_extend(&part_of(launch)->parameters, own->parameters);
     add_worker_folders(launch, inputs, job);
-    if (launch->kernel->output_suffix)
+    if (part_of(launch)->kernel->output_suffix)
         add_paths(launch, own->parameters);
 
     strv_add(&launch->argv, inputs->worker_path);
     strv_add(&launch->argv, "serve");
-    strv_add(&launch->argv, launch->kernel->name);
+    strv_add(&launch->argv, part_of(launch)->kernel->name);
     if (own->backend) {
         strv_add(&launch->argv, "--backend");
         strv_add(&launch->argv, own->backend);
@@ -94,26 +100,44 @@ static void add_access(struct launch *launch)
 {
     const char *dropins = strv_get(launch->environment, KERNELS_VARIABLE);
 
-    strv_add(&launch->written_folders, launch->cache_folder);
-    STRV_FOREACH(path, launch->paths)
+    strv_add(&launch->written_folders, part_of(launch)->cache_folder);
+    STRV_FOREACH(path, part_of(launch)->paths)
         strv_add(text_after(*path, "output=") ? &launch->written_folders : &launch->read_paths,
                  strchr(*path, '=') + 1);
     if (dropins)
-        strv_take(&launch->read_paths, path_resolve(dropins, launch->kernel->name));
+        strv_take(&launch->read_paths, path_resolve(dropins, part_of(launch)->kernel->name));
 }
 
 void kernel_add_to_launch(struct launch *launch, const struct launch_request *request)
 {
     const struct kernel_job *own = request->job->settings;
 
+    launch->own = NEW(struct kernel_launch);
     add_worker_command(launch, request->inputs, request->job);
     add_access(launch);
     launch->is_own_code = !own->manifest;
     launch->spares_card = own->manifest != NULL;
-    launch->splits = own->split;
+    part_of(launch)->splits = own->split;
     STRV_FOREACH(assignment, own->parameters)
         launch->identity += text_hash(*assignment);
     /* Its range says when a kernel job is done. */
     if (launch->rules.restart == RESTART_ON_FAILURE)
         launch->rules.restart = RESTART_ALWAYS;
+}
+
+void kernel_free_from_launch(void *own)
+{
+    struct kernel_launch *part = own;
+
+    manifest_free(part->kernel->manifest);
+    strv_free(part->parameters);
+    strv_free(part->paths);
+    free(part->backend);
+    free(part->cache_folder);
+    free(part);
+}
+
+const struct kernel_launch *kernel_launch_of(const struct launch *launch)
+{
+    return launch->kind == &kernel_kind ? launch->own : NULL;
 }

@@ -3,6 +3,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "supervisor/kinds/kernel/launch.h"
 
 /* The unfinished units that have been an event, by job and kernel. */
 #define SETTING_LEFT_UNITS "left-units"
@@ -18,8 +19,8 @@ static bool has_slot(const struct slots *slots, const char *job, const char *ker
         SLOT_FOREACH_INSTANCE(instance, slots->items[i]) {
             const struct launch *launch = instance->launch;
 
-            if (launch->kernel && text_equal(launch->job, job) &&
-                text_equal(launch->kernel->name, kernel))
+            if (kernel_launch_of(launch) && text_equal(launch->job, job) &&
+                text_equal(kernel_launch_of(launch)->kernel->name, kernel))
                 return true;
         }
     }

@@ -5,6 +5,7 @@
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "supervisor/kinds/kernel/kind.h"
+#include "supervisor/kinds/kernel/launch.h"
 #include "supervisor/kinds/kernel/one_shot.h"
 #include "supervisor/kinds/kernel/service.h"
 #include "supervisor/kinds/kernel/tuning.h"
@@ -56,7 +57,7 @@ static bool has_task_that(const struct reservation *reservation, const struct sl
 
 static bool is_kernel(const struct instance *instance)
 {
-    return instance->launch->kernel != NULL;
+    return kernel_launch_of(instance->launch) != NULL;
 }
 
 static bool can_compute(const struct instance *instance)

@@ -7,6 +7,7 @@
 #include "lib/base/text.h"
 #include "supervisor/kinds/kernel/claim.h"
 #include "supervisor/kinds/kernel/duty.h"
+#include "supervisor/kinds/kernel/launch.h"
 #include "supervisor/kinds/kernel/service.h"
 #include "supervisor/kinds/kernel/unverified.h"
 #include "supervisor/kinds/kernel/verdict.h"
@@ -97,7 +98,7 @@ static bool take_ready(struct kernel_runner *kernel, json_t *message)
 
 static bool take_next(struct kernel_runner *kernel, json_t *message)
 {
-    u128 size = launch_of(kernel)->range.unit_size;
+    u128 size = kernel_launch_of(launch_of(kernel))->range.unit_size;
 
     if (kernel->claim || (size == 0 && u128_parse(json_get_text(message, "size") ?: "", &size) < 0))
         return false;
@@ -362,7 +363,8 @@ static bool has_lost_card(const struct runner *runner)
 /* A drop-in is no witness against its device. */
 static bool has_hung_device(const struct kernel_runner *kernel)
 {
-    return kernel->state->outcome == OUTCOME_STALLED && !launch_of(kernel)->kernel->manifest &&
+    return kernel->state->outcome == OUTCOME_STALLED &&
+           !kernel_launch_of(launch_of(kernel))->kernel->manifest &&
            !text_same(kernel->backend, "cpu");
 }
 
@@ -390,12 +392,13 @@ static void kernel_describe(struct runner *runner, json_t *slot)
 
     direct_describe(runner, slot);
     json_object_set_new(slot, "watch", json_string("worker"));
-    json_object_set_new(slot, "rate_unit", json_string(runner->launch->kernel->rate_unit));
+    json_object_set_new(slot, "rate_unit",
+                        json_string(kernel_launch_of(runner->launch)->kernel->rate_unit));
     json_object_set_new(slot, "backend", json_text(kernel->backend));
     json_object_set_new(slot, "tuned", json_boolean(kernel->is_tuned));
     if (kernel->notice)
         json_object_set_new(slot, "hint", json_text(kernel->notice));
-    else if (kernel->backend && runner->launch->splits && !kernel->can_split)
+    else if (kernel->backend && kernel_launch_of(runner->launch)->splits && !kernel->can_split)
         json_object_set_new(
             slot, "hint",
             json_string("this kernel has no portions, so its units stay whole; remove \"split\""));

@@ -5,6 +5,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
+#include "supervisor/kinds/kernel/launch.h"
 #include "supervisor/kinds/kernel/source_type.h"
 
 #define STAND_BACK_USEC (5 * USEC_PER_SEC)
@@ -12,12 +13,12 @@
 int source_open(struct source *source, const struct runner *runner, char **error)
 {
     const struct launch *launch = runner->launch;
-
-    if (launch->kernel->manifest && launch->kernel->manifest->problem)
-        return fail(error, -EINVAL, "%s", launch->kernel->manifest->problem);
+    const struct manifest *manifest = kernel_launch_of(launch)->kernel->manifest;
+    if (manifest && manifest->problem)
+        return fail(error, -EINVAL, "%s", manifest->problem);
     if (source->ledger)
         return 0;
-    source->type = launch->paths ? &folder_source_type : &range_source_type;
+    source->type = kernel_launch_of(launch)->paths ? &folder_source_type : &range_source_type;
     source->runner = runner;
     return source->type->open(source, error);
 }
@@ -25,8 +26,9 @@ int source_open(struct source *source, const struct runner *runner, char **error
 int source_prepare(const struct runner *runner, char **error)
 {
     /* A worker does without a cache that it cannot use. */
-    confinement_prepare_folder(runner->context->confinement, runner->launch->cache_folder);
-    return runner->launch->paths ? folder_source_prepare(runner, error) : 0;
+    confinement_prepare_folder(runner->context->confinement,
+                               kernel_launch_of(runner->launch)->cache_folder);
+    return kernel_launch_of(runner->launch)->paths ? folder_source_prepare(runner, error) : 0;
 }
 
 enum supply source_lack(struct source *source, enum supply supply, const char *format, ...)

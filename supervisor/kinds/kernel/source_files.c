@@ -10,12 +10,13 @@
 #include "lib/base/text.h"
 #include "supervisor/kinds/kernel/delivery.h"
 #include "supervisor/kinds/kernel/input_listing.h"
+#include "supervisor/kinds/kernel/launch.h"
 #include "supervisor/kinds/kernel/service.h"
 #include "supervisor/kinds/kernel/source_type.h"
 
 static const char *path_of(const struct runner *runner, const char *parameter)
 {
-    return strv_get(runner->launch->paths, parameter);
+    return strv_get(kernel_launch_of(runner->launch)->paths, parameter);
 }
 
 static int files_open(struct source *source, char **error)
@@ -23,7 +24,7 @@ static int files_open(struct source *source, char **error)
     const struct launch *launch = source->runner->launch;
 
     return ledgers_find(&kernel_service_of(source->runner->context->services)->ledgers, launch->job,
-                        launch->kernel->name, 0, &source->ledger, error);
+                        kernel_launch_of(launch)->kernel->name, 0, &source->ledger, error);
 }
 
 /* Results that were written on the bare mount point would be hidden once the disk is back. */
@@ -64,8 +65,8 @@ static uint64_t inode_of(const char *path)
 
 uint64_t source_folders(const struct launch *launch)
 {
-    return inode_of(strv_get(launch->paths, "input")) * 65599 +
-           inode_of(strv_get(launch->paths, "output"));
+    return inode_of(strv_get(kernel_launch_of(launch)->paths, "input")) * 65599 +
+           inode_of(strv_get(kernel_launch_of(launch)->paths, "output"));
 }
 
 /* Allocates the parameters that results depend on. Where the files come from or go is not one. */
@@ -73,8 +74,8 @@ static char *terms_of(const struct launch *launch)
 {
     char *terms = xstrdup("");
 
-    for (const char *const *name = launch->kernel->parameters; *name; name++) {
-        const char *path = strv_get(launch->paths, *name);
+    for (const char *const *name = kernel_launch_of(launch)->kernel->parameters; *name; name++) {
+        const char *path = strv_get(kernel_launch_of(launch)->paths, *name);
 
         if (path && !text_equal(*name, "input") && !text_equal(*name, "output"))
             text_append(&terms, "%s=%s;", *name, path);
@@ -232,7 +233,8 @@ static void files_add_to_unit(const struct source *source, const struct unit *un
     CLEANUP(freep) char *draft = draft_of(source, unit);
     CLEANUP(freep) char *error_name = delivery_name(unit->name, 1, ".error");
 
-    for (const char *const *name = runner->launch->kernel->parameters; *name; name++)
+    for (const char *const *name = kernel_launch_of(runner->launch)->kernel->parameters; *name;
+         name++)
         if (path_of(runner, *name))
             json_object_set_new(json, *name, json_string(path_of(runner, *name)));
     json_object_set_new(json, "input", json_sprintf("%s/%s", path_of(runner, "input"), unit->name));
@@ -275,7 +277,7 @@ static void finish_repeat(const struct source *source, struct unit *unit, const 
 static int deliver(const struct source *source, const struct unit *unit, json_t *entry)
 {
     const char *output = path_of(source->runner, "output");
-    const char *suffix = source->runner->launch->kernel->output_suffix;
+    const char *suffix = kernel_launch_of(source->runner->launch)->kernel->output_suffix;
     CLEANUP(freep) char *draft = draft_of(source, unit);
 
     int copy = delivery_publish(output, draft, unit->name, suffix);

@@ -2,12 +2,13 @@
 #include "kernels/api/manifest.h"
 #include "lib/base/alloc.h"
 #include "lib/base/strv.h"
+#include "supervisor/kinds/kernel/launch.h"
 #include "supervisor/kinds/kernel/service.h"
 #include "supervisor/kinds/kernel/source_type.h"
 
 static u128 end_of(const struct source *source)
 {
-    return source->runner->launch->range.end;
+    return kernel_launch_of(source->runner->launch)->range.end;
 }
 
 /* In their one form, and with the defaults: spelling one out is no change. */
@@ -30,21 +31,22 @@ static json_t *parameters_of(const struct manifest *manifest, char *const *given
 static int find_ledger(struct source *source, char **error)
 {
     const struct launch *launch = source->runner->launch;
-    const struct kernel_info *kernel = launch->kernel;
+    const struct kernel_info *kernel = kernel_launch_of(launch)->kernel;
     struct ledgers *ledgers = &kernel_service_of(source->runner->context->services)->ledgers;
 
     if (!kernel->manifest)
-        return ledgers_find(ledgers, launch->job, kernel->name, launch->range.start,
-                            &source->ledger, error);
+        return ledgers_find(ledgers, launch->job, kernel->name,
+                            kernel_launch_of(launch)->range.start, &source->ledger, error);
 
-    CLEANUP(json_decrefp) json_t *parameters = parameters_of(kernel->manifest, launch->parameters);
-    return ledgers_find_with(ledgers, launch->job, kernel->name, parameters, launch->range.start,
-                             &source->ledger, error);
+    CLEANUP(json_decrefp) json_t *parameters =
+        parameters_of(kernel->manifest, kernel_launch_of(launch)->parameters);
+    return ledgers_find_with(ledgers, launch->job, kernel->name, parameters,
+                             kernel_launch_of(launch)->range.start, &source->ledger, error);
 }
 
 static int range_open(struct source *source, char **error)
 {
-    bool has_end = strv_get(source->runner->launch->parameters, "count");
+    bool has_end = strv_get(kernel_launch_of(source->runner->launch)->parameters, "count");
 
     int r = find_ledger(source, error);
     if (r < 0)

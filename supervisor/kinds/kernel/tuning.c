@@ -6,6 +6,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
+#include "supervisor/kinds/kernel/launch.h"
 #include "supervisor/kinds/kernel/one_shot.h"
 #include "supervisor/kinds/kernel/service.h"
 #include "supervisor/kinds/kernel/verdict.h"
@@ -62,9 +63,10 @@ static bool wants_tuning(const struct kernel_service *kernels, const struct inst
 
     const struct launch *launch = instance->launch;
     struct pci_text gpu = pci_text(launch->gpu);
-    struct tuning_subject subject = {gpu.text, launch->kernel->name, launch->backend};
+    struct tuning_subject subject = {gpu.text, kernel_launch_of(launch)->kernel->name,
+                                     kernel_launch_of(launch)->backend};
 
-    return !text_same(launch->backend, "cpu") &&
+    return !text_same(kernel_launch_of(launch)->backend, "cpu") &&
            tunings_may_attempt(&kernels->tunings, subject, instance->runner->untuned_version) &&
            !find_objection(kernels, launch->gpu);
 }
@@ -81,8 +83,8 @@ static void reserve_next(struct kernel_service *kernels, uint64_t now_usec)
             continue;
         reservation_begin(reservation, pci_text(slot->gpu).text, RESERVATION_DRAINING,
                           now_usec + DRAIN_USEC);
-        text_replace(&reservation->kernel, instance->launch->kernel->name);
-        text_replace(&reservation->backend, instance->launch->backend);
+        text_replace(&reservation->kernel, kernel_launch_of(instance->launch)->kernel->name);
+        text_replace(&reservation->backend, kernel_launch_of(instance->launch)->backend);
         text_replace(&reservation->version, instance->runner->untuned_version);
         return;
     }
@@ -90,9 +92,9 @@ static void reserve_next(struct kernel_service *kernels, uint64_t now_usec)
 
 static bool gains(const struct reservation *reservation, const struct instance *instance)
 {
-    return instance && instance->launch->kernel && instance->state.phase != TASK_DONE &&
-           text_equal(instance->launch->kernel->name, reservation->kernel) &&
-           text_same(instance->launch->backend, reservation->backend);
+    return instance && kernel_launch_of(instance->launch) && instance->state.phase != TASK_DONE &&
+           text_equal(kernel_launch_of(instance->launch)->kernel->name, reservation->kernel) &&
+           text_same(kernel_launch_of(instance->launch)->backend, reservation->backend);
 }
 
 /* A launch of the plan in force that the tuning is for, or NULL. `cpus` gets those of all such. */

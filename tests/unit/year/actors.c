@@ -2,6 +2,7 @@
 #include "kernels/api/split.h"
 #include "kernels/runtime/kernel.h"
 #include "lib/base/alloc.h"
+#include "supervisor/kinds/kernel/launch.h"
 #include "tests/unit/year/year.h"
 
 #define STEP_MAX_USEC (STALL_USEC - USEC_PER_HOUR)
@@ -78,8 +79,9 @@ static void take_work(struct actor *actor)
 {
     const struct runner *runner = &actor->runner;
 
-    while ((actor->claim = claim_take(&actor->source, runner, runner->launch->range.unit_size,
-                                      &actor->hand)) &&
+    while ((actor->claim =
+                claim_take(&actor->source, runner,
+                           kernel_launch_of(runner->launch)->range.unit_size, &actor->hand)) &&
            claim_is_merge(actor->claim))
         merge(actor);
     if (actor->claim)
@@ -122,7 +124,7 @@ static void work(struct actor *actor)
     enter(actor, PHASE_WORKING, USEC_PER_MIN + roll(STEP_MAX_USEC));
     if (suffers(card_of(actor->runner.launch), TROUBLE_SICK))
         actor_crash(actor);
-    else if (!actor->runner.launch->kernel)
+    else if (!kernel_launch_of(actor->runner.launch))
         step_command(actor);
     else if (actor->claim)
         step_kernel(actor);
@@ -195,7 +197,7 @@ static int start(struct runner *runner, char **error)
     actor->is_frozen = false;
     actor->dying_usec = 0;
     actor->steps_left = 1 + roll(8);
-    if (runner->launch->kernel)
+    if (kernel_launch_of(runner->launch))
         split_workers_join(ledger_split_workers(actor->source.ledger), &actor->hand);
     enter(actor, PHASE_LAUNCHING, 0);
     return 0;
