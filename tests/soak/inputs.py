@@ -4,7 +4,7 @@ import contextlib
 import itertools
 
 from multibeam import edited, sample
-from test_multibeam_jobs import deliver
+from multibeam_jobs import deliver
 
 
 class Inputs:

@@ -7,6 +7,8 @@ from boinc_rig import boinc  # noqa: F401
 from browser import chromium, page  # noqa: F401
 from honesty import cards  # noqa: F401
 from machine import machine  # noqa: F401
+from multibeam_jobs import inbox  # noqa: F401
+from open_folders import open_folder  # noqa: F401
 from paths import BUILD
 from rig import rig  # noqa: F401
 from web_standin import standin  # noqa: F401

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from paths import ROOT
-from test_driver_headers import PRELUDE, TOOLKIT, signature_claims, source_of, symbols_of
+from driver_headers import PRELUDE, TOOLKIT, signature_claims, source_of, symbols_of
 
 # A card's address is an integer here and a pointer there, which x86-64 and arm64 pass alike.
 AS_POINTERS = "#define cuda_pointer void *\n"

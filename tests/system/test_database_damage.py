@@ -15,7 +15,7 @@ from mishaps import (IN_ITS_PLACE, PAGE, TALKER, UNIT, Disk, all_spans, ask_by_c
                      state_of, wait_for_repair, wait_status, without_override)
 from multibeam import sample
 from rig import Rig
-from test_shared_ranges import nbody
+from ranges import nbody
 
 N = 120
 HELD = "[job held]\ncommand = sleep 1000\n"

@@ -7,17 +7,9 @@ import pytest
 
 from collatz import BLOCK, LARGE_WINDOWS, large_window_figures, numbers, reference, table
 from paths import ROOT, crunchbox_json, wait_for
-from worker import (
-    CARD,
-    STANDINS,
-    Worker,
-    cuda_calls,
-    cuda_environment,
-    oclgrind_environment,
-    opencl_card_environment,
-    pocl_environment,
-    with_environment,
-)
+from worker import (CARD, Worker, cuda_calls, cuda_environment, oclgrind_environment,
+                    opencl_card_environment, pocl_environment, with_environment)
+from nvrtc import compile_for_real
 
 START = 2**71
 FETCHED_NVRTC = ROOT / ".deps/nvrtc"
@@ -32,19 +24,6 @@ def error_of(worker):
         assert worker.hello["type"] == "error", worker.hello
         assert worker.hello["message"] in worker.wait(1)
         return worker.hello["message"]
-
-
-def compile_for_real(folder, architecture, nvrtc, *arguments, **options):
-    environment = {
-        **cuda_environment(folder, arch=architecture),
-        "LD_LIBRARY_PATH": str(folder),
-        "CRUNCHBOX_NVRTC": nvrtc,
-    }
-    (folder / "libcuda.so.1").symlink_to(STANDINS / "libcuda.so.1")
-    with Worker("--gpu", CARD, *arguments, environment=environment, **options) as worker:
-        # The stand-in loads real code but cannot run it, so the self-test stops the worker.
-        assert "error 500" in worker.hello["message"], worker.hello
-    return cuda_calls(folder)[-1]
 
 
 @pytest.mark.parametrize("architecture", [75, 90])

@@ -1,46 +1,17 @@
 """What lib/drivers declares of CUDA and NVRTC, against NVIDIA's headers where they are present."""
 
-import os
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from paths import ROOT
+from driver_headers import PRELUDE, TOOLKIT, signature_claims, source_of, symbols_of
 
-TOOLKIT = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
 pytestmark = pytest.mark.skipif(
     not (TOOLKIT / "include/nvrtc.h").exists(), reason=f"there is no CUDA toolkit in {TOOLKIT}"
 )
 
-# With this definition, cuda.h declares each symbol under its own name, and renames none.
-PRELUDE = """
-#define __CUDA_API_VERSION_INTERNAL
-#include <cuda.h>
-#include <nvrtc.h>
-#include <type_traits>
-#include "lib/drivers/cuda.h"
-
-template <typename Ours, typename Theirs> constexpr bool passes_as()
-{
-    if constexpr (std::is_void_v<Ours>)
-        return true;
-    else if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>)
-        return passes_as<std::remove_pointer_t<Ours>, std::remove_pointer_t<Theirs>>();
-    else if constexpr (std::is_same_v<Theirs, CUuuid>)
-        return sizeof(Ours) == 1 && sizeof(Theirs) == 16;
-    else
-        return std::is_pointer_v<Ours> == std::is_pointer_v<Theirs> &&
-               sizeof(Ours) == sizeof(Theirs);
-}
-
-template <typename R, typename... A, typename S, typename... B>
-constexpr bool fits(R (*)(A...), S (*)(B...))
-{
-    return passes_as<R, S>() && (passes_as<A, B>() && ...);
-}
-"""
 
 # How the names of our constants start, and how theirs do.
 PREFIXES = {
@@ -48,18 +19,6 @@ PREFIXES = {
     "CUDA_ATTRIBUTE_": "CU_DEVICE_ATTRIBUTE_",
     "CUDA_CTX_": "CU_CTX_",
 }
-
-
-def source_of(name):
-    return (ROOT / "lib/drivers" / name).read_text()
-
-
-def symbols_of(table):
-    return re.findall(r'SYMBOL\(([\w.]+), "(\w+)"\)', source_of(f"{table}.c"))
-
-
-def signature_claims(table, symbols):
-    return [f"fits(decltype({table}::{member})(), decltype(&{name})())" for member, name in symbols]
 
 
 def complaints(claims):

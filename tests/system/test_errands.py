@@ -1,7 +1,7 @@
 """The supervisor's own self-tests and tunings, as time passes and the profile changes."""
 
 from honesty import A
-from test_tuning import LONG, bench_workers, profile, told, tuning, wait_for_trials
+from tunings import LONG, bench_workers, profile, told, tuning, wait_for_trials
 from unkillable import unkillable
 from uptime import Uptime
 

@@ -7,7 +7,7 @@ import pytest
 from dropins import drop_in, edit
 from multibeam import sample
 from paths import BIN
-from test_multibeam_jobs import PROFILE, deliver, inbox, names  # noqa: F401
+from multibeam_jobs import PROFILE, deliver, names
 
 FAULTS = {"crash": "abort()", "hang": "pause()"}
 
@@ -72,7 +72,7 @@ def test_a_unit_that_keeps_failing_does_not_quarantine_its_slot(rig):
 
 
 def test_the_rest_of_a_folder_is_done_and_the_file_is_named_while_it_is_there(
-        rig, inbox):  # noqa: F811
+        rig, inbox):
     rig.programs = shutil.copytree(BIN, rig.folder / "bin")
     worker = rig.programs / "crunchbox-worker"
     real = worker.rename(rig.programs / "real-worker")

@@ -1,10 +1,11 @@
 """The check in `make lint` that dependencies between folders run one way."""
 import subprocess
-from pathlib import Path
+
 
 import pytest
+from paths import ROOT
 
-CHECK = Path(__file__).resolve().parents[2] / "tools" / "check-folders"
+CHECK = ROOT / "tools" / "check-folders"
 PAGE = """\
 ## Elsewhere
 | `stray` | Not a row of the table |

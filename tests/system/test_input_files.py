@@ -8,9 +8,8 @@ import subprocess
 import pytest
 from multibeam import compute_text, edited, sample
 from rig import card
-from test_multibeam_jobs import LONG, PROFILE, deliver, inbox, names, outputs  # noqa: F401
-from test_run import open_folder  # noqa: F401
-from test_shared_ranges import keep_only_what_the_first_release_writes, mark_checkpoints
+from multibeam_jobs import LONG, PROFILE, deliver, names, outputs
+from ranges import keep_only_what_the_first_release_writes, mark_checkpoints
 
 pytestmark = pytest.mark.usefixtures("inbox")
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="this needs root")
@@ -189,7 +188,7 @@ def test_another_replay_is_new_work(rig):
 @needs_root
 @pytest.mark.parametrize("is_behind_link", [False, True])
 def test_an_unreadable_unit_is_done_once_it_can_be_read(
-        rig, open_folder, is_behind_link):  # noqa: F811
+        rig, open_folder, is_behind_link):
     rig.state, rig.profile = open_folder / "state", open_folder / "profile.ini"
     rig.programs = shutil.copytree(rig.programs, open_folder / "bin")
     folder, private = open_folder / "in", open_folder / "private"
@@ -219,7 +218,7 @@ def test_an_unreadable_unit_is_done_once_it_can_be_read(
 
 
 @needs_root
-def test_a_result_is_named_in_a_folder_where_root_has_no_rights(rig, open_folder):  # noqa: F811
+def test_a_result_is_named_in_a_folder_where_root_has_no_rights(rig, open_folder):
     rig.state, rig.profile = open_folder / "state", open_folder / "profile.ini"
     rig.programs = shutil.copytree(rig.programs, open_folder / "bin")
     rig.wrapper = ["setpriv", "--bounding-set", "-dac_override,-fowner"]

@@ -15,7 +15,7 @@ from multibeam import (
     write_untested,
 )
 from paths import crunchbox, crunchbox_json
-from test_devices import compile_for_real
+from nvrtc import compile_for_real
 from worker import CARD, Worker, cuda_calls, cuda_environment
 
 

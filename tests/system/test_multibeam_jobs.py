@@ -7,40 +7,7 @@ import signal
 import pytest
 from multibeam import compute_text, edited, sample
 from paths import crunchbox
-from test_run import open_folder  # noqa: F401
-
-PROFILE = """
-[job sky]
-kernel = multibeam
-input = in
-output = out/new
-"""
-
-# Some seconds of work on any machine, so that it can be interrupted.
-LONG = {"chirp_resolution": 1.5}
-
-
-@pytest.fixture
-def inbox(rig):
-    (rig.folder / "in").mkdir()
-    rig.write_hardware(cores=2)
-    return rig.folder / "in"
-
-
-def deliver(inbox, name, text):
-    """As a file that arrived a while ago."""
-    draft = inbox / ".draft"
-    draft.write_text(text)
-    os.utime(draft, (0, draft.stat().st_mtime - 60))
-    draft.rename(inbox / name)
-
-
-def outputs(rig):
-    return {path.name: path.read_text() for path in (rig.folder / "out/new").iterdir()}
-
-
-def names(rig):
-    return [entry["unit"]["name"] for entry in rig.results()]
+from multibeam_jobs import LONG, PROFILE, deliver, names, outputs
 
 
 def test_an_empty_folder_idles_until_a_unit_arrives(rig, inbox, tmp_path):
@@ -155,7 +122,7 @@ def test_an_output_that_cannot_be_written_fails_the_task_and_keeps_the_unit(rig,
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="running tasks as another user needs root")
-def test_tasks_of_another_user_need_only_read_the_units(rig, open_folder):  # noqa: F811
+def test_tasks_of_another_user_need_only_read_the_units(rig, open_folder):
     rig.state, rig.profile = open_folder / "state", open_folder / "profile.ini"
     rig.programs = shutil.copytree(rig.programs, open_folder / "bin")
     inbox = open_folder / "in"

@@ -1,7 +1,7 @@
 """What a slot says of itself is true, and names the next step."""
 
 import pytest
-from test_selftest import NEXT, job, script
+from scripted_workers import NEXT, job, script
 
 
 def start_job(rig, command, *keys):

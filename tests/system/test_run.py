@@ -6,9 +6,7 @@ import os
 import signal
 import socket
 import subprocess
-import tempfile
 import urllib.request
-from pathlib import Path
 
 import pytest
 from paths import BIN, ROOT, crunchbox
@@ -245,15 +243,6 @@ def test_an_unprivileged_task_cannot_reach_the_socket_the_database_or_the_profil
     assert rig.status()["notices"] == []
     rig.profile.chmod(0o644)
     assert "tasks can read the profile" in rig.status()["notices"][0]
-
-
-@pytest.fixture
-def open_folder(rig):
-    """A folder that other users may pass through, unlike pytest's own."""
-    with tempfile.TemporaryDirectory(prefix="crunchbox-test-") as name:
-        os.chmod(name, 0o755)
-        yield Path(name)
-        rig.close()
 
 
 def test_the_supervisor_links_no_gpu_or_http_library():

@@ -8,7 +8,7 @@ import pytest
 
 from dropins import drop_in
 from paths import crunchbox
-from test_web_controls import unlock
+from web_controls import unlock
 from web_client import Client
 from web_profiles import PASSWORD, WITH_PASSWORD
 

@@ -1,24 +1,18 @@
 """Known answers: on command, before work and during it, and what follows a wrong one."""
 
 import json
-import shutil
 import signal
-import sys
 
 import pytest
 from collatz import numbers
 from honesty import A, B, gpu_of
 from ledger_checks import assert_exact
-from paths import BIN, crunchbox, crunchbox_json
+from paths import crunchbox, crunchbox_json
 from rig import card
 from worker import CARD, Worker, cuda_environment, pocl_environment, with_environment
+from scripted_workers import NEXT, job, script
 
 START = 2**71
-NO_TUNING = "[rig]\ntune_time = 0\n"
-
-
-def job(count, *keys):
-    return "\n".join([f"{NO_TUNING}[job c]\nkernel = collatz\ncount = {count}", *keys, ""])
 
 
 def states(document):
@@ -149,23 +143,6 @@ def test_a_quarantine_outlasts_a_restart_holds_every_job_and_ends_only_on_a_pass
     assert [test["passed"] for test in rig.status()["selftests"]] == [True]
 
 
-SCRIPTED = """#!{python}
-import json, os, sys, time
-script = "{folder}/script"
-if sys.argv[1] != "serve" or not os.path.exists(script):
-    os.execv("{worker}", sys.argv)
-messages = json.load(open(script))
-os.unlink(script)
-channel = open(3, "rb", buffering=0)
-for message in messages:
-    os.write(3, json.dumps(message).encode() + b"\\n")
-    if message["type"] == "next":
-        open("{folder}/units", "ab").write(channel.readline())
-time.sleep(0 if messages[-1]["type"] == "error" else 999)
-sys.exit(1)
-"""
-READY = {"type": "ready", "backend": "cpu"}
-NEXT = {"type": "next", "size": "100"}
 FALSE_RESULT = {"type": "result", "result": {"max_delay": 9999}, "seconds": 1}
 WRONG = {"type": "wrong", "message": "a wrong answer to a test", "backend": "cpu"}
 CRASH = {"type": "error", "message": "it crashed"}
@@ -173,15 +150,6 @@ CRASH = {"type": "error", "message": "it crashed"}
 
 def checkpoint(mark, checked=False):
     return {"type": "checkpoint", "checkpoint": {"mark": mark}, "checked": checked}
-
-
-def script(rig, *messages):
-    """The rig's next worker says these things. Those after it are real."""
-    if rig.programs == BIN:
-        rig.programs = shutil.copytree(BIN, rig.folder / "bin")
-        (rig.programs / "crunchbox-worker").write_text(SCRIPTED.format(
-            python=sys.executable, folder=rig.folder, worker=BIN / "crunchbox-worker"))
-    (rig.folder / "script").write_text(json.dumps([READY, *messages]))
 
 
 def test_a_cpu_that_answers_wrongly_stores_nothing_and_its_slot_waits_for_a_pass(rig):

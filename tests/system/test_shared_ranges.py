@@ -1,13 +1,11 @@
 """No number is searched twice with the same parameters, and other parameters are new work."""
 
-import contextlib
 import shutil
-import sqlite3
 
 import compat
 import pytest
-from dropins import KERNELS
 from ledger_checks import assert_exact
+from ranges import keep_only_what_the_first_release_writes, mark_checkpoints, nbody, sql
 
 START = 2**71
 
@@ -23,12 +21,6 @@ def collatz(name, start=0, count=None, unit_size=2**16, keys="cores = 1"):
             f"unit_size = {unit_size}\n{keys}\n")
 
 
-def nbody(name="stars", start=0, count=4, **parameters):
-    keys = "".join(f"param.{key} = {value}\n" for key, value in parameters.items())
-    return (f"[rig]\nkernels = {KERNELS}\n[job {name}]\nkernel = nbody\ncores = 1\n"
-            f"start = {start}\ncount = {count}\nunit_size = 1\n{keys}")
-
-
 def spans(rig):
     return sorted((int(e["unit"]["start"]), int(e["unit"]["count"])) for e in rig.results())
 
@@ -36,23 +28,6 @@ def spans(rig):
 def systems(rig):
     return sorted((int(entry["result"]["parameters"]["bodies"]), int(entry["unit"]["start"]))
                   for entry in rig.results())
-
-
-def sql(rig, statement):
-    with contextlib.closing(sqlite3.connect(rig.state / "crunchbox.db")) as database, database:
-        return database.execute(statement).fetchall()
-
-
-def keep_only_what_the_first_release_writes(rig):
-    sql(rig, "DROP TABLE IF EXISTS ledger_notes")
-    for table in "ranges", "open_units":
-        sql(rig, f"DELETE FROM {table} WHERE kernel LIKE '% %'")
-
-
-def mark_checkpoints(rig):
-    """A result that goes on from one of them then has over a million seconds."""
-    assert sql(rig, "SELECT 1 FROM open_units WHERE checkpoint IS NOT NULL")
-    sql(rig, "UPDATE open_units SET checkpoint = json_set(checkpoint, '$.seconds', 1e6)")
 
 
 def test_two_endless_jobs_on_the_default_start_take_different_numbers(rig):

@@ -10,25 +10,7 @@ from honesty import A, B
 from paths import BIN, ROOT, crunchbox_json, wait_for
 from rig import card, is_alive
 from worker import CARD, Worker, cuda_calls, cuda_environment
-
-LONG = 240
-
-
-def profile(tune_time, *keys):
-    return "\n".join([f"[rig]\ntune_time = {tune_time}", "[job c]\nkernel = collatz\ngpus = all",
-                      "cores_per_task = 0.1\nunit_size = 2^20", *keys, ""])
-
-
-def tuning(rig):
-    return rig.status()["tuning"]
-
-
-def wait_for_trials(rig):
-    return rig.wait(lambda: (now := tuning(rig)["current"]) and now["trial"] and now, LONG)
-
-
-def told(rig, words):
-    return [event for event in rig.events() if f"tuning for collatz {words}" in event]
+from tunings import LONG, bench_workers, profile, told, tuning, wait_for_trials
 
 
 @contextlib.contextmanager
@@ -38,18 +20,6 @@ def kept_report(rig):
     record = json.loads(path.read_text())
     yield record["reports"]["cuda"]
     path.write_text(json.dumps(record))
-
-
-def bench_workers(rig):
-    def is_ours(process):
-        try:
-            words = (process / "cmdline").read_text().split("\0")
-            return words[1:2] in (["tune"], ["trial"]) and str(rig.folder) in (
-                process / "environ").read_text()
-        except (OSError, UnicodeError):
-            return False
-
-    return [int(process.name) for process in Path("/proc").glob("[0-9]*") if is_ours(process)]
 
 
 def test_the_cpu_gets_a_score_and_no_made_up_power(rig):

@@ -1,12 +1,8 @@
 """The page's controls in Chromium, mostly against the real supervisor."""
 
 from rig import card
-from web_profiles import PASSWORD, WITH_PASSWORD, serve
-
-
-def unlock(page, password=PASSWORD):
-    page.fill("password", password)
-    page.press("Enter")
+from web_profiles import WITH_PASSWORD, serve
+from web_controls import unlock
 
 
 def test_the_buttons_act_on_the_rig_once_unlocked(rig, page):

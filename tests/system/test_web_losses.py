@@ -1,6 +1,6 @@
 """Notices of loss on the page, in Chromium."""
 
-from test_web_controls import unlock
+from web_controls import unlock
 from web_profiles import WITH_PASSWORD, serve
 
 

@@ -1,0 +1,29 @@
+"""Jobs on ranges, and what they have stored."""
+
+import contextlib
+import sqlite3
+
+from dropins import KERNELS
+
+
+def nbody(name="stars", start=0, count=4, **parameters):
+    keys = "".join(f"param.{key} = {value}\n" for key, value in parameters.items())
+    return (f"[rig]\nkernels = {KERNELS}\n[job {name}]\nkernel = nbody\ncores = 1\n"
+            f"start = {start}\ncount = {count}\nunit_size = 1\n{keys}")
+
+
+def sql(rig, statement):
+    with contextlib.closing(sqlite3.connect(rig.state / "crunchbox.db")) as database, database:
+        return database.execute(statement).fetchall()
+
+
+def keep_only_what_the_first_release_writes(rig):
+    sql(rig, "DROP TABLE IF EXISTS ledger_notes")
+    for table in "ranges", "open_units":
+        sql(rig, f"DELETE FROM {table} WHERE kernel LIKE '% %'")
+
+
+def mark_checkpoints(rig):
+    """A result that goes on from one of them then has over a million seconds."""
+    assert sql(rig, "SELECT 1 FROM open_units WHERE checkpoint IS NOT NULL")
+    sql(rig, "UPDATE open_units SET checkpoint = json_set(checkpoint, '$.seconds', 1e6)")

@@ -1,0 +1,35 @@
+"""A rig that tunes its cards."""
+
+from pathlib import Path
+
+
+LONG = 240
+
+
+def profile(tune_time, *keys):
+    return "\n".join([f"[rig]\ntune_time = {tune_time}", "[job c]\nkernel = collatz\ngpus = all",
+                      "cores_per_task = 0.1\nunit_size = 2^20", *keys, ""])
+
+
+def tuning(rig):
+    return rig.status()["tuning"]
+
+
+def wait_for_trials(rig):
+    return rig.wait(lambda: (now := tuning(rig)["current"]) and now["trial"] and now, LONG)
+
+
+def told(rig, words):
+    return [event for event in rig.events() if f"tuning for collatz {words}" in event]
+
+
+def bench_workers(rig):
+    def is_ours(process):
+        try:
+            words = (process / "cmdline").read_text().split("\0")
+            return words[1:2] in (["tune"], ["trial"]) and str(rig.folder) in (
+                process / "environ").read_text()
+        except (OSError, UnicodeError):
+            return False
+
+    return [int(process.name) for process in Path("/proc").glob("[0-9]*") if is_ours(process)]
