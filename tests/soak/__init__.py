@@ -1,1 +1,1 @@
-"""The soak. `make soak` runs __main__.py, and tests/system/test_soak.py tests the checks."""
+"""The soak. `make soak` runs __main__.py, and test_soak.py tests the checks."""

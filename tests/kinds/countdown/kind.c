@@ -1,5 +1,5 @@
 /*
- * A kind of job that exists only for tests/system/test_new_kind.py. Its task counts down to
+ * A kind of job that exists only for test_new_kind.py. Its task counts down to
  * `until`. This folder and one row in the list of kinds are all that it has.
  */
 #include <math.h>

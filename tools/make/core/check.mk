@@ -3,12 +3,16 @@
 .PHONY: test test-build test-parts unit-tests bench lint lint-format lint-c lint-shell lint-python
 .PHONY: lint-folders format
 
-UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
+UNIT_SOURCES := $(shell find tests/unit -name 'test_*.c' 2>/dev/null)
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/unit/%,$(notdir $(UNIT_SOURCES)))
 UNIT_SUPPORT := $(call objects,$(wildcard tests/unit/support/*.c))
 
 $(BUILD)/unit/%: LDLIBS += -lcmocka
-$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(ARCHIVE)
-	$(link)
+define unit_test
+$(BUILD)/unit/$(basename $(notdir $1)): $(call objects,$1) $(UNIT_SUPPORT) $(ARCHIVE)
+	$$(link)
+endef
+$(foreach source,$(UNIT_SOURCES),$(eval $(call unit_test,$(source))))
 
 unit-tests: $(UNIT_TESTS)
 	@:

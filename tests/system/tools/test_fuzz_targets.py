@@ -3,11 +3,10 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
+
 
 import pytest
-
-ROOT = Path(__file__).resolve().parents[2]
+from paths import ROOT
 TARGETS = sorted((ROOT / "tests/fuzz").glob("*.c"))
 
 
