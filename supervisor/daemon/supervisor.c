@@ -12,7 +12,6 @@
 #include "supervisor/daemon/history_sampler.h"
 #include "supervisor/daemon/web_access/given.h"
 #include "supervisor/health/slot_status.h"
-
 #include "supervisor/slots/shares.h"
 #include "supervisor/slots/steering.h"
 

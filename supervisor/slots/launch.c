@@ -9,20 +9,9 @@
 #include "lib/base/file.h"
 #include "lib/base/strv.h"
 #include "lib/base/text.h"
+#include "lib/base/u128.h"
 #include "supervisor/hardware/visibility.h"
 #include "supervisor/store/work_folder.h"
-
-struct number_text {
-    char text[12];
-};
-
-static struct number_text number_text(unsigned number)
-{
-    struct number_text result;
-
-    snprintf(result.text, sizeof(result.text), "%u", number);
-    return result;
-}
 
 void launch_add_filled(char ***list, char *const *words, const struct placeholders *values)
 {
@@ -147,10 +136,10 @@ struct launch *launch_new(const struct launch_inputs *inputs, const struct job *
                           const struct slot_plan *slot)
 {
     bool is_owner = text_equal(job->name, slot->job);
-    struct number_text number = number_text(is_owner ? slot->number : slot->borrower_number);
-    struct number_text threads = number_text(cpuset_count(&slot->cpus));
-    struct number_text gpu =
-        number_text(slot->has_gpu ? visibility_gpu_number(inputs->rig, slot->gpu) : 0);
+    struct u128_text number = u128_text(is_owner ? slot->number : slot->borrower_number);
+    struct u128_text threads = u128_text(cpuset_count(&slot->cpus));
+    struct u128_text gpu =
+        u128_text(slot->has_gpu ? visibility_gpu_number(inputs->rig, slot->gpu) : 0);
     struct pci_text pci = pci_text(slot->gpu);
     CLEANUP(freep) char *cpus = placeholder_cpus(&slot->cpus);
     struct placeholders values = {
